@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.22)
+project(arena VERSION 0.1.0 DESCRIPTION "A fast, lean drop-in malloc for Linux" LANGUAGES C CXX)
+
+option(ARENA_BUILD_BENCH "Build the bench's workloads" OFF)
+
+# A project that includes this one chooses its own build type, and gets none of the tests.
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_TESTING "Build the tests" ON)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "The type of build" FORCE)
+  endif()
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+add_subdirectory(alloc)
+
+if(ARENA_BUILD_BENCH)
+  add_subdirectory(bench)
+endif()

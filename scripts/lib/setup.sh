@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+# Sourced by the scripts, so that each sets up what it needs. Sets `project_root`; messages go to standard error.
+
+project_root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+
+# require_packages DEBIAN_PACKAGE...
+# Installs the missing ones on Debian and Ubuntu. Other systems name their packages differently, so there it says what
+# is needed, and the step that lacks something reports it.
+require_packages() {
+  if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian or Ubuntu, so nothing is installed. Needed, by their Debian names: $*" >&2
+    return 0
+  fi
+
+  local package missing=() as_root=()
+  for package in "$@"; do
+    if ! dpkg-query --show --showformat='${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed; then
+      missing+=("$package")
+    fi
+  done
+  ((${#missing[@]})) || return 0
+
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "Packages are missing. As root, run: apt-get install ${missing[*]}" >&2
+      return 1
+    fi
+    as_root=(sudo)
+  fi
+  echo "Installing with apt-get: ${missing[*]}" >&2
+  local apt_get=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+  # One unreachable source fails the update, though the others may have all that is needed.
+  "${apt_get[@]}" update >&2 || true
+  "${apt_get[@]}" install --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# require_python_env [EXTRA]
+# Makes build/venv with this project installed editable, and puts it first on PATH. It installs again only when
+# pyproject.toml has changed.
+require_python_env() {
+  local extra=${1:-} venv=$project_root/build/venv
+  local stamp=$venv/installed${extra:+-$extra}.toml
+
+  if ! cmp -s "$project_root/pyproject.toml" "$stamp"; then
+    python3 -c 'import ensurepip' 2>/dev/null || require_packages python3 python3-venv || return
+    echo "Installing the Python packages of pyproject.toml${extra:+ (with $extra)} into build/venv" >&2
+    [[ -x $venv/bin/pip ]] || python3 -m venv "$venv" || return
+    "$venv/bin/pip" install --quiet --disable-pip-version-check --editable "$project_root${extra:+[$extra]}" >&2 || return
+    cp "$project_root/pyproject.toml" "$stamp"
+  fi
+  PATH=$venv/bin:$PATH
+}
