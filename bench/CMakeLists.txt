@@ -1,3 +1,25 @@
-cmake_minimum_required(VERSION 3.20)
-project(arena_bench LANGUAGES C CXX)
+# The bench's native programs. Each is the target bench_NAME and lands in native/, where the runner looks for it.
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  cmake_minimum_required(VERSION 3.20)
+  project(arena_bench LANGUAGES C CXX)
+  add_library(arena_core INTERFACE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/native)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/native)
+find_package(nlohmann_json REQUIRED)
+
+function(add_bench_program name)
+  add_executable(bench_${name} ${ARGN})
+  set_target_properties(bench_${name} PROPERTIES OUTPUT_NAME ${name})
+endfunction()
+
+# For code that runs inside a measured process, where libstdc++ would add time and memory.
+function(link_only_libc target)
+  target_compile_options(${target} PRIVATE -fno-exceptions -fno-rtti)
+  target_link_options(${target} PRIVATE LINKER:--as-needed)
+endfunction()
+
+add_subdirectory(launcher)
+add_subdirectory(probes)
 add_subdirectory(workloads)

@@ -6,9 +6,8 @@
 namespace workload {
 namespace {
 
-constexpr std::size_t kGenerations = 10;         // of threads, for each share of the live set
-constexpr std::size_t kMeanBlockBytes = 504;     // of draw_size(), which sets the number of slots
-constexpr std::size_t kReplacementsPerSlot = 1;  // in each generation
+constexpr std::size_t kGenerations = 10;      // of threads, for each share of the live set
+constexpr std::size_t kMeanBlockBytes = 504;  // of draw_size(), which sets the number of slots
 
 struct Slot {
   unsigned char* block;
@@ -33,7 +32,7 @@ class Share {
   }
 
   void replace_at_random() {
-    for (std::size_t left = slots_.size() * kReplacementsPerSlot; left > 0; --left) {
+    for (std::size_t left = slots_.size(); left > 0; --left) {
       Slot& slot = slots_[random_.below(slots_.size())];
       check_contents(slot.block[0] == slot.mark);
       std::free(slot.block);
@@ -79,7 +78,7 @@ void run(const Options& options) {
     }
     live_bytes += blocks.live_bytes();
   });
-  report_calls(slots + 2 * slots * kReplacementsPerSlot * kGenerations, start);
+  report_calls(slots + 2 * slots * kGenerations, start);
   report("peak_live_bytes", live_bytes.load());
 }
 

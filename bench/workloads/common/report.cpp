@@ -1,18 +1,11 @@
 #include "common/report.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdio>
-#include <cstdlib>
-#include <cstring>
 #include <nlohmann/json.hpp>
 #include <span>
-
-#include "common/blocks.hpp"
 
 namespace workload {
 namespace {
@@ -57,17 +50,6 @@ void report_calls(std::size_t calls, Clock::time_point start) {
 }
 
 void report_live_bytes(std::size_t bytes) { live_points.add({seconds(Clock::now().time_since_epoch()), bytes}); }
-
-// smaps_rollup walks the page tables and is exact; statm may lag by a batch of pages for each core.
-std::size_t resident_bytes() {
-  std::array<char, 4096> text{};
-  const int file = open("/proc/self/smaps_rollup", O_RDONLY | O_CLOEXEC);
-  check(file >= 0 && read(file, text.data(), text.size() - 1) > 0, "cannot read /proc/self/smaps_rollup");
-  close(file);
-  const char* field = std::strstr(text.data(), "\nRss:");
-  check(field != nullptr, "/proc/self/smaps_rollup has no Rss");
-  return std::strtoull(field + std::strlen("\nRss:"), nullptr, 10) * kKiB;
-}
 
 void print_report() {
   nlohmann::json json = {{"figures", nlohmann::json::object()}, {"live", nlohmann::json::array()}};

@@ -18,9 +18,6 @@ void report_calls(std::size_t calls, Clock::time_point start);
 // Records the bytes that the workload holds at this moment. Any thread may call it; it does not allocate.
 void report_live_bytes(std::size_t bytes);
 
-// The resident memory of this process. It does not allocate.
-std::size_t resident_bytes();
-
 // Prints everything that was recorded.
 void print_report();
 

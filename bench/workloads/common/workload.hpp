@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/blocks.hpp"
+#include "common/memory.hpp"
 #include "common/options.hpp"
 #include "common/report.hpp"
 #include "common/threads.hpp"

@@ -1,0 +1,168 @@
+// Runs one command and measures it. It reads a request on standard input and prints the outcome, both as JSON; the
+// other side is arena_bench/launch.py. It exists because a child's peak resident memory starts at its parent's, and
+// Python's would hide a small program's.
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <cstdio>
+#include <nlohmann/json.hpp>
+#include <optional>
+
+#include "process_tree.hpp"
+#include "require.hpp"
+#include "tracepoints.hpp"
+
+namespace launcher {
+namespace {
+
+using Json = nlohmann::json;
+
+// Short enough to stop a runaway near its cap, long enough to take well under 1% of a core from the command.
+constexpr timespec kSampleInterval{.tv_sec = 0, .tv_nsec = 20'000'000};
+constexpr int kCannotExecute = 127;
+
+double now() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
+double seconds(timeval time) { return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6; }
+
+// A command line or an environment. Each word arrives as a list of bytes, because it need not be UTF-8.
+class Words {
+ public:
+  explicit Words(const Json& words) : words_(words.get<std::vector<std::vector<char>>>()) {
+    for (std::vector<char>& word : words_) {
+      word.push_back('\0');
+      pointers_.push_back(word.data());
+    }
+    pointers_.push_back(nullptr);
+  }
+  [[nodiscard]] char* const* data() const { return pointers_.data(); }
+
+ private:
+  std::vector<std::vector<char>> words_;
+  std::vector<char*> pointers_;
+};
+
+sigset_t block_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGCHLD, SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals, signal);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
+}
+
+class Run {
+ public:
+  explicit Run(const Json& request) : request_(request) {}
+
+  Json measure() {
+    std::map<std::string, TracepointCounter> counters;
+    for (const auto& [name, event] : request_.at("tracepoints").items()) {
+      counters.try_emplace(name, event.at("id").get<std::uint64_t>(), event.at("filter").get<std::string>());
+    }
+    start();
+    const std::string ending = watch();
+    const double wall = now() - started_;
+    tree_.end_all();
+
+    Json outcome = {{"ending", ending},     {"status", status_},     {"started", started_},
+                    {"usage", usage(wall)}, {"timeline", timeline_}, {"counts", Json::object()}};
+    for (const auto& [name, counter] : counters) outcome["counts"][name] = counter.count();
+    return outcome;
+  }
+
+ private:
+  // fork and not vfork: a child that shared our memory would inherit our peak.
+  void start() {
+    const Words arguments(request_.at("arguments"));
+    const Words environment(request_.at("environment"));
+    const auto streams = request_.at("streams").get<std::array<int, 3>>();
+    started_ = now();
+    child_ = fork();
+    require(child_ >= 0, "fork");
+    if (child_ > 0) return;
+
+    setpgid(0, 0);  // so that Ctrl-C reaches only the launcher, and is not taken for a crash
+    for (int stream = 0; stream < 3; ++stream) dup2(streams.at(static_cast<std::size_t>(stream)), stream);
+    for (const int file : streams) close(file);
+    pthread_sigmask(SIG_UNBLOCK, &signals_, nullptr);
+    execvpe(arguments.data()[0], arguments.data(), environment.data());
+    std::perror(arguments.data()[0]);
+    _exit(kCannotExecute);
+  }
+
+  // Returns how the run ended.
+  std::string watch() {
+    const double deadline = started_ + request_.at("timeout_seconds").get<double>();
+    while (true) {
+      const int signal = sigtimedwait(&signals_, nullptr, &kSampleInterval);
+      if (signal > 0 && signal != SIGCHLD) return "interrupted";
+      if (const auto ending = reap()) return *ending;
+      if (now() > deadline) return "timeout";
+      if (!sample_memory()) return "memory";
+    }
+  }
+
+  std::optional<std::string> reap() {
+    int status = 0;
+    for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+      if (ended != child_) continue;
+      status_ = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
+      return WIFEXITED(status) ? "exit" : "signal";
+    }
+    return std::nullopt;
+  }
+
+  // Returns whether the command is within its cap.
+  bool sample_memory() {
+    tree_.refresh();
+    const std::size_t resident = tree_.resident_bytes();
+    // A sum counts once it has lasted two samples: between vfork and exec a child shows all its parent's memory.
+    peak_sum_ = std::max(peak_sum_, std::min(resident, last_sum_));
+    last_sum_ = resident;
+    if (request_.at("timeline").get<bool>()) {
+      timeline_.push_back({now() - started_, resident, tree_.proportional_bytes()});
+    }
+    const auto cap = request_.at("max_memory_bytes").get<std::size_t>();
+    return resident <= cap || (tree_.size() > 1 && tree_.proportional_bytes() <= cap);
+  }
+
+  [[nodiscard]] Json usage(double wall) const {
+    rusage used{};
+    getrusage(RUSAGE_CHILDREN, &used);
+    return {{"wall_seconds", wall},
+            {"user_seconds", seconds(used.ru_utime)},
+            {"system_seconds", seconds(used.ru_stime)},
+            {"peak_resident_bytes", std::max(peak_sum_, static_cast<std::size_t>(used.ru_maxrss) * 1024)},
+            {"minor_faults", used.ru_minflt},
+            {"major_faults", used.ru_majflt},
+            {"voluntary_switches", used.ru_nvcsw},
+            {"involuntary_switches", used.ru_nivcsw}};
+  }
+
+  const Json& request_;
+  const sigset_t signals_ = block_signals();
+  ProcessTree tree_;
+  pid_t child_ = 0;
+  double started_ = 0;
+  int status_ = 0;  // the exit status or the signal
+  std::size_t last_sum_ = 0;
+  std::size_t peak_sum_ = 0;
+  Json timeline_ = Json::array();
+};
+
+}  // namespace
+}  // namespace launcher
+
+int main() try {
+  prctl(PR_SET_PDEATHSIG, SIGTERM);  // a runner that is killed leaves nothing running
+  const auto request = nlohmann::json::parse(stdin);
+  std::puts(launcher::Run(request).measure().dump().c_str());
+  return 0;
+} catch (const std::exception& error) {
+  static_cast<void>(std::fprintf(stderr, "%s\n", error.what()));
+  return 1;
+}

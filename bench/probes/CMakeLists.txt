@@ -1,0 +1,8 @@
+# Libraries that are preloaded ahead of the allocator, in runs that are not timed.
+foreach(name IN ITEMS latency witness)
+  add_library(bench_${name} MODULE ${name}.cpp)
+  set_target_properties(bench_${name} PROPERTIES OUTPUT_NAME ${name})
+  target_link_libraries(bench_${name} PRIVATE ${CMAKE_DL_LIBS})
+  link_only_libc(bench_${name})
+endforeach()
+target_compile_options(bench_latency PRIVATE -fno-builtin -fsized-deallocation)

@@ -1,0 +1,89 @@
+// Testifies which library serves malloc. Each process that loads it appends a record to $BENCH_WITNESS_FILE: the
+// program, the library and the library's version, each ended by a zero byte.
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <link.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+namespace {
+
+// A program that is not position-independent and takes malloc's address seems to define it, but holds only a stub.
+bool is_stub(void* function) {
+  Dl_info place{};
+  void* symbol = nullptr;
+  dladdr1(function, &place, &symbol, RTLD_DL_SYMENT);
+  return symbol == nullptr || static_cast<ElfW(Sym)*>(symbol)->st_shndx == SHN_UNDEF;
+}
+
+Dl_info place_of(void* function) {
+  Dl_info place{};
+  dladdr(function, &place);
+  return place;
+}
+
+// The function `name`, if `library` is what defines it.
+template <class Function>
+Function* find_in(const Dl_info& library, const char* name) {
+  void* function = dlsym(RTLD_NEXT, name);
+  const bool found = function != nullptr && place_of(function).dli_fbase == library.dli_fbase;
+  return found ? reinterpret_cast<Function*>(function) : nullptr;
+}
+
+using Text = std::array<char, 128>;
+
+template <class... Values>
+Text format(const char* pattern, Values... values) {
+  Text text{};
+  static_cast<void>(std::snprintf(text.data(), text.size(), pattern, values...));
+  return text;
+}
+
+Text version_of(const Dl_info& library) {
+  if (auto* version = find_in<const char*()>(library, "arena_version")) {
+    return format("arena %s (%s)", version(), find_in<const char*()>(library, "arena_design")());
+  }
+  if (auto* version = find_in<const char*()>(library, "gnu_get_libc_version")) return format("glibc %s", version());
+  if (auto* version = find_in<const char*(int*, int*, const char**)>(library, "tc_version")) {
+    return format("%s", version(nullptr, nullptr, nullptr));
+  }
+  if (auto* version = find_in<int()>(library, "mi_version")) {
+    const int number = version();  // one digit for the minor number and one or two for the patch, or two for each
+    const int base = number < 1000 ? 10 : 100;
+    const int major = number / base / (number < 10000 ? 10 : 100);
+    return format("mimalloc %d.%d.%d", major, number / base % (number < 10000 ? 10 : 100), number % base);
+  }
+  if (auto* control = find_in<int(const char*, void*, std::size_t*, void*, std::size_t)>(library, "mallctl")) {
+    const char* version = nullptr;
+    std::size_t size = sizeof(version);
+    if (control("version", &version, &size, nullptr, 0) == 0) {
+      return format("jemalloc %.*s", static_cast<int>(std::strcspn(version, "-")), version);
+    }
+  }
+  return {};
+}
+
+[[gnu::constructor]] void testify() {
+  const char* path = secure_getenv("BENCH_WITNESS_FILE");
+  const int file = path == nullptr ? -1 : open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+  if (file < 0) return;
+
+  void* first = dlsym(RTLD_DEFAULT, "malloc");
+  const Dl_info library = place_of(is_stub(first) ? dlsym(RTLD_NEXT, "malloc") : first);
+  std::array<char, PATH_MAX> program{};
+  if (readlink("/proc/self/exe", program.data(), program.size() - 1) < 0) program[0] = '?';
+
+  // One write, so that the records of processes that start together do not mix.
+  std::array<char, 3 * std::size_t{PATH_MAX}> record{};
+  const int length = std::snprintf(record.data(), record.size(), "%s%c%.*s%c%s", program.data(), 0, PATH_MAX,
+                                   library.dli_fname, 0, version_of(library).data());
+  if (write(file, record.data(), static_cast<std::size_t>(length) + 1) < 0) std::perror(path);
+  close(file);
+}
+
+}  // namespace
