@@ -1,0 +1,41 @@
+// Alignment and bit masks.
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+namespace arena {
+
+inline constexpr size_t kKiB = size_t{1} << 10;
+inline constexpr size_t kMiB = size_t{1} << 20;
+inline constexpr size_t kGiB = size_t{1} << 30;
+inline constexpr size_t kCacheLine = 64;
+inline constexpr size_t kWordBits = 64;
+
+// `alignment` is a power of two.
+constexpr uintptr_t align_down(uintptr_t value, size_t alignment) { return value & ~(alignment - 1); }
+constexpr uintptr_t align_up(uintptr_t value, size_t alignment) { return align_down(value + alignment - 1, alignment); }
+
+constexpr size_t divide_up(size_t value, size_t divisor) { return (value + divisor - 1) / divisor; }
+constexpr size_t subtract_or_zero(size_t value, size_t amount) { return value > amount ? value - amount : 0; }
+
+constexpr uint64_t bit(size_t index) { return uint64_t{1} << index; }
+
+// Bits `first` to `last`, both included.
+constexpr uint64_t bits_between(size_t first, size_t last) {
+  return (~uint64_t{0} << first) & (~uint64_t{0} >> (kWordBits - 1 - last));
+}
+
+// `word` is not zero.
+constexpr size_t lowest_bit(uint64_t word) { return static_cast<unsigned>(__builtin_ctzll(word)); }
+constexpr size_t highest_bit(uint64_t word) { return kWordBits - 1 - static_cast<unsigned>(__builtin_clzll(word)); }
+
+// Sums bits in pairs, nibbles and bytes. std::popcount is a library call on baseline x86-64.
+constexpr size_t count_bits(uint64_t word) {
+  word -= (word >> 1) & 0x5555555555555555;
+  word = (word & 0x3333333333333333) + ((word >> 2) & 0x3333333333333333);
+  return (((word + (word >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101) >> 56;
+}
+
+}  // namespace arena

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cerrno>
+
+namespace arena::os {
+
+// No function of this layer changes errno: free must leave it alone, and the api layer sets it on failure.
+class KeepErrno {
+ public:
+  KeepErrno() = default;
+  KeepErrno(const KeepErrno&) = delete;
+  KeepErrno& operator=(const KeepErrno&) = delete;
+  ~KeepErrno() { errno = saved_; }
+
+ private:
+  int saved_ = errno;
+};
+
+}  // namespace arena::os

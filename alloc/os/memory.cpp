@@ -1,0 +1,79 @@
+#include "os/memory.hpp"
+
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
+
+#include "os/counters.hpp"
+#include "os/keep_errno.hpp"
+
+namespace arena::os {
+namespace {
+
+constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, Linux 5.14; older headers lack the name
+
+bool advise(Range range, int advice) {
+  const KeepErrno keep;
+  count(Event::kMadvise);
+  return madvise(pointer_to(range.start), range.bytes, advice) == 0;
+}
+
+uintptr_t address_or_zero(void* mapping) { return mapping == MAP_FAILED ? 0 : address_of(mapping); }
+
+}  // namespace
+
+size_t page_size() {
+  static constinit Atomic<size_t> known{0};  // relaxed: every thread would store the same
+  size_t size = known.load(kRelaxed);
+  if (size == 0) {
+    size = getauxval(AT_PAGESZ);
+    known.store(size, kRelaxed);
+  }
+  return size;
+}
+
+uintptr_t map(size_t bytes) {
+  const KeepErrno keep;
+  count(Event::kMmap);
+  return address_or_zero(mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+}
+
+bool unmap(Range range) {
+  if (range.empty()) return true;
+  const KeepErrno keep;
+  count(Event::kMunmap);
+  return munmap(pointer_to(range.start), range.bytes) == 0;
+}
+
+uintptr_t remap(Range range, size_t bytes) {
+  const KeepErrno keep;
+  count(Event::kMremap);
+  return address_or_zero(mremap(pointer_to(range.start), range.bytes, bytes, MREMAP_MAYMOVE));
+}
+
+// Not MADV_FREE: that leaves the pages in RSS, which is what users and container limits look at.
+bool discard(Range range) { return advise(range, MADV_DONTNEED); }
+
+bool populate(Range range) { return advise(range, kPopulateWrite); }
+
+bool prefer(Range range, PageKind kind) {
+  return advise(range, kind == PageKind::kHuge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+}
+
+size_t resident_bytes(Range range) {
+  const KeepErrno keep;
+  const size_t page = page_size();
+  std::array<unsigned char, 512> states{};  // small, for threads with the smallest stack
+  size_t pages = 0;
+  for (uintptr_t start = range.start; start < range.end(); start += states.size() * page) {
+    const size_t bytes = std::min(range.end() - start, states.size() * page);
+    count(Event::kMincore);
+    if (mincore(pointer_to(start), bytes, states.data()) != 0) continue;
+    for (size_t i = 0; i < bytes / page; ++i) pages += states[i] & 1U;
+  }
+  return pages * page;
+}
+
+}  // namespace arena::os

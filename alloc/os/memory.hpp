@@ -1,0 +1,35 @@
+// Memory from the kernel. Ranges are whole pages, and every call may fail.
+#pragma once
+
+#include "base/range.hpp"
+
+namespace arena::os {
+
+// The kernel hands out higher addresses only to those who ask for them.
+inline constexpr size_t kAddressBits = 48;
+
+enum class PageKind : uint8_t { kSmall, kHuge };
+
+// 4, 16 or 64 KiB.
+size_t page_size();
+
+// The address of new zeroed memory, or 0.
+uintptr_t map(size_t bytes);
+bool unmap(Range range);
+
+// Gives a mapping another size, keeping its contents. The result is its address, which may be new, or 0.
+uintptr_t remap(Range range, size_t bytes);
+
+// Returns the pages to the kernel. They stay mapped and read as zero.
+bool discard(Range range);
+
+// Makes the pages resident in one call, which is cheaper than a fault for each.
+bool populate(Range range);
+
+// Says which pages later faults in `range` should get.
+bool prefer(Range range, PageKind kind);
+
+// How much of `range` is resident; 0 for parts that are not mapped.
+size_t resident_bytes(Range range);
+
+}  // namespace arena::os

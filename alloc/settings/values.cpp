@@ -1,0 +1,135 @@
+#include "settings/values.hpp"
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <span>
+
+#include "base/bits.hpp"
+
+namespace arena::values {
+namespace {
+
+// Words, separated by spaces, that all mean `value`.
+struct Meaning {
+  std::string_view words;
+  uint64_t value;
+};
+
+constexpr std::array<Meaning, 2> kSwitches{{{"on 1 true yes", 1}, {"off 0 false no", 0}}};
+constexpr std::array<Meaning, 5> kSizeUnits{
+    {{"b byte bytes", 1}, {"k kb kib", kKiB}, {"m mb mib", kMiB}, {"g gb gib", kGiB}, {"t tb tib", kGiB* kKiB}}};
+constexpr std::array<Meaning, 4> kTimeUnits{{{"ms msec millisecond milliseconds", 1},
+                                             {"s sec secs second seconds", 1000},
+                                             {"m min mins minute minutes", 60'000},
+                                             {"h hour hours", 3'600'000}}};
+constexpr std::array<Meaning, 10> kSignals{{{"hup", SIGHUP},
+                                            {"int", SIGINT},
+                                            {"quit", SIGQUIT},
+                                            {"usr1", SIGUSR1},
+                                            {"usr2", SIGUSR2},
+                                            {"alrm", SIGALRM},
+                                            {"term", SIGTERM},
+                                            {"urg", SIGURG},
+                                            {"prof", SIGPROF},
+                                            {"winch", SIGWINCH}}};
+
+bool is_space(char character) { return character == ' ' || (character >= '\t' && character <= '\r'); }
+bool is_digit(char character) { return character >= '0' && character <= '9'; }
+
+char fold(char character) {
+  if (character >= 'A' && character <= 'Z') return static_cast<char>(character - 'A' + 'a');
+  return character == '_' ? '-' : character;
+}
+
+// Removes and returns the longest start of `text` whose characters all pass.
+template <typename Test>
+std::string_view take_while(std::string_view& text, Test passes) {
+  const auto length = static_cast<size_t>(std::find_if_not(text.begin(), text.end(), passes) - text.begin());
+  const std::string_view taken{text.data(), length};
+  text.remove_prefix(length);
+  return taken;
+}
+
+std::optional<uint64_t> look_up(std::string_view text, std::span<const Meaning> meanings) {
+  for (auto [words, value] : meanings) {
+    for (; !words.empty(); take_while(words, is_space)) {
+      if (same_word(text, take_while(words, [](char character) { return character != ' '; }))) return value;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<uint64_t> parse_quantity(std::string_view text, std::span<const Meaning> units) {
+  text = trim(text);
+  const std::optional<uint64_t> whole = parse_count(take_while(text, is_digit));
+  std::string_view fraction;
+  if (text.starts_with('.')) {
+    text.remove_prefix(1);
+    fraction = take_while(text, is_digit);
+    if (text.empty()) return std::nullopt;  // "1.5" was meant in some larger unit, and we cannot know which
+  }
+  const std::optional<uint64_t> unit = text.empty() ? 1 : look_up(text, units);
+  if (!whole || !unit) return std::nullopt;
+
+  uint64_t part = 0;
+  for (auto digit = fraction.rbegin(); digit != fraction.rend(); ++digit) {
+    part = (part + static_cast<uint64_t>(*digit - '0') * *unit) / 10;
+  }
+  uint64_t total = 0;
+  if (__builtin_mul_overflow(*whole, *unit, &total) || __builtin_add_overflow(total, part, &total)) return std::nullopt;
+  return total;
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  take_while(text, is_space);
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+bool same_word(std::string_view text, std::string_view word) {
+  text = trim(text);
+  return std::equal(text.begin(), text.end(), word.begin(), word.end(),
+                    [](char left, char right) { return fold(left) == fold(right); });
+}
+
+std::optional<bool> parse_switch(std::string_view text) {
+  const std::optional<uint64_t> value = look_up(text, kSwitches);
+  return value ? std::optional<bool>(*value != 0) : std::nullopt;
+}
+
+std::optional<uint64_t> parse_count(std::string_view text) {
+  text = trim(text);
+  if (text.empty()) return std::nullopt;
+  uint64_t count = 0;
+  for (const char digit : text) {
+    if (!is_digit(digit) || __builtin_mul_overflow(count, 10, &count) ||
+        __builtin_add_overflow(count, digit - '0', &count)) {
+      return std::nullopt;
+    }
+  }
+  return count;
+}
+
+std::optional<uint64_t> parse_size(std::string_view text) { return parse_quantity(text, kSizeUnits); }
+
+std::optional<uint64_t> parse_duration(std::string_view text) { return parse_quantity(text, kTimeUnits); }
+
+std::optional<int> parse_signal(std::string_view text) {
+  if (const std::optional<uint64_t> number = parse_count(text)) {
+    const bool named = std::ranges::any_of(kSignals, [&](const Meaning& signal) { return signal.value == *number; });
+    const bool real_time = *number >= static_cast<uint64_t>(SIGRTMIN) && *number <= static_cast<uint64_t>(SIGRTMAX);
+    return named || real_time ? std::optional<int>(static_cast<int>(*number)) : std::nullopt;
+  }
+  text = trim(text);
+  constexpr std::string_view kPrefix = "sig";
+  if (text.size() > kPrefix.size() && same_word({text.data(), kPrefix.size()}, kPrefix)) {
+    text.remove_prefix(kPrefix.size());
+  }
+  const std::optional<uint64_t> number = look_up(text, kSignals);
+  return number ? std::optional<int>(static_cast<int>(*number)) : std::nullopt;
+}
+
+}  // namespace arena::values
