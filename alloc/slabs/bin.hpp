@@ -1,0 +1,95 @@
+// A bin holds the blocks of one size class that are ready to be handed out: a short list of those freed last, which
+// are still in the cache, and a run taken from a slab. Their slabs count them all as used.
+#pragma once
+
+#include <utility>
+
+#include "slabs/link.hpp"
+#include "slabs/slab.hpp"
+
+namespace arena {
+
+// All zero bytes are a bin that is empty and accepts nothing until its first refill.
+class alignas(32) Bin {
+ public:
+  [[nodiscard]] bool has_listed() const { return head_ != 0; }
+  [[nodiscard]] bool has_run() const { return run_.blocks != 0; }
+  [[nodiscard]] bool empty() const { return !has_listed() && !has_run(); }
+
+  // Whether the next block is known to be all zero.
+  [[nodiscard]] bool next_is_zero() const { return !has_listed() && run_is_zero_; }
+
+  // The bin is not empty.
+  uintptr_t pop() { return has_listed() ? pop_listed() : pop_from_run(); }
+
+  uintptr_t pop_listed() {
+    const uintptr_t block = head_;
+    head_ = link::consume(block);
+    ++room_;
+    return block;
+  }
+
+  uintptr_t pop_from_run() {
+    const size_t index = lowest_bit(run_.blocks);
+    run_.blocks &= run_.blocks - 1;
+    return run_.base + index * block_units_ * kBlockAlignment;
+  }
+
+  // False if the list is full: the block then goes to its slab.
+  bool push(uintptr_t block) {
+    if (block == head_) [[unlikely]] {
+      stop_double_free(block);
+    }
+    if (room_ == 0) [[unlikely]] {
+      return false;
+    }
+    --room_;
+    link::write(block, head_);
+    head_ = block;
+    return true;
+  }
+
+  // The bin is empty. It will accept up to `room` freed blocks.
+  void refill(Run run, bool is_zero, const ClassShape& shape, size_t room) {
+    run_ = run;
+    run_is_zero_ = is_zero;
+    block_units_ = static_cast<uint16_t>(shape.block_bytes / kBlockAlignment);
+    room_ = static_cast<uint32_t>(room);
+  }
+
+  // Calls `put(slab, run)` for all that the bin holds, and leaves it as new.
+  template <typename Put>
+  void flush(Put put) {
+    while (has_listed()) {
+      const uintptr_t block = pop_listed();
+      Slab& slab = Slab::around(block);
+      put(slab, slab.run_of(block));
+    }
+    if (has_run()) put(Slab::around(run_.base), std::exchange(run_, {}));
+    if (room_ != 0) room_ = 0;  // a bin that was never used stays out of memory
+  }
+
+ private:
+  uintptr_t head_ = 0;
+  uint32_t room_ = 0;
+  uint16_t block_units_ = 0;
+  bool run_is_zero_ = false;
+  Run run_;
+};
+
+static_assert(sizeof(Bin) == 32, "two bins to a cache line");
+
+using Bins = std::array<Bin, kClasses>;
+
+// A slab's route in the page map is its heap's tag plus the offset of its class's bin. So free finds out whether a
+// block is its own thread's, and which bin takes it, from one number. Tag 0 is nobody's.
+inline constexpr page_map::Route kTagStep = 4096;
+static_assert(sizeof(Bins) <= kTagStep);
+
+constexpr page_map::Route bin_offset(SizeClass size_class) {
+  return static_cast<page_map::Route>(index_of(size_class) * sizeof(Bin));
+}
+
+constexpr SizeClass class_on(page_map::Route route) { return static_cast<SizeClass>(route % kTagStep / sizeof(Bin)); }
+
+}  // namespace arena

@@ -1,0 +1,206 @@
+// How slabs come into a heap, move between its lists, and leave.
+#include "slabs/heap.hpp"
+
+#include "spans/marks.hpp"
+#include "spans/spans.hpp"
+
+namespace arena {
+namespace {
+
+// Even a hoarding heap lets slabs of one size become slabs of another, once it has this many bytes of them.
+constexpr size_t kPlentyOfEmpties = 4 * kMiB;
+
+// A heap that has given this much back is shrinking, and what its bins hold only pins pages.
+constexpr size_t kShrinkingBytes = kMiB;
+
+// In a forked child, filling the gaps between the parent's blocks would copy a page for each few blocks.
+bool is_parents(const Slab& slab) {
+  return slab.generation != current_generation.load(kRelaxed) && slab.used > slab.shape().blocks / 8;
+}
+
+}  // namespace
+
+bool Heap::refill(Bin& bin, SizeClass size_class, size_t room, size_t most) {
+  Slab* slab = choose_slab(size_class);
+  if (slab == nullptr) return false;
+  const bool is_zero = (slab->zero_words & bit(lowest_bit(slab->filled_words))) != 0;
+  const size_t used_before = slab->used;
+  const Run run = slab->take(most);
+  bin.refill(run, is_zero, slab->shape(), room);
+
+  const size_t bytes = (slab->used - used_before) * slab->shape().block_bytes;
+  used_bytes_ += bytes;
+  unswept_bytes_ = subtract_or_zero(unswept_bytes_, bytes);
+  if (slab->absent_pages != 0) page_reserve_.note_needed(slab->touch(run));
+  slab->tick = current_tick.load(kRelaxed);
+  if (slab->filled_words == 0) move(*slab, SlabState::kFull);
+  return true;
+}
+
+// A slab with room, at the front of the recent ones.
+Slab* Heap::choose_slab(SizeClass size_class) {
+  Slab* slab = slab_with_room(size_class);
+  for (; slab != nullptr && is_parents(*slab); slab = slab_with_room(size_class)) move(*slab, SlabState::kFull);
+  if (slab != nullptr) {
+    if (slab->state != SlabState::kRecent) move(*slab, SlabState::kRecent);
+    return slab;
+  }
+
+  slab = reuse_empty(size_class);
+  if (slab == nullptr) slab = take_new(size_class);
+  if (slab == nullptr) return nullptr;
+  slab->generation = current_generation.load(kRelaxed);
+  unswept_bytes_ += slab->shape().capacity_bytes();
+  enlist(*slab, SlabState::kRecent);
+  return slab;
+}
+
+Slab* Heap::slab_with_room(SizeClass size_class) const {
+  const ClassLists& lists = classes_[index_of(size_class)];
+  Span* span = lists.recent.empty() ? lists.swept.front() : lists.recent.front();
+  return span == nullptr ? nullptr : &Slab::of(*span);
+}
+
+Slab* Heap::reuse_empty(SizeClass size_class) {
+  Span* span = empty_[shape_of(size_class).granules].front();
+  if (span == nullptr) return nullptr;
+  Slab& slab = Slab::of(*span);
+  delist(slab);
+  if (slab.size_class != size_class) {
+    slab.format(size_class);
+    route(slab);
+  }
+  return &slab;
+}
+
+Slab* Heap::take_new(SizeClass size_class) {
+  for (const List<Span>& list : empty_) {
+    if (empty_bytes_ > kPlentyOfEmpties && !list.empty()) release(Slab::of(*list.back()));
+  }
+  const ClassShape& shape = shape_of(size_class);
+  const auto [span, resident] = spans::take(
+      {.bytes = shape.slab_bytes(), .kind = SpanKind::kSlab, .small_blocks = shape.block_bytes <= 2 * Slab::kPageUnit});
+  if (span == nullptr) return nullptr;
+  empty_reserve_.note_needed(shape.slab_bytes());
+  shed_bytes_ = 0;
+
+  Slab& slab = *new (span->use.data()) Slab;
+  slab.format(size_class);
+  if (!resident) slab.absent_pages = ~uint32_t{0};
+  if (!marks::any(marks::kWritten, span->range)) slab.zero_words = slab.filled_words;
+  slab.owner.store(this, kRelease);
+  for (uintptr_t granule = slab.start(); granule < span->range.end(); granule += kGranule) {
+    page_map::set_span(granule, *span);
+  }
+  route(slab);
+  return &slab;
+}
+
+void Heap::on_alarm(Slab& slab) {
+  if (slab.used != 0) {
+    move(slab, SlabState::kRecent);
+    return;
+  }
+  move(slab, SlabState::kEmpty);
+  unswept_bytes_ = subtract_or_zero(unswept_bytes_, slab.shape().capacity_bytes());
+  if (empty_bytes_ > empty_reserve_.size()) shed_empties();
+}
+
+// The oldest empty slabs go to the spans, where they serve every size and thread.
+void Heap::shed_empties() {
+  if (hoards && (helper_is_running.load(kRelaxed) || settings.return_delay == os::kForever)) return;
+  for (const List<Span>& list : empty_) {
+    while (empty_bytes_ > empty_reserve_.size() && !list.empty()) {
+      const size_t bytes = list.back()->range.bytes;
+      release(Slab::of(*list.back()));
+      empty_reserve_.note_returned(bytes);
+      shed_bytes_ += bytes;
+    }
+  }
+  if (shed_bytes_ >= kShrinkingBytes) {
+    sweep_at_ = 0;
+    unswept_bytes_ = std::max<size_t>(unswept_bytes_, 1);
+  }
+}
+
+void Heap::release(Slab& slab) {
+  delist(slab);
+  used_bytes_ -= slab.used_bytes();
+  if (tag != 0) page_map::set_routes(slab.span().range, 0);
+  spans::give(slab.span());
+}
+
+void Heap::release_all() {
+  for_each_slab([this](Slab& slab) { release(slab); });
+  unswept_bytes_ = 0;
+}
+
+void Heap::hand_over(Slab& slab, Heap& to) {
+  delist(slab);
+  used_bytes_ -= slab.used_bytes();
+  to.used_bytes_ += slab.used_bytes();
+  to.enlist(slab, slab.state);
+  page_map::set_routes(slab.span().range, to.tag + bin_offset(slab.size_class));
+  slab.owner.store(&to, kRelease);
+}
+
+void Heap::hand_over_all(Heap& to) {
+  for_each_slab([&](Slab& slab) {
+    if (slab.state == SlabState::kEmpty) {
+      release(slab);
+    } else {
+      hand_over(slab, to);
+    }
+  });
+  to.unswept_bytes_ += std::exchange(unswept_bytes_, 0);
+  empty_reserve_ = {};
+  page_reserve_ = {};
+}
+
+void Heap::route(const Slab& slab) const {
+  if (tag != 0) page_map::set_routes(slab.span().range, tag + bin_offset(slab.size_class));
+}
+
+List<Span>& Heap::list_of(const Slab& slab) {
+  ClassLists& lists = classes_[index_of(slab.size_class)];
+  if (slab.state == SlabState::kRecent) return lists.recent;
+  if (slab.state == SlabState::kSwept) return lists.swept;
+  return slab.state == SlabState::kFull ? full_ : empty_[slab.shape().granules];
+}
+
+// The alarm is set for the next free that changes the slab's state.
+void Heap::enlist(Slab& slab, SlabState state) {
+  slab.state = state;
+  slab.tick = current_tick.load(kRelaxed);
+  slab.alarm = state == SlabState::kFull || state == SlabState::kSwept ? static_cast<uint16_t>(slab.used - 1) : 0;
+  if (state == SlabState::kEmpty) {
+    empty_bytes_ += slab.span().range.bytes;
+    list_of(slab).push_front(slab.span());
+  } else {
+    list_of(slab).push_back(slab.span());
+  }
+}
+
+void Heap::delist(Slab& slab) {
+  if (slab.state == SlabState::kEmpty) empty_bytes_ -= slab.span().range.bytes;
+  list_of(slab).remove(slab.span());
+}
+
+void Heap::move(Slab& slab, SlabState state) {
+  delist(slab);
+  enlist(slab, state);
+}
+
+bool Heap::is_consistent() const {
+  bool consistent = true;
+  size_t used = 0;
+  size_t empty = 0;
+  for_each_slab([&](const Slab& slab) {
+    consistent = consistent && slab.is_consistent() && slab.owner.load(kRelaxed) == this;
+    used += slab.used_bytes();
+    if (slab.state == SlabState::kEmpty) empty += slab.span().range.bytes;
+  });
+  return consistent && used == used_bytes_ && empty == empty_bytes_;
+}
+
+}  // namespace arena

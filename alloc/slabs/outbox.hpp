@@ -1,0 +1,88 @@
+// Where a thread gathers the blocks that it frees for other heaps. Blocks of one class tend to be freed in the order
+// in which they were allocated, so first they collect into a run, and then runs into a chain for each heap.
+#pragma once
+
+#include <utility>
+
+#include "slabs/parcel.hpp"
+
+namespace arena {
+
+// `send(heap, chain)` takes a chain on its way.
+class Outbox {
+ public:
+  // Adds the block if it belongs to the run being gathered for this class, which needs no look at its slab.
+  bool try_add(uintptr_t block, SizeClass size_class) {
+    Gathering& gathering = gatherings_[index_of(size_class)];
+    const size_t offset = block - gathering.run.base;
+    if (offset >= gathering.bytes) return false;
+    const ClassShape& shape = shape_of(size_class);
+    const size_t index = shape.index_at(offset);
+    if (index * shape.block_bytes != offset) stop_foreign_pointer(block);
+    if ((gathering.run.blocks & bit(index)) != 0) stop_double_free(block);
+    gathering.run.blocks |= bit(index);
+    return true;
+  }
+
+  template <typename Send>
+  void add(uintptr_t block, const Slab& slab, Heap& owner, Send send) {
+    if (try_add(block, slab.size_class)) return;
+    const ClassShape& shape = slab.shape();
+    const Run run = slab.run_of(block);
+    const size_t bytes = std::min(kWordBits * shape.block_bytes, slab.start() + shape.capacity_bytes() - run.base);
+    pack(std::exchange(gatherings_[index_of(slab.size_class)], {run, bytes, &owner}), shape, send);
+  }
+
+  template <typename Send>
+  void flush(Send send) {
+    if (!std::exchange(in_use_, false)) return;
+    for_each_class([&](SizeClass size_class) {
+      Gathering& gathering = gatherings_[index_of(size_class)];
+      if (gathering.owner != nullptr) pack(std::exchange(gathering, {}), shape_of(size_class), send);
+    });
+    for (Addressed& addressed : chains_) dispatch(addressed, send);
+    in_use_ = false;
+  }
+
+  [[nodiscard]] bool empty() const { return !in_use_; }
+
+ private:
+  // Longer chains need fewer atomic operations, and keep memory from its owner for longer.
+  static constexpr size_t kChainBytes = 64 * kKiB;
+
+  // Heaps that share a chain's place cut each other's chains short.
+  static constexpr size_t kChainBits = 5;
+
+  struct Gathering {
+    Run run;
+    size_t bytes = 0;  // that the run's word covers
+    Heap* owner = nullptr;
+  };
+
+  struct Addressed {
+    Chain chain;
+    Heap* owner = nullptr;
+  };
+
+  template <typename Send>
+  void pack(const Gathering& gathering, const ClassShape& shape, Send send) {
+    in_use_ = true;
+    if (gathering.owner == nullptr) return;
+    Addressed& addressed = chains_[(address_of(gathering.owner) * 0x9e3779b97f4a7c15) >> (kWordBits - kChainBits)];
+    if (addressed.owner != gathering.owner) dispatch(addressed, send);
+    addressed.owner = gathering.owner;
+    addressed.chain.add(gathering.run, shape.block_bytes);
+    if (addressed.chain.bytes() >= kChainBytes) dispatch(addressed, send);
+  }
+
+  template <typename Send>
+  static void dispatch(Addressed& addressed, Send send) {
+    if (!addressed.chain.empty()) send(*addressed.owner, std::exchange(addressed.chain, {}));
+  }
+
+  bool in_use_ = false;
+  std::array<Addressed, bit(kChainBits)> chains_{};
+  std::array<Gathering, kClasses> gatherings_{};
+};
+
+}  // namespace arena

@@ -1,0 +1,72 @@
+// What we know of each granule's pages. Kept by address, it lets spans split and merge without losing any of it.
+// Marks change under the spans' lock, and ranges are whole granules that the page map covers.
+#pragma once
+
+#include <algorithm>
+
+#include "spans/page_map.hpp"
+
+namespace arena::marks {
+
+enum Mark : uint8_t {
+  kResident,  // free, and its pages may be in memory
+  kIdle,      // and has been so since the last ageing
+  kWritten,   // may hold bytes that are not zero; left as it was while the granule is in use
+  kHuge,      // the kernel was asked for huge pages here
+};
+
+// Calls `visit(word, bits of the word that lie in the range, address of the word's bit 0)` while it returns true.
+template <typename Visit>
+void for_each_word(Mark mark, Range range, Visit visit) {
+  constexpr size_t kWordBytes = kWordBits * kGranule;
+  for (uintptr_t start = range.start; start < range.end();) {
+    const uintptr_t base = align_down(start, kWordBytes);
+    const uintptr_t end = std::min(range.end(), base + kWordBytes);
+    Atomic<uint64_t>& word = page_map::leaf_of(base)->marks[page_map::granule_index(base) / kWordBits][mark];
+    if (!visit(word, bits_between((start - base) / kGranule, (end - base) / kGranule - 1), base)) return;
+    start = end;
+  }
+}
+
+inline void assign(Mark mark, Range range, bool value) {
+  for_each_word(mark, range, [value](Atomic<uint64_t>& word, uint64_t bits, uintptr_t) {
+    const uint64_t before = word.load(kRelaxed);
+    const uint64_t after = value ? before | bits : before & ~bits;
+    if (after != before) word.store(after, kRelaxed);  // an untouched part of the map stays out of memory
+    return true;
+  });
+}
+
+inline void set(Mark mark, Range range) { assign(mark, range, true); }
+inline void clear(Mark mark, Range range) { assign(mark, range, false); }
+
+// The number of marked bytes.
+inline size_t count(Mark mark, Range range) {
+  size_t granules = 0;
+  for_each_word(mark, range, [&](const Atomic<uint64_t>& word, uint64_t bits, uintptr_t) {
+    granules += count_bits(word.load(kRelaxed) & bits);
+    return true;
+  });
+  return granules * kGranule;
+}
+
+// The first granule whose mark is `value`, or the end of the range.
+inline uintptr_t find(Mark mark, Range range, bool value) {
+  uintptr_t found = range.end();
+  for_each_word(mark, range, [&](const Atomic<uint64_t>& word, uint64_t bits, uintptr_t base) {
+    const uint64_t matches = (value ? word.load(kRelaxed) : ~word.load(kRelaxed)) & bits;
+    if (matches != 0) found = base + lowest_bit(matches) * kGranule;
+    return matches == 0;
+  });
+  return found;
+}
+
+inline bool any(Mark mark, Range range) { return find(mark, range, true) != range.end(); }
+
+// The first run of marked granules, or an empty range.
+inline Range first_run(Mark mark, Range range) {
+  const uintptr_t start = find(mark, range, true);
+  return Range::between(start, find(mark, Range::between(start, range.end()), false));
+}
+
+}  // namespace arena::marks

@@ -1,0 +1,84 @@
+// The spans layer as the layers above see it. Every function takes the layer's one lock.
+#pragma once
+
+#include "os/lock.hpp"
+#include "spans/span.hpp"
+
+namespace arena::spans {
+
+// ---- Taking and giving (spans.cpp) ----
+
+struct Request {
+  size_t bytes;  // whole granules
+  SpanKind kind;
+  size_t alignment = kGranule;
+  size_t room = 0;           // if the span is likely to grow: by how much
+  bool small_blocks = false;  // programs touch all of these, unlike large ones, so they are judged apart for huge pages
+};
+
+struct Taken {
+  Span* span = nullptr;   // null if memory ran out
+  bool resident = false;  // some of its pages may be in memory
+};
+
+// The page map leads from the span's first granule to it. Until it is given back, marks::kWritten tells which granules
+// are not zero.
+Taken take(const Request& request);
+
+void give(Span& span);
+
+// Grows a span over the free one that follows it, or gives back its tail. `bytes` is whole granules.
+bool resize(Span& span, size_t bytes);
+
+// Whether a span of this size would be mostly resident already.
+bool has_warm(size_t bytes);
+
+// ---- Blocks in mappings of their own (mapped.cpp) ----
+
+// Blocks from this size on are remapped and not copied when they grow, and free spans of this size are unmapped once
+// their pages have gone back. Lower, it would save copies and address space, and make more mappings.
+inline constexpr size_t kLeastMapping = 4 * kMiB;
+
+// Blocks past this size are never kept for reuse.
+inline constexpr size_t kLargestSpan = 256 * kMiB;
+
+// Zeroed pages, or null.
+Span* map(size_t bytes);
+
+// Resizes a large or mapped span to `bytes`, whole pages, without copying. It may move, and is kMapped afterwards.
+// `used` bytes of it hold data.
+bool remap(Span& span, size_t bytes, size_t used);
+
+void unmap(Span& span);
+
+// ---- Returning memory to the kernel (returning.cpp); each says how many bytes went back ----
+
+// Returns the free pages that have lain unused since the previous call.
+size_t return_idle();
+
+size_t return_all();
+
+// Returns what passes the reserve, unless a helper thread will.
+size_t return_excess();
+
+// Returns whole pages inside a span that the caller holds. False if the kernel refused.
+bool return_pages(Range pages);
+
+// Gives up all the free address space that it can, after a mapping has failed.
+void unmap_free();
+
+// ---- Looking inside ----
+
+struct Totals {
+  size_t mapped_bytes;
+  size_t free_bytes;
+  size_t free_resident_bytes;  // at most
+  size_t returned_bytes;       // ever
+};
+
+// Takes no lock, so the figures may be a moment apart.
+Totals totals();
+
+void for_each_mutex(os::MutexAction action);
+
+}  // namespace arena::spans
