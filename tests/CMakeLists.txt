@@ -1,0 +1,22 @@
+find_package(GTest CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+
+include(modes.cmake)
+add_subdirectory(support)
+
+add_subdirectory(api)
+add_subdirectory(process)
+add_subdirectory(misuse)
+add_subdirectory(extensions)
+add_subdirectory(memory)
+add_subdirectory(programs)
+add_subdirectory(abi)
+add_subdirectory(ports)
+if(ARENA_INSTALL)
+  add_subdirectory(install)
+  add_subdirectory(examples)
+endif()
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/internal/CMakeLists.txt)
+  add_subdirectory(internal)
+endif()

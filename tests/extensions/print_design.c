@@ -1,0 +1,4 @@
+#include <arena.h>
+#include <stdio.h>
+
+int main(void) { return puts(arena_design()) < 0; }

@@ -1,0 +1,51 @@
+#!/usr/bin/env bash
+# arena-run, as installed.
+# shellcheck disable=SC2016  # a dollar sign must reach the command as text
+# shellcheck source=tests/install/consumer.sh
+source "$(dirname "$0")/consumer.sh"
+
+install_to prefix
+PATH=$scratch/prefix/bin:$PATH
+library=$(realpath "$(find prefix -name libarena.so)")
+
+# It finds the library, also through a link to itself and from a directory whose name the loader would split.
+expect_arena arena-run -- echo hello
+ln -s "$scratch/prefix/bin/arena-run" link
+expect_arena ./link echo hello
+cp -a prefix "with space"
+expect_arena "with space/bin/arena-run" echo hello
+expect_match 0 libarena-checked arena-run --checked cat /proc/self/maps
+cp "$library" other.so
+expect_output "$(realpath other.so)" arena-run --library other.so printenv LD_PRELOAD
+
+# Options become settings. An existing LD_PRELOAD stays, and the command's own arguments are left alone.
+expect_output One_Lock arena-run --design One_Lock printenv ARENA_DESIGN
+expect_output per-thread arena-run --design=per-thread printenv ARENA_DESIGN
+expect_match 0 ARENA_STATS=1 arena-run --stats env
+expect_match 0 ARENA_STATS=json arena-run --stats=json env
+expect_match 0 "$(pwd -P)/my heap" arena-run --profile 'my heap' printenv ARENA_PROFILE
+expect_output "$library:libm.so.6" env LD_PRELOAD=libm.so.6 arena-run printenv LD_PRELOAD
+expect_output '[--design][a  b][][*][$HOME]' arena-run printf '[%s]' --design 'a  b' '' '*' '$HOME'
+expect_output input arena-run cat <<<input
+
+# The exit status and signals are the command's own.
+expect_match 7 '^$' arena-run sh -c 'exit 7'
+mkfifo ready
+arena-run bash -c 'trap "exit 42" TERM; echo >ready; while sleep 0.01; do :; done' &
+read -r <ready
+kill -TERM $!
+wait $! && status=0 || status=$?
+((status == 42)) || fail "the command did not get the signal: status $status"
+
+# Mistakes get one line.
+one_line=$'[^\n]*$'
+expect_match 0 '^Usage: arena-run' arena-run --help
+expect_match 125 "^arena-run: no command$one_line" arena-run --stats --
+expect_match 125 "^arena-run: unknown option '--fast'$one_line" arena-run --fast true
+expect_match 125 '^arena-run: --design needs a value$' arena-run --design -- true
+expect_match 125 '^arena-run: no such library: gone.so$' arena-run --library gone.so true
+expect_match 127 '^arena-run: no-such-command: command not found$' arena-run no-such-command
+cp -a prefix with:colon
+expect_match 125 "^arena-run: the loader cannot preload$one_line" with:colon/bin/arena-run true
+rm "$library"
+expect_match 125 "^arena-run: cannot find libarena.so$one_line" arena-run true

@@ -1,0 +1,20 @@
+# A project outside the checkout. It fetches arena if GIT_URL is set, and looks for an installed one otherwise.
+cmake_minimum_required(VERSION 3.22)
+project(consumer C CXX)
+
+if(GIT_URL)
+  include(FetchContent)
+  FetchContent_Declare(arena GIT_REPOSITORY ${GIT_URL} GIT_TAG main)
+  FetchContent_MakeAvailable(arena)
+else()
+  find_package(arena 0.1 REQUIRED)
+endif()
+
+set(CMAKE_CXX_STANDARD 17)
+add_link_options(LINKER:--as-needed)
+foreach(library IN LISTS LIBRARIES)
+  add_executable(unaware_${library} unaware.c)
+  target_link_libraries(unaware_${library} PRIVATE arena::${library})
+  add_executable(headers_${library} headers.cpp)
+  target_link_libraries(headers_${library} PRIVATE arena::${library})
+endforeach()

@@ -1,0 +1,4 @@
+/* Names no function of arena's, not even malloc, so a linker sees no need for the library. */
+#include <stdio.h>
+
+int main(void) { return puts("hello") < 0; }

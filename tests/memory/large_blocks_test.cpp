@@ -1,0 +1,53 @@
+// Large blocks cost only the pages that the program touches.
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+
+#include "support/block.hpp"
+#include "support/proc.hpp"
+#include "support/run.hpp"
+
+namespace support {
+namespace {
+
+TEST(LargeBlocks, CallocLeavesFreshPagesUntouched) {
+  IN_FRESH_PROCESS();
+  const size_t before = resident_bytes();
+  const auto* block = static_cast<char*>(calloc(1, kGiB));
+  ASSERT_NE(block, nullptr);
+  EXPECT_LT(resident_bytes(), before + 2 * kMiB);
+  EXPECT_EQ(block[kGiB - 1], 0);
+
+  for (int i = 0; i < 1000; ++i) ASSERT_NE(calloc(1, 256 * kKiB), nullptr);
+  EXPECT_LT(resident_bytes(), before + 16 * kMiB);
+}
+
+TEST(LargeBlocks, ReallocGrowsWithoutASecondCopy) {
+  IN_FRESH_PROCESS();
+  constexpr size_t kStep = 4 * kMiB;
+  constexpr size_t kSteps = 40;
+  const size_t before = peak_resident_bytes();
+  char* block = nullptr;
+  for (size_t step = 0; step < kSteps; ++step) {
+    block = static_cast<char*>(realloc(block, (step + 1) * kStep));
+    fill(block + step * kStep, kStep, step);
+    opaque(malloc(kMiB));  // may well be put right behind the block
+  }
+  for (size_t step = 0; step < kSteps; ++step) ASSERT_TRUE(holds(block + step * kStep, kStep, step));
+  EXPECT_LT(peak_resident_bytes(), before + kSteps * kStep * 5 / 4);
+}
+
+TEST(LargeBlocks, ShrinkingReturnsTheTail) {
+  IN_FRESH_PROCESS();
+  const size_t before = resident_bytes();
+  void* block = malloc(128 * kMiB);
+  fill(block, 128 * kMiB, 1);
+  for (const size_t size : {80 * kMiB, 8 * kMiB, size_t{100}}) {
+    block = realloc(block, size);
+    EXPECT_TRUE(holds(block, size, 1));
+    EXPECT_LT(resident_bytes(), before + size + 12 * kMiB) << size;
+  }
+}
+
+}  // namespace
+}  // namespace support

@@ -1,0 +1,45 @@
+add_suite_objects(process_objects process_test.cpp)
+target_compile_definitions(process_objects PRIVATE PROGRAM_DIR="${CMAKE_CURRENT_BINARY_DIR}")
+add_suite(process_tests process_objects)
+
+foreach(mode IN LISTS design_modes)
+  add_preloaded_test(process ${mode} process_tests)
+endforeach()
+# The left-out programs are linked to libarena itself.
+set(unlinked_only --gtest_filter=-*/shared:*/archive:*/fully_static:Plugin.MayDependOnArena*)
+add_preloaded_test(process glibc process_tests ${unlinked_only})
+add_preloaded_test(process checked process_tests ${unlinked_only})
+
+add_compile_options(-Wall -Wextra -O0 -fno-builtin $<$<COMPILE_LANGUAGE:CXX>:-fsized-deallocation>)
+add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
+link_libraries(Threads::Threads ${CMAKE_DL_LIBS})
+
+# Makes NAME_preloaded, NAME_shared, NAME_archive and NAME_fully_static.
+function(add_program_in_every_linkage name source)
+  add_library(${name} OBJECT ${source})
+  foreach(linkage IN ITEMS preloaded shared archive fully_static)
+    add_executable(${name}_${linkage} $<TARGET_OBJECTS:${name}>)
+  endforeach()
+  target_link_libraries(${name}_shared PRIVATE arena::arena)
+  target_link_libraries(${name}_archive PRIVATE arena::static)
+  target_link_libraries(${name}_fully_static PRIVATE arena::static -static)
+endfunction()
+
+add_program_in_every_linkage(life_cycle life_cycle.c)
+add_program_in_every_linkage(fork_handlers fork_handlers.c)
+foreach(pair IN ITEMS plain array aligned)
+  add_program_in_every_linkage(replace_${pair} replaced_operators.cpp)
+  string(TOUPPER REPLACE_${pair} macro)
+  target_compile_definitions(replace_${pair} PRIVATE ${macro})
+  target_compile_options(replace_${pair} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-sized-deallocation>)
+endforeach()
+
+add_library(locking_library SHARED locking_library.c)
+add_executable(locking_library_user locking_library_user.c)
+target_link_libraries(locking_library_user PRIVATE locking_library)
+
+add_executable(plugin_host plugin_host.c)
+add_library(c_plugin MODULE c_plugin.c)
+add_library(cpp_plugin MODULE cpp_plugin.cpp)
+add_library(arena_plugin MODULE arena_plugin.c)
+target_link_libraries(arena_plugin PRIVATE arena::arena)
