@@ -3,6 +3,11 @@ project(arena VERSION 0.1.0 DESCRIPTION "A fast, lean drop-in malloc for Linux" 
 
 option(ARENA_BUILD_BENCH "Build the bench's workloads" OFF)
 
+# The copy of the sources inside the bench's package lacks the scripts and man pages that an installation needs.
+include(CMakeDependentOption)
+cmake_dependent_option(ARENA_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL}
+  [[EXISTS "${PROJECT_SOURCE_DIR}/scripts/arena-run"]] OFF)
+
 # A project that includes this one chooses its own build type, and gets none of the tests.
 if(PROJECT_IS_TOP_LEVEL)
   option(BUILD_TESTING "Build the tests" ON)
@@ -17,6 +22,19 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 
 add_subdirectory(alloc)
+include(cmake/consumers.cmake)
+
+if(ARENA_INSTALL)
+  include(cmake/install.cmake)
+  if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/packages.cmake)
+  endif()
+endif()
+
+if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
 
 if(ARENA_BUILD_BENCH)
   add_subdirectory(bench)

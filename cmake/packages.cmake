@@ -1,0 +1,16 @@
+# `cpack` in the build directory makes a .deb and a tarball.
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_PACKAGE_VENDOR "The arena authors")
+set(CPACK_PACKAGE_CONTACT "The arena authors")
+set(CPACK_PACKAGE_DESCRIPTION
+  "The shared, static and checked libraries, their headers, and arena-run, which\npreloads them into any program.")
+set(CPACK_PACKAGE_FILE_NAME arena-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
+
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_NAME libarena)
+set(CPACK_DEBIAN_PACKAGE_SECTION libs)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON) # which also runs ldconfig on installation
+
+include(CPack)
