@@ -3,6 +3,10 @@
 
 project_root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 
+# What the `test` preset needs to configure and build.
+# shellcheck disable=SC2034  # the scripts use it
+build_packages=(cmake ninja-build g++ libgtest-dev libgmock-dev librapidcheck-dev libcli11-dev nlohmann-json3-dev)
+
 # require_packages DEBIAN_PACKAGE...
 # Installs the missing ones on Debian and Ubuntu. Other systems name their packages differently, so there it says what
 # is needed, and the step that lacks something reports it.
