@@ -1,10 +1,4 @@
 # The bench's native programs. Each is the target bench_NAME and lands in native/, where the runner looks for it.
-if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
-  cmake_minimum_required(VERSION 3.20)
-  project(arena_bench LANGUAGES C CXX)
-  add_library(arena_core INTERFACE)
-endif()
-set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/native)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/native)
 find_package(nlohmann_json REQUIRED)

@@ -24,10 +24,13 @@ using Json = nlohmann::json;
 
 // Short enough to stop a runaway near its cap, long enough to take well under 1% of a core from the command.
 constexpr timespec kSampleInterval{.tv_sec = 0, .tv_nsec = 20'000'000};
+constexpr double kTimelineThinning = 1.02;  // each point is this much later than the last, so long runs have few
 constexpr int kCannotExecute = 127;
 
 double now() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
 double seconds(timeval time) { return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6; }
+
+std::size_t largest_peak(const rusage& used) { return static_cast<std::size_t>(used.ru_maxrss) * 1024; }
 
 // A command line or an environment. Each word arrives as a list of bytes, because it need not be UTF-8.
 class Words {
@@ -49,7 +52,7 @@ class Words {
 sigset_t block_signals() {
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int signal : {SIGCHLD, SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals, signal);
+  for (const int signal : {SIGCHLD, SIGINT, SIGTERM}) sigaddset(&signals, signal);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   return signals;
 }
@@ -64,12 +67,16 @@ class Run {
       counters.try_emplace(name, event.at("id").get<std::uint64_t>(), event.at("filter").get<std::string>());
     }
     start();
-    const std::string ending = watch();
+    std::string ending = watch();
     const double wall = now() - started_;
     tree_.end_all();
+    rusage used{};
+    getrusage(RUSAGE_CHILDREN, &used);
+    if (ending == "exit" && largest_peak(used) > cap_) ending = "memory";  // it peaked between two samples
 
-    Json outcome = {{"ending", ending},     {"status", status_},     {"started", started_},
-                    {"usage", usage(wall)}, {"timeline", timeline_}, {"counts", Json::object()}};
+    Json outcome = {{"ending", ending},           {"status", status_},     {"started", started_},
+                    {"usage", usage(wall, used)}, {"timeline", timeline_}, {"programs", tree_.programs()},
+                    {"counts", Json::object()}};
     for (const auto& [name, counter] : counters) outcome["counts"][name] = counter.count();
     return outcome;
   }
@@ -85,7 +92,7 @@ class Run {
     require(child_ >= 0, "fork");
     if (child_ > 0) return;
 
-    setpgid(0, 0);  // so that Ctrl-C reaches only the launcher, and is not taken for a crash
+    setpgid(0, 0);  // a command that signals its own group must not reach the launcher
     for (int stream = 0; stream < 3; ++stream) dup2(streams.at(static_cast<std::size_t>(stream)), stream);
     for (const int file : streams) close(file);
     pthread_sigmask(SIG_UNBLOCK, &signals_, nullptr);
@@ -123,20 +130,19 @@ class Run {
     // A sum counts once it has lasted two samples: between vfork and exec a child shows all its parent's memory.
     peak_sum_ = std::max(peak_sum_, std::min(resident, last_sum_));
     last_sum_ = resident;
-    if (request_.at("timeline").get<bool>()) {
-      timeline_.push_back({now() - started_, resident, tree_.proportional_bytes()});
+    if (request_.at("timeline").get<bool>() && now() >= next_point_) {
+      const double elapsed = now() - started_;
+      timeline_.push_back({elapsed, resident, tree_.proportional_bytes()});
+      next_point_ = started_ + elapsed * kTimelineThinning;
     }
-    const auto cap = request_.at("max_memory_bytes").get<std::size_t>();
-    return resident <= cap || (tree_.size() > 1 && tree_.proportional_bytes() <= cap);
+    return resident <= cap_ || (tree_.size() > 1 && tree_.proportional_bytes() <= cap_);
   }
 
-  [[nodiscard]] Json usage(double wall) const {
-    rusage used{};
-    getrusage(RUSAGE_CHILDREN, &used);
+  [[nodiscard]] Json usage(double wall, const rusage& used) const {
     return {{"wall_seconds", wall},
             {"user_seconds", seconds(used.ru_utime)},
             {"system_seconds", seconds(used.ru_stime)},
-            {"peak_resident_bytes", std::max(peak_sum_, static_cast<std::size_t>(used.ru_maxrss) * 1024)},
+            {"peak_resident_bytes", std::max(peak_sum_, largest_peak(used))},
             {"minor_faults", used.ru_minflt},
             {"major_faults", used.ru_majflt},
             {"voluntary_switches", used.ru_nvcsw},
@@ -144,10 +150,12 @@ class Run {
   }
 
   const Json& request_;
+  const std::size_t cap_ = request_.at("max_memory_bytes").get<std::size_t>();
   const sigset_t signals_ = block_signals();
   ProcessTree tree_;
   pid_t child_ = 0;
   double started_ = 0;
+  double next_point_ = 0;
   int status_ = 0;  // the exit status or the signal
   std::size_t last_sum_ = 0;
   std::size_t peak_sum_ = 0;
@@ -158,9 +166,10 @@ class Run {
 }  // namespace launcher
 
 int main() try {
+  setpgid(0, 0);                     // the terminal's signals go to the runner, which then ends the run
   prctl(PR_SET_PDEATHSIG, SIGTERM);  // a runner that is killed leaves nothing running
   const auto request = nlohmann::json::parse(stdin);
-  std::puts(launcher::Run(request).measure().dump().c_str());
+  std::puts(launcher::Run(request).measure().dump(-1, ' ', false, nlohmann::json::error_handler_t::replace).c_str());
   return 0;
 } catch (const std::exception& error) {
   static_cast<void>(std::fprintf(stderr, "%s\n", error.what()));

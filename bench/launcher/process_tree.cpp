@@ -59,7 +59,11 @@ void ProcessTree::refresh() {
     const auto known = is_member_.find(process);
     const bool member = known != is_member_.end() ? known->second : is_descendant(process);
     present.emplace(process, member);
-    if (member) members_.push_back(process);
+    if (!member) continue;
+    members_.push_back(process);
+    std::error_code gone;
+    const auto program = std::filesystem::read_symlink(entry.path() / "exe", gone);
+    if (!gone) programs_.insert(program);
   }
   is_member_ = std::move(present);
 }

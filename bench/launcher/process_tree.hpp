@@ -5,6 +5,8 @@
 
 #include <cstddef>
 #include <map>
+#include <set>
+#include <string>
 #include <vector>
 
 namespace launcher {
@@ -18,6 +20,9 @@ class ProcessTree {
 
   [[nodiscard]] std::size_t size() const { return members_.size(); }
 
+  // The executables that refresh() has seen them run.
+  [[nodiscard]] const std::set<std::string>& programs() const { return programs_; }
+
   // Cheap, but counts a shared page once for each process that maps it.
   [[nodiscard]] std::size_t resident_bytes() const;
 
@@ -30,6 +35,7 @@ class ProcessTree {
  private:
   std::map<pid_t, bool> is_member_;  // for every process on the machine, so that each is looked up only once
   std::vector<pid_t> members_;
+  std::set<std::string> programs_;
 };
 
 }  // namespace launcher

@@ -53,10 +53,10 @@ Text version_of(const Dl_info& library) {
     return format("%s", version(nullptr, nullptr, nullptr));
   }
   if (auto* version = find_in<int()>(library, "mi_version")) {
-    const int number = version();  // one digit for the minor number and one or two for the patch, or two for each
-    const int base = number < 1000 ? 10 : 100;
-    const int major = number / base / (number < 10000 ? 10 : 100);
-    return format("mimalloc %d.%d.%d", major, number / base % (number < 10000 ? 10 : 100), number % base);
+    const int number = version();  // 209 is 2.0.9; later releases give the patch two digits, and then the minor number
+    const int patches = number < 1000 ? 10 : 100;
+    const int minors = number < 10000 ? 10 : 100;
+    return format("mimalloc %d.%d.%d", number / patches / minors, number / patches % minors, number % patches);
   }
   if (auto* control = find_in<int(const char*, void*, std::size_t*, void*, std::size_t)>(library, "mallctl")) {
     const char* version = nullptr;

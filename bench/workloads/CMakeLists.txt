@@ -9,14 +9,17 @@ target_link_libraries(workload_common PUBLIC Threads::Threads PRIVATE CLI11::CLI
 target_compile_options(workload_common PRIVATE -O1 INTERFACE -fno-builtin-malloc -fno-builtin-calloc
                        -fno-builtin-realloc -fno-builtin-free -fsized-deallocation)
 
-foreach(name IN ITEMS burst crowd forked fragment grow handoff large locks loop phases private server sharing vectors
-                      zeroed)
-  add_bench_program(${name} ${name}.cpp)
-  target_link_libraries(bench_${name} PRIVATE workload_common)
+# Every file here is a workload, so that adding one takes no change to the build.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_bench_program(${name} ${source})
+  if(NOT name STREQUAL startup)
+    target_link_libraries(bench_${name} PRIVATE workload_common)
+  endif()
 endforeach()
+
 target_link_libraries(bench_locks PRIVATE arena_core)
 target_link_libraries(bench_private PRIVATE ${CMAKE_DL_LIBS})
-
-add_bench_program(startup startup.cpp)
 target_include_directories(bench_startup PRIVATE .)
 link_only_libc(bench_startup)

@@ -1,0 +1,1 @@
+"""Races memory allocators on classic workloads and on any command. docs/bench.md is the manual."""

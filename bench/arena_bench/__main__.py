@@ -1,0 +1,3 @@
+from arena_bench.cli import main
+
+main()

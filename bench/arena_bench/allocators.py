@@ -1,0 +1,81 @@
+"""The allocators that the bench knows by name. To add one, add a line to `known`."""
+
+from collections.abc import Sequence
+from ctypes.util import find_library
+from pathlib import Path
+
+from arena_bench.messages import BenchError, unknown
+from arena_bench.results import Allocator, Role
+
+# glibc is preloaded like the rest, so that it also serves programs that are linked to another allocator.
+GLIBC = Allocator(name="glibc", role="peer", library="libc.so.6")
+
+GROUPS: dict[str, tuple[Role, ...]] = {
+    "default": ("ours", "peer"),
+    "peers": ("peer",),
+    "designs": ("ours", "design"),
+    "tuned": ("tuned",),
+    "all": ("ours", "design", "peer", "tuned"),
+}
+
+
+def known(libarena: Path) -> list[Allocator]:
+    def entry(name: str, role: Role, library: str, **settings: str) -> Allocator:
+        return Allocator(name=name, role=role, library=library, settings=settings)
+
+    arena = str(libarena)
+    return [
+        entry("arena", "ours", arena, ARENA_DESIGN="tiered"),
+        entry("arenas", "design", arena, ARENA_DESIGN="arenas"),
+        entry("arenas-no-cache", "design", arena, ARENA_DESIGN="arenas", ARENA_THREAD_CACHE="off"),
+        entry("per-thread", "design", arena, ARENA_DESIGN="per-thread"),
+        entry("one-lock", "design", arena, ARENA_DESIGN="one-lock"),
+        GLIBC,
+        entry("tcmalloc", "peer", "libtcmalloc_minimal.so.4"),
+        entry("jemalloc", "peer", "libjemalloc.so.2"),
+        entry("mimalloc", "peer", find_library("mimalloc") or "libmimalloc.so.2"),
+        entry("glibc-huge-pages", "tuned", "libc.so.6", GLIBC_TUNABLES="glibc.malloc.hugetlb=1"),
+        entry("jemalloc-huge-pages", "tuned", "libjemalloc.so.2", MALLOC_CONF="thp:always,metadata_thp:auto"),
+        entry("jemalloc-background", "tuned", "libjemalloc.so.2", MALLOC_CONF="background_thread:true"),
+    ]
+
+
+def parse(text: str) -> Allocator:
+    """Reads NAME=PATH. Either may hold an equals sign, so the split is at the first one that leaves a file."""
+    splits = [(text[:at].strip(), Path(text[at + 1 :].strip()).expanduser()) for at, c in enumerate(text) if c == "="]
+    if not splits or not splits[-1][0]:
+        raise BenchError(f"--allocator takes NAME=PATH, not '{text}'")
+    for name, path in splits:
+        if name and path.is_file():
+            return Allocator(name=name, role="peer", library=str(path.absolute()))
+    raise BenchError(f"the library of {splits[-1][0]} does not exist: {splits[-1][1]}")
+
+
+def select(
+    names: Sequence[str], added: Sequence[str], settings: Sequence[tuple[str, str]], libarena: Path
+) -> list[Allocator]:
+    """The known allocators among `names`, and the `added` ones, which replace known ones of the same name."""
+    catalog = known(libarena)
+    extras: dict[str, Allocator] = {}
+    for extra in map(parse, added):
+        if extras.setdefault(extra.name.lower(), extra) is not extra:
+            raise BenchError(f"two allocators are named {extra.name}")
+
+    chosen: dict[str, Allocator] = {}
+    for name in names:
+        matches = [entry for entry in catalog if entry.name == name or entry.role in GROUPS.get(name, ())]
+        if not matches and name != "none" and name not in extras:
+            raise unknown("allocator", name, [*(entry.name for entry in catalog), *GROUPS, "none"])
+        chosen |= {entry.name: entry.model_copy(deep=True) for entry in matches}
+    chosen |= extras
+    if not chosen:
+        raise BenchError("no allocator is chosen")
+
+    for name, assignment in settings:
+        variable, equals, value = assignment.partition("=")
+        if name.strip().lower() not in chosen:
+            raise unknown("allocator", name, chosen)
+        if not equals or not variable.strip():
+            raise BenchError(f"--setting takes NAME VARIABLE=VALUE, not '{assignment}'")
+        chosen[name.strip().lower()].settings[variable.strip()] = value
+    return list(chosen.values())

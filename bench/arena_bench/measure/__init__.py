@@ -1,0 +1,1 @@
+"""Running commands under an allocator, and each way of measuring them."""

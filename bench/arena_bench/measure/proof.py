@@ -1,0 +1,89 @@
+"""Proving that the allocator asked for serves malloc. Some load without complaint and replace nothing."""
+
+import os
+import stat
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from elftools.common.exceptions import ELFError
+from elftools.elf.elffile import ELFFile
+
+from arena_bench.cases import GIB, Case, Command
+from arena_bench.measure.launch import Instruments, Launcher, Outcome, RunFailedError
+from arena_bench.messages import BenchError
+from arena_bench.results import Allocator
+
+
+@dataclass(frozen=True)
+class Testimony:
+    """What the witness probe saw in one process."""
+
+    program: str
+    library: str
+    version: str
+
+    def names(self, allocator: Allocator) -> bool:
+        if "/" not in allocator.library:
+            return Path(self.library).name == allocator.library
+        return Path(self.library).resolve() == Path(allocator.library).resolve()
+
+
+def obstacle(program: Path) -> str | None:
+    """Why no preloaded allocator can serve `program`, as far as its file shows."""
+    try:
+        status = program.stat()
+        if status.st_mode & stat.S_ISUID and status.st_uid != os.getuid():
+            return "it is setuid"
+        if status.st_mode & stat.S_ISGID and status.st_gid != os.getgid():
+            return "it is setgid"
+        with program.open("rb") as stream:
+            elf = ELFFile(stream)
+            if elf.get_section_by_name(".go.buildinfo"):
+                return "it is a Go program, whose heap does not use malloc"
+            if not any(elf.iter_segments("PT_INTERP")):
+                return "it is statically linked"
+    except (ELFError, OSError):
+        pass  # a script, or a file that may be run but not read: the witness will tell
+    return None
+
+
+def _testify(launcher: Launcher, case: Case, command: Command, allocator: Allocator) -> tuple[Outcome, list[Testimony]]:
+    with tempfile.NamedTemporaryFile(dir=launcher.scratch) as file:
+        instruments = Instruments(probe="witness", environment={"BENCH_WITNESS_FILE": file.name})
+        outcome = launcher.run(case, command, allocator, instruments)
+        fields = [os.fsdecode(field) for field in file.read().split(b"\0")[:-1]]
+    return outcome, [Testimony(*fields[at : at + 3]) for at in range(0, len(fields) - 2, 3)]
+
+
+def identify(launcher: Launcher, allocator: Allocator) -> Testimony:
+    """Finds the file and the version of `allocator`, by running a trivial program under it."""
+
+    def command() -> Command:
+        return Command((launcher.native.program("startup"),))
+
+    case = Case("", "", "workload", command, command, (), runs=1, timeout_seconds=10, max_memory_bytes=2 * GIB)
+    _, testimonies = _testify(launcher, case, command(), allocator)
+    if not testimonies:
+        raise BenchError(f"the probe {launcher.native.probe('witness')} cannot be preloaded")
+    if not testimonies[0].names(allocator):
+        cause = "cannot be loaded or does not replace malloc" if "/" in allocator.library else "is not installed"
+        raise RunFailedError(f"{allocator.library} {cause}")
+    return testimonies[0]
+
+
+def prove(launcher: Launcher, case: Case, command: Command, allocator: Allocator) -> tuple[Outcome, list[str]]:
+    """Fails unless `allocator` serves the command's first process. Returns a warning for each other that it misses."""
+    outcome, testimonies = _testify(launcher, case, command, allocator)
+    if not testimonies:
+        raise RunFailedError("the preload did not take", "the program does not load preloaded libraries")
+    if not testimonies[0].names(allocator):
+        raise RunFailedError("the preload did not take", "the program has its own allocator")
+
+    missed = {seen.program: "it has its own allocator" for seen in testimonies if not seen.names(allocator)}
+    heard = {testimony.program for testimony in testimonies}
+    for program in heard.union(outcome.programs) - {os.path.realpath(launcher.native.program("launcher"))}:
+        cause = obstacle(Path(program)) or (None if program in heard else "it did not load the allocator")
+        if cause and case.kind == "command":
+            missed[program] = cause
+    return outcome, [f"The preload cannot take in {program}: {cause}." for program, cause in sorted(missed.items())]

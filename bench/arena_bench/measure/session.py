@@ -1,0 +1,129 @@
+"""One run of the bench, from identifying the allocators to the last case."""
+
+import os
+import shlex
+import shutil
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timezone
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+from arena_bench import machine
+from arena_bench.cases import Case
+from arena_bench.measure.launch import Launcher, RunFailedError
+from arena_bench.measure.proof import identify
+from arena_bench.measure.race import Race
+from arena_bench.messages import BenchError, printable, say
+from arena_bench.native import Native
+from arena_bench.results import Allocator, Results
+
+_SETTING_PREFIXES = ("ARENA_", "GLIBC_TUNABLES", "MALLOC_", "MIMALLOC_", "TCMALLOC_")
+
+
+@dataclass
+class Session:
+    results: Results
+    stopped_by: KeyboardInterrupt | BenchError | None = None
+
+
+def run_session(cases: Sequence[Case], allocators: Sequence[Allocator], native: Native, jobs: int | None) -> Session:
+    results = Results(
+        created=datetime.now(timezone.utc).isoformat(timespec="seconds"),
+        invocations=[printable(shlex.join(["arena-bench", *sys.argv[1:]]))],
+        machine=machine.describe(),
+        allocators=[],
+    )
+    inherited = [f"{name}={value}" for name, value in os.environ.items() if name.startswith(_SETTING_PREFIXES)]
+    if inherited:
+        results.warnings.append(printable(f"Every run inherited {shlex.join(inherited)}."))
+
+    with tempfile.TemporaryDirectory(prefix="arena-bench-") as scratch:
+        launcher = Launcher(native, Path(scratch))
+        working = _identify_all(launcher, allocators, results)
+        races = [Race(case, working, launcher, jobs or _jobs_that_fit(case)) for case in _runnable(cases, results)]
+        try:
+            _run_races(races, results)
+        except (KeyboardInterrupt, BenchError) as cause:
+            results.warnings.append("The bench was stopped early; these are the results so far.")
+            return Session(results, cause)
+    return Session(results)
+
+
+def _jobs_that_fit(case: Case) -> int:
+    return max(1, machine.available_bytes() // 2 // case.max_memory_bytes)
+
+
+def _warn(results: Results, warning: str) -> None:
+    say(warning)
+    results.warnings.append(printable(warning))
+
+
+def _identify_all(launcher: Launcher, allocators: Sequence[Allocator], results: Results) -> list[Allocator]:
+    working = []
+    for allocator in allocators:
+        try:
+            testimony = identify(launcher, allocator)
+        except RunFailedError as failure:
+            _warn(results, f"{allocator.name} is left out: {failure}.")
+            continue
+        path = Path(testimony.library).resolve()
+        # Another build of arena is no rival to measure arena against.
+        role = "design" if allocator.role == "peer" and testimony.version.startswith("arena") else allocator.role
+        working.append(allocator.model_copy(update={"version": testimony.version, "role": role}))
+        results.allocators.append(
+            Allocator(
+                name=printable(allocator.name),
+                role=role,
+                library=printable(str(path)),
+                settings={printable(name): printable(value) for name, value in allocator.settings.items()},
+                version=printable(testimony.version or path.name),
+            )
+        )
+    if not working:
+        raise BenchError("none of the allocators works")
+    return working
+
+
+def _runnable(cases: Sequence[Case], results: Results) -> list[Case]:
+    if any("strace" in case.measures for case in cases) and not shutil.which("strace"):
+        _warn(results, "strace is not installed, so it counts no futex calls; install it, or try --measure time,perf.")
+        cases = [replace(case, measures=tuple(name for name in case.measures if name != "strace")) for case in cases]
+    runnable = []
+    for case in cases:
+        program = case.command().arguments[0]
+        if shutil.which(program):
+            runnable.append(case)
+        else:
+            _warn(results, f"{case.name} is left out: {program} is not installed.")
+    return runnable
+
+
+def _run_races(races: Sequence[Race], results: Results) -> None:
+    console = Console(stderr=True)
+    columns = (TimeElapsedColumn(), BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False))
+    # It redraws only between runs: a thread that drew all the time would take its share of a core from them.
+    with Progress(
+        *columns, console=console, auto_refresh=False, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("", total=sum(race.steps for race in races))
+        done = 0
+        for number, race in enumerate(races, start=1):
+            name = race.result.name
+            if not console.is_terminal:
+                say(f"[{number}/{len(races)}] {name}")
+
+            def step(activity: str, name: str = name) -> None:
+                bar.update(task, advance=1, description=f"{name}: {activity}", refresh=True)
+
+            if not race.result.rows:
+                _warn(results, f"{name} is left out: it runs under glibc, which is not among the allocators.")
+                continue
+            results.cases.append(race.result)
+            race.run(step)
+            done += race.steps
+            bar.update(task, completed=done)

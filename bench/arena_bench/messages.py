@@ -1,0 +1,24 @@
+"""What the bench tells its user besides results."""
+
+import difflib
+import sys
+from collections.abc import Iterable
+
+
+class BenchError(Exception):
+    """A fault in the input or the machine. Its text is the one line that the user sees."""
+
+
+def printable(text: str) -> str:
+    """Spells out control characters and bytes that are not UTF-8, so that users' text cannot steer a terminal."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def say(message: str) -> None:
+    print(f"arena-bench: {printable(message)}", file=sys.stderr)
+
+
+def unknown(kind: str, name: str, choices: Iterable[str]) -> BenchError:
+    names = list(dict.fromkeys(choices))
+    guess = "".join(f" (did you mean {close}?)" for close in difflib.get_close_matches(name, names, n=1))
+    return BenchError(f"unknown {kind} '{name}'{guess}; choose from {', '.join(names)}")

@@ -1,0 +1,1 @@
+"""Turning results into tables, plots and files. Nothing here runs a program."""

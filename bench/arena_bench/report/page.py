@@ -1,0 +1,38 @@
+"""Results as one HTML page that needs no other file and runs no script."""
+
+import base64
+
+import jinja2
+
+from arena_bench.messages import printable
+from arena_bench.report import canvas, plots, summary
+from arena_bench.report.text import build_tables
+from arena_bench.results import Results
+
+
+def to_html(results: Results) -> str:
+    figures = {
+        "Time": plots.time_ratios(results),
+        "Peak memory": plots.memory_ratios(results),
+        "Memory over time": plots.memory_over_time(results),
+        "Scaling": plots.scaling(results),
+        "Latency": plots.latency(results),
+        "Futex calls by strace": plots.futex_calls(results, "strace"),
+        "Futex calls by perf": plots.futex_calls(results, "perf"),
+    }
+    images = {title: base64.b64encode(canvas.render(plot, "svg")).decode() for title, plot in figures.items() if plot}
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("arena_bench", "report"),
+        autoescape=True,
+        trim_blocks=True,
+        finalize=lambda value: printable(str(value)),
+    )
+    return environment.get_template("page.html").render(
+        results=results,
+        machine=summary.setting(results)[0],
+        verdicts=summary.verdicts(results),
+        warnings=summary.warnings(results),
+        colours=canvas.colours(results),
+        images=images,
+        tables=build_tables(results),
+    )

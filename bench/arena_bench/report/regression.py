@@ -1,0 +1,73 @@
+"""Two saved results side by side."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from arena_bench import stats
+from arena_bench.messages import BenchError
+from arena_bench.report.table import Cell, Table, ratio
+from arena_bench.results import CaseResult, Results, Row
+from arena_bench.standing import PEAK, TIME, against
+
+# What stands for the memory of a case that is not timed, in order of preference.
+_MEMORY_FIGURES = ("idle_resident_bytes", "resident_bytes", "proportional_bytes")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    table: Table
+    regressions: int
+
+
+def _is_same_work(old: CaseResult, new: CaseResult) -> bool:
+    def idle(case: CaseResult) -> set[float]:
+        return {value for row in case.rows for value in row.values("idle_seconds")}
+
+    same_idle = not idle(old) or not idle(new) or idle(old) == idle(new)
+    return same_idle and (old.name, old.threads, old.scale) == (new.name, new.threads, new.scale)
+
+
+def _pairs(old: CaseResult, new: CaseResult, names: Sequence[str]) -> Iterator[tuple[Row, Row | None]]:
+    for before in old.rows:
+        if before.values(TIME) and (not names or before.allocator.lower() in names):
+            yield before, next((row for row in new.rows if row.name == before.name), None)
+
+
+def _judge(case: CaseResult, before: Row, after: Row, threshold: float) -> tuple[list[Cell | str], bool]:
+    if after.failure:
+        return ["", "", Cell(f"regression: {after.failure.partition(':')[0]}", "loss")], True
+    memory = next(
+        (name for name in _MEMORY_FIGURES if min(before.values(name) + after.values(name), default=0) > 0), PEAK
+    )
+    changes: dict[str, stats.Ratio | None] = {
+        "slower": against(after, before, TIME) if case.timed else None,
+        "larger": against(after, before, memory) if after.values(memory) and before.values(memory) else None,
+    }
+    worse = [word for word, found in changes.items() if found and found.significant and found.value > 1 + threshold]
+    verdict = Cell(f"regression: {' and '.join(worse)}", "loss") if worse else Cell("ok")
+    return [*(ratio(found) if found else "" for found in changes.values()), verdict], bool(worse)
+
+
+def compare_results(old: Results, new: Results, names: Sequence[str], threshold: float) -> Comparison:
+    table = Table("New over old", ["workload", "allocator", "time", "memory", "verdict"], 2)
+    table.notes = [f"A regression is a new failure, or a rise of over {threshold:.1%} that is not noise (≈)."]
+    regressions = 0
+    for old_case in old.cases:
+        new_case = next((case for case in new.cases if _is_same_work(old_case, case)), None)
+        if new_case is None:
+            table.notes.append(f"Not compared, since the new results lack it at this size: {old_case.name}.")
+            continue
+        rows: list[list[Cell | str]] = []
+        for before, after in _pairs(old_case, new_case, names):
+            if after is None or not (after.samples or after.failure):
+                table.notes.append(f"Not compared, since the new results lack it: {before.name} on {old_case.name}.")
+                continue
+            cells, regressed = _judge(old_case, before, after, threshold)
+            rows.append([before.name, *cells])
+            regressions += regressed
+        table.add_case([old_case.name], rows)
+    if not table.sections:
+        raise BenchError("the two results have no workload of the same size, under the same allocator, in common")
+    if old.machine != new.machine:
+        table.notes.append("The results are from different machines or kernels.")
+    return Comparison(table, regressions)

@@ -1,0 +1,153 @@
+"""Everything that a run of the bench found. These classes are the JSON format."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from arena_bench.messages import BenchError
+
+FORMAT_VERSION = 1
+
+Role = Literal["ours", "design", "peer", "tuned"]
+Kind = Literal["workload", "program", "command"]
+Positive = Annotated[float, Field(gt=0)]
+Count = Annotated[int, Field(ge=0)]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+class Machine(Record):
+    processor: str
+    cores: int
+    memory_bytes: int
+    page_bytes: int
+    system: str
+    kernel: str
+    huge_pages: str
+
+
+class Allocator(Record):
+    name: str
+    role: Role
+    library: str
+    settings: dict[str, str] = {}
+    version: str = ""
+
+
+class Sample(Record):
+    """One run, its child processes included."""
+
+    wall_seconds: Positive
+    user_seconds: float
+    system_seconds: float
+    peak_resident_bytes: Annotated[int, Field(gt=0)]
+    minor_faults: Count
+    major_faults: Count
+    voluntary_switches: Count
+    involuntary_switches: Count
+    figures: dict[str, float] = {}  # what the workload reported
+
+
+class WorkloadReport(Record):
+    """The line that a workload prints."""
+
+    figures: dict[str, float] = {}
+    live: list[tuple[float, int]] = []  # seconds on the monotonic clock, bytes
+
+
+class Syscalls(Record):
+    futex: Count = 0
+    futex_waits: Count = 0
+    futex_wakes: Count = 0
+    futex_errors: Count = 0
+    mmap: Count = 0
+    munmap: Count = 0
+    madvise: Count = 0
+    mremap: Count = 0
+    brk: Count = 0
+
+
+class Timeline(Record):
+    memory: list[tuple[float, int, int]]  # seconds, resident bytes, proportional bytes
+    live: list[tuple[float, int]]  # seconds, bytes that the workload held
+
+
+class Latency(Record):
+    calls: Count
+    nanoseconds: dict[str, int]  # by percentile, and "worst"
+
+
+class Row(Record):
+    """One allocator on one case."""
+
+    name: str
+    allocator: str
+    failure: str | None = None
+    samples: list[Sample] = []
+    syscalls: dict[str, Syscalls] = {}  # by counter: "strace" or "perf"
+    timeline: Timeline | None = None
+    latency: Latency | None = None
+    gaps: dict[str, str] = {}  # why a measurement is missing
+
+    def values(self, name: str) -> list[float]:
+        """A field or a figure of each sample. A row that failed has none: a crash must not win."""
+        if self.failure:
+            return []
+        if name in Sample.model_fields:
+            return [getattr(sample, name) for sample in self.samples]
+        return [sample.figures[name] for sample in self.samples if name in sample.figures]
+
+
+class CaseResult(Record):
+    name: str
+    series: str  # the name without the thread count
+    kind: Kind
+    command: list[str]
+    threads: int | None = None
+    scale: float | None = None
+    timed: bool = True
+    baseline: str | None = None  # the row that the others are set against, where that is not the best peer
+    own_futex_calls: dict[str, int] = {}  # of a dry run, by counter
+    rows: list[Row] = []
+    warnings: list[str] = []
+
+
+class Results(Record):
+    format_version: int = FORMAT_VERSION
+    created: str
+    invocations: list[str]
+    machine: Machine
+    allocators: list[Allocator]
+    cases: list[CaseResult] = []
+    warnings: list[str] = []
+
+    @model_validator(mode="after")
+    def _rows_name_known_allocators(self) -> "Results":
+        strangers = {row.allocator for case in self.cases for row in case.rows} - {a.name for a in self.allocators}
+        if strangers:
+            raise ValueError(f"a row names the unlisted allocator {min(strangers)}")
+        return self
+
+    def role_of(self, row: Row) -> Role:
+        return next(allocator.role for allocator in self.allocators if allocator.name == row.allocator)
+
+
+def load(path: Path) -> Results:
+    try:
+        data = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise BenchError(f"{path} is damaged: it is not JSON ({error})") from error
+    version = data.get("format_version") if isinstance(data, dict) else None
+    if version is None:
+        raise BenchError(f"{path} holds no results of arena-bench: it has no format_version")
+    if version != FORMAT_VERSION:
+        raise BenchError(f"{path} has format version {version!r}, and this arena-bench reads {FORMAT_VERSION}")
+    try:
+        return Results.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise BenchError(f"{path} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}") from error

@@ -1,0 +1,54 @@
+"""Estimates that shrug off a few disturbed runs, and that say when a difference is only noise."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+CONFIDENCE = 0.99
+_TRIM = 0.2  # of the runs, at each end
+_NEGLIGIBLE = 1.01  # a ratio within this is a tie, however steady
+_UNMISTAKABLE = 2  # when every run of one side is this many times every run of the other, no interval is needed
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    margin: float | None  # half the confidence interval; None from a single run
+
+
+@dataclass(frozen=True)
+class Ratio:
+    value: float
+    interval: tuple[float, float] | None  # None if either side has a single run
+    significant: bool
+
+
+def typical(values: Sequence[float]) -> float:
+    return float(stats.trim_mean(values, _TRIM))
+
+
+def estimate(values: Sequence[float]) -> Estimate:
+    if len(values) < 2:
+        return Estimate(values[0], None)
+    low, high = stats.mstats.trimmed_mean_ci(np.array(values, float), (_TRIM, _TRIM), alpha=1 - CONFIDENCE)
+    return Estimate(typical(values), float(high - low) / 2)
+
+
+def ratio(values: Sequence[float], reference: Sequence[float]) -> Ratio:
+    """The quotient of two trimmed means of positive values, with the interval of Yuen's test on their logarithms."""
+    value = typical(values) / typical(reference)
+    unmistakable = min(values) > _UNMISTAKABLE * max(reference) or min(reference) > _UNMISTAKABLE * max(values)
+    if min(len(values), len(reference)) < 2:
+        return Ratio(value, None, unmistakable)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # runs that all agree, as peaks of memory may, give no variance
+        test = stats.ttest_ind(np.log(values), np.log(reference), equal_var=False, trim=_TRIM)
+        low, high = test.confidence_interval(CONFIDENCE)
+    spread = math.exp((high - low) / 2) if math.isfinite(high - low) else 1.0
+    return Ratio(
+        value, (value / spread, value * spread), unmistakable or max(value, 1 / value) > max(spread, _NEGLIGIBLE)
+    )
