@@ -40,6 +40,7 @@ class Case:
     max_memory_bytes: int
     threads: int | None = None
     scale: float | None = None
+    idle_seconds: float = 0
     timed: bool = True  # if not, only its memory matters, and its rows may run at the same time
     has_dry_run: bool = False
     variants: tuple[Variant, ...] = ()

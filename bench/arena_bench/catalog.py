@@ -49,14 +49,22 @@ _PRIVATE = (
     Variant("pmr-pool", "{allocator}: pmr pool, freed one by one", ("glibc",)),
     Variant("pmr-monotonic", "{allocator}: pmr monotonic, destroyed whole", ("glibc",)),
 )
-_LOCK_FORMS = ("pthread", "arena", "spin", "spin-yield", "kernel", "atomic", "per-thread")
-_SPIN_FORMS = ("pthread", "arena-spin-0", "arena-spin-10", "arena-spin-100", "arena-spin-1000")
+_LOCKS = {
+    "pthread": "pthread mutex",
+    "arena": "our mutex",
+    "spin": "spin lock",
+    "spin-yield": "spin, then yield",
+    "kernel": "always the kernel",
+    "atomic": "atomic add",
+    "per-thread": "counter per thread",
+}
+_SPINS = {"pthread": "pthread mutex"} | {f"arena-spin-{spins}": f"{spins} spins" for spins in (0, 10, 100, 1000)}
 
 
-def _locks(name: str, forms: Sequence[str]) -> Entry:
-    variants = tuple(Variant(form, form, ("glibc",)) for form in forms)
+def _locks(name: str, labels: dict[str, str]) -> Entry:
+    variants = tuple(Variant(form, label, ("glibc",)) for form, label in labels.items())
     threads = (2, 8, 64, 2000)
-    return Entry(name, "locks", 0.04, threads, measures=("time", "perf"), runs=5, variants=variants, timeout_seconds=5)
+    return Entry(name, "locks", 0.1, threads, measures=("time", "perf"), runs=5, variants=variants, timeout_seconds=5)
 
 
 ENTRIES = (
@@ -73,8 +81,8 @@ ENTRIES = (
     Entry("grow/steps", "grow", 0.125, arguments=_form("steps")),
     Entry("sharing", "sharing", 0.2, (2,), has_dry_run=True),
     Entry("private", "private", 0.1, (12,), runs=7, variants=_PRIVATE),
-    _locks("locks", _LOCK_FORMS),
-    _locks("spins", _SPIN_FORMS),
+    _locks("locks", _LOCKS),
+    _locks("spins", _SPINS),
     _burst("burst/one-thread", 1, "all"),
     _burst("burst/many-threads", 8, "all"),
     _burst("burst/remote", 8, "remote"),

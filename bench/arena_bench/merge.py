@@ -12,9 +12,9 @@ def merge(earlier: Results, later: Results) -> Results:
         known = allocators.setdefault(allocator.name, allocator)
         if (known.version, known.settings) != (allocator.version, allocator.settings):
             raise BenchError(f"the results mean different things by {known.name}: its version or settings differ")
-    cases = {case.name: case for case in earlier.cases}
+    cases = {case.work: case for case in earlier.cases}
     for case in later.cases:
-        cases[case.name] = _merge_cases(cases[case.name], case) if case.name in cases else case
+        cases[case.work] = _merge_cases(cases[case.work], case) if case.work in cases else case
     return Results(
         created=later.created,
         invocations=earlier.invocations + later.invocations,
@@ -27,8 +27,6 @@ def merge(earlier: Results, later: Results) -> Results:
 
 def _merge_cases(earlier: CaseResult, later: CaseResult) -> CaseResult:
     """The later measurement of each kind stands. Times are never pooled: only interleaved runs are comparable."""
-    if (earlier.threads, earlier.scale) != (later.threads, later.scale):
-        return later
     retimed = any(row.samples for row in later.rows)
     rows = {
         row.name: row.model_copy(update={"samples": [], "failure": None} if retimed else {}) for row in earlier.rows

@@ -48,6 +48,7 @@ def cases_of(entry: Entry, choices: Choices, native: Native) -> list[Case]:
             max_memory_bytes=choices.max_memory_bytes or (_FULL_MEMORY_BYTES if full else entry.max_memory_bytes),
             threads=threads,
             scale=scale,
+            idle_seconds=idle_seconds,
             timed=entry.timed,
             has_dry_run=entry.has_dry_run,
             variants=entry.variants,

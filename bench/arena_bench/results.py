@@ -109,11 +109,17 @@ class CaseResult(Record):
     command: list[str]
     threads: int | None = None
     scale: float | None = None
+    idle_seconds: float = 0
     timed: bool = True
     baseline: str | None = None  # the row that the others are set against, where that is not the best peer
     own_futex_calls: dict[str, int] = {}  # of a dry run, by counter
     rows: list[Row] = []
     warnings: list[str] = []
+
+    @property
+    def work(self) -> tuple[object, ...]:
+        """Equal for two results of the same amount of the same work."""
+        return self.name, self.threads, self.scale, self.idle_seconds
 
 
 class Results(Record):

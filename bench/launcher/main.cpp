@@ -132,7 +132,8 @@ class Run {
     last_sum_ = resident;
     if (request_.at("timeline").get<bool>() && now() >= next_point_) {
       const double elapsed = now() - started_;
-      timeline_.push_back({elapsed, resident, tree_.proportional_bytes()});
+      const std::size_t proportional = tree_.proportional_bytes();  // 0 while the command exits
+      if (proportional > 0) timeline_.push_back({elapsed, resident, proportional});
       next_point_ = started_ + elapsed * kTimelineThinning;
     }
     return resident <= cap_ || (tree_.size() > 1 && tree_.proportional_bytes() <= cap_);

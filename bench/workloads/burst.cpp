@@ -56,7 +56,6 @@ class Burst {
     report_live_bytes(live_bytes(chains_));
     std::this_thread::sleep_for(options_.idle);
     report("idle_resident_bytes", resident_bytes());
-    report("idle_seconds", options_.idle.count());
     report_live_bytes(live_bytes(chains_));
     report("kept_page_bytes", bytes_of_pages_under(chains_));
     for (const Chain& chain : chains_) thin_chain(chain, [](std::size_t /*position*/) { return true; });

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <cerrno>
 #include <latch>
 #include <map>
 #include <mutex>
@@ -36,29 +35,33 @@ class SpinLock {
   std::atomic<bool> held_{false};
 };
 
-// A priority-inheriting futex with no fast path: the kernel does every lock and unlock.
+// It does not record whether anyone sleeps, so every unlock enters the kernel.
 class KernelLock {
  public:
-  void lock() { call(FUTEX_LOCK_PI_PRIVATE); }
-  void unlock() { call(FUTEX_UNLOCK_PI_PRIVATE); }
+  void lock() {
+    while (held_.exchange(1, std::memory_order_acquire) != 0)
+      syscall(SYS_futex, &held_, FUTEX_WAIT_PRIVATE, 1, nullptr);
+  }
+  void unlock() {
+    held_.store(0, std::memory_order_release);
+    syscall(SYS_futex, &held_, FUTEX_WAKE_PRIVATE, 1);
+  }
 
  private:
-  void call(int operation) {
-    while (syscall(SYS_futex, &owner_, operation, 0, nullptr) != 0) {
-      check(errno == EAGAIN, "the kernel refused a priority-inheriting futex");
-    }
-  }
-  std::uint32_t owner_ = 0;
+  std::atomic<std::uint32_t> held_{0};
 };
 
 // Starts `add(count)` on all threads at once, or the first would finish before the last existed.
 template <class Add>
 void race(std::size_t threads, std::size_t additions, const Add& add) {
   std::latch ready(static_cast<std::ptrdiff_t>(threads));
+  Clock::time_point start;
   run_threads(threads, [&](std::size_t index) {
+    if (index == threads - 1) start = Clock::now();
     ready.arrive_and_wait();
     add(share(additions, index, threads));
   });
+  report_calls(additions, start);
 }
 
 template <class Lock>
@@ -111,18 +114,15 @@ std::map<std::string, Form> forms() {
 }  // namespace
 
 Description describe() {
-  Description description{
-      .summary = "The threads share 50,000,000 additions to one counter.", .default_threads = 2, .has_dry_run = true};
+  Description description{.summary = "The threads share 50,000,000 additions to one counter.", .default_threads = 2};
   for (const auto& [name, form] : forms()) description.forms.push_back(name);
   return description;
 }
 
 void run(const Options& options) {
-  const std::size_t additions = options.dry_run ? 0 : options.scaled(50'000'000);
+  const std::size_t additions = options.scaled(50'000'000);
   const Form form = forms().at(options.form);
-  const auto start = Clock::now();
   check(form(options.threads, additions) == additions, "the lock lost an addition");
-  report_calls(additions, start);
 }
 
 }  // namespace workload

@@ -85,11 +85,11 @@ def _contents(kind: str, path: Path, results: Results) -> bytes:
     if kind in ("csv", "markdown"):
         return (text.to_csv if kind == "csv" else text.to_markdown)(results).encode()
 
-    from arena_bench.report import canvas, page, plots  # matplotlib takes half a second to load
+    from arena_bench.report import bar_plots, canvas, page  # matplotlib takes half a second to load
 
     if kind == "html":
         return page.to_html(results).encode()
-    figure = plots.time_ratios(results)
+    figure = next(bar_plots.time_ratios(results), None)
     if figure is None:
         raise BenchError("nothing was timed, so there is nothing to plot")
     return canvas.render(figure, path.suffix.lower().lstrip("."))

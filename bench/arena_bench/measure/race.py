@@ -65,6 +65,7 @@ class Race:
             command=[printable(word) for word in case.command().arguments],
             threads=case.threads,
             scale=case.scale,
+            idle_seconds=case.idle_seconds,
             timed=case.timed,
             baseline=under_glibc[0] if case.variants and under_glibc else None,
             rows=[racer.row for racer in self._racers],

@@ -41,13 +41,30 @@ _KNOWN_COLOURS = {
     "jemalloc-huge-pages": "#94d3a2",
     "jemalloc-background": "#1b5e36",
 }
-_SPARE_COLOURS = ("#d55e00", "#7b4fb3", "#8c564b", "#b5b520", "#e7298a", "#f4a582", "#c2a5cf", "#543005")
+_SPARE_COLOURS = (
+    "#d55e00",
+    "#7b4fb3",
+    "#8c564b",
+    "#b5b520",
+    "#e7298a",
+    "#f4a582",
+    "#c2a5cf",
+    "#543005",
+    "#000000",
+    "#fb8072",
+    "#66c2a5",
+)
 _WIDTH_INCHES = 11
 
 
 def colours(results: Results) -> dict[str, str]:
+    """By the name of an allocator or of a row. A row that is an allocator's heap has the allocator's colour."""
     spare = itertools.cycle(_SPARE_COLOURS)
-    return {allocator.name: _KNOWN_COLOURS.get(allocator.name) or next(spare) for allocator in results.allocators}
+    palette = {allocator.name: _KNOWN_COLOURS.get(allocator.name) or next(spare) for allocator in results.allocators}
+    for row in (row for case in results.cases for row in case.rows):
+        if row.name not in palette:
+            palette[row.name] = palette[row.allocator] if row.name.startswith(row.allocator) else next(spare)
+    return palette
 
 
 def label(text: str, width: int = 44) -> str:

@@ -98,13 +98,12 @@ def memory_table(results: Results) -> Table:
     table = Table("Memory", ["workload", "measure", *names], 2)
     by_series = {case.series: case for case in results.cases}
     for case in results.cases:
-        idle_seconds = max((value for row in case.rows for value in row.values("idle_seconds")), default=0)
         rows: list[list[Cell | str]] = []
         for line in _LINES:
             other = by_series.get(line.other) if line.other else case
             if case.series in line.series and other:
                 cells = [_cell(line, case, other, name) for name in names]
-                rows.append([line.label.format(idle_seconds=idle_seconds), *cells])
+                rows.append([line.label.format(idle_seconds=case.idle_seconds), *cells])
         if case.kind != "workload" and any(row.timeline for row in case.rows):
             points = {row.allocator: row.timeline.memory for row in case.rows if row.timeline}
             peaks = [size(max(pss for _, _, pss in points[name])) if points.get(name) else "" for name in names]

@@ -5,22 +5,25 @@ import base64
 import jinja2
 
 from arena_bench.messages import printable
-from arena_bench.report import canvas, plots, summary
+from arena_bench.report import bar_plots, canvas, line_plots, summary
 from arena_bench.report.text import build_tables
 from arena_bench.results import Results
 
 
 def to_html(results: Results) -> str:
     figures = {
-        "Time": plots.time_ratios(results),
-        "Peak memory": plots.memory_ratios(results),
-        "Memory over time": plots.memory_over_time(results),
-        "Scaling": plots.scaling(results),
-        "Latency": plots.latency(results),
-        "Futex calls by strace": plots.futex_calls(results, "strace"),
-        "Futex calls by perf": plots.futex_calls(results, "perf"),
+        "Time": bar_plots.time_ratios(results),
+        "Peak memory": bar_plots.memory_ratios(results),
+        "Memory over time": line_plots.memory_over_time(results),
+        "Scaling": line_plots.scaling(results),
+        "Latency": line_plots.latency(results),
+        "Futex calls by strace": bar_plots.futex_calls(results, "strace"),
+        "Futex calls by perf": bar_plots.futex_calls(results, "perf"),
     }
-    images = {title: base64.b64encode(canvas.render(plot, "svg")).decode() for title, plot in figures.items() if plot}
+    images = {
+        title: [base64.b64encode(canvas.render(figure, "svg")).decode() for figure in plots]
+        for title, plots in figures.items()
+    }
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("arena_bench", "report"),
         autoescape=True,
@@ -33,6 +36,6 @@ def to_html(results: Results) -> str:
         verdicts=summary.verdicts(results),
         warnings=summary.warnings(results),
         colours=canvas.colours(results),
-        images=images,
+        images={title: plots for title, plots in images.items() if plots},
         tables=build_tables(results),
     )

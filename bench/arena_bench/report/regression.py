@@ -19,14 +19,6 @@ class Comparison:
     regressions: int
 
 
-def _is_same_work(old: CaseResult, new: CaseResult) -> bool:
-    def idle(case: CaseResult) -> set[float]:
-        return {value for row in case.rows for value in row.values("idle_seconds")}
-
-    same_idle = not idle(old) or not idle(new) or idle(old) == idle(new)
-    return same_idle and (old.name, old.threads, old.scale) == (new.name, new.threads, new.scale)
-
-
 def _pairs(old: CaseResult, new: CaseResult, names: Sequence[str]) -> Iterator[tuple[Row, Row | None]]:
     for before in old.rows:
         if before.values(TIME) and (not names or before.allocator.lower() in names):
@@ -53,7 +45,7 @@ def compare_results(old: Results, new: Results, names: Sequence[str], threshold:
     table.notes = [f"A regression is a new failure, or a rise of over {threshold:.1%} that is not noise (≈)."]
     regressions = 0
     for old_case in old.cases:
-        new_case = next((case for case in new.cases if _is_same_work(old_case, case)), None)
+        new_case = next((case for case in new.cases if case.work == old_case.work), None)
         if new_case is None:
             table.notes.append(f"Not compared, since the new results lack it at this size: {old_case.name}.")
             continue

@@ -68,7 +68,8 @@ def size(count: float) -> str:
 def seconds(values: Sequence[float]) -> str:
     estimate = stats.estimate(values)
     factor, unit = (1000, "ms") if estimate.value < 0.1 else (1, "s")
-    margin = "" if estimate.margin is None or not estimate.value else f" ±{estimate.margin / estimate.value:.0%}"
+    share = None if estimate.margin is None or not estimate.value else estimate.margin / estimate.value
+    margin = "" if share is None else f" ±{share:.0%}" if share < 1 else " ±>99%"
     return f"{figure(estimate.value * factor)} {unit}{margin}"
 
 

@@ -1,0 +1,73 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from arena_bench import catalog, cli
+from arena_bench.native import Native, default_directory
+
+
+@dataclass
+class Finished:
+    status: int
+    out: str
+    err: str
+
+    def complaint(self):
+        """The one line that bad input earns."""
+        assert self.status == 2
+        (line,) = self.err.splitlines()
+        return line
+
+
+@pytest.fixture(scope="session")
+def native():
+    built = Native(Path(os.environ.get("BENCH_BUILD_DIR") or default_directory()).resolve())
+    built.build([entry.program for entry in catalog.ENTRIES if isinstance(entry.program, str)], with_libarena=True)
+    return built
+
+
+@pytest.fixture
+def bench(monkeypatch, capsys, tmp_path):
+    """Runs the command line in this process, since loading scipy again would take a second each time."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["arena-bench", *map(str, arguments)])
+        handler = signal.getsignal(signal.SIGTERM)
+        with pytest.raises(SystemExit) as ended:
+            cli.main()
+        signal.signal(signal.SIGTERM, handler)
+        return Finished(ended.value.code or 0, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def measure(bench, native, monkeypatch):
+    """Runs `run` or `compare` once for each row, and adds the saved results and their rows by name."""
+    monkeypatch.setattr(Native, "build", lambda *_, **__: None)
+
+    def run(command, *arguments):
+        saved = Path("saved.json")
+        finished = bench(command, "--build-dir", native.directory, "--export-json", saved, "--runs", 1, *arguments)
+        if saved.exists():
+            finished.results = json.loads(saved.read_text())
+            finished.rows = {row["name"]: row for case in finished.results["cases"] for row in case["rows"]}
+        return finished
+
+    return run
+
+
+@pytest.fixture
+def compile_c(tmp_path):
+    def build(name, source, *options):
+        subprocess.run(["cc", "-x", "c", "-", "-o", tmp_path / name, *options], input=source, text=True, check=True)
+        return tmp_path / name
+
+    return build

@@ -1,0 +1,43 @@
+"""Results with chosen figures, for the tests of what is done with results."""
+
+from pathlib import Path
+
+from arena_bench.results import Allocator, CaseResult, Machine, Results, Row, Sample
+
+MACHINE = Machine(
+    processor="test", cores=2, memory_bytes=1 << 30, page_bytes=4096, system="Linux", kernel="6", huge_pages="never"
+)
+ROLES = {"arena": "ours", "one-lock": "design", "glibc-huge-pages": "tuned"}
+
+
+def row(name, seconds=1.0, peak=1 << 20, runs=5, **figures):
+    samples = [
+        Sample(
+            wall_seconds=seconds * (1 + (run - runs // 2) / 1000),
+            user_seconds=seconds,
+            system_seconds=0,
+            peak_resident_bytes=peak,
+            minor_faults=1,
+            major_faults=0,
+            voluntary_switches=1,
+            involuntary_switches=0,
+            figures=figures,
+        )
+        for run in range(runs)
+    ]
+    return Row(name=name, allocator=name, samples=samples)
+
+
+def case(name, *rows, **fields):
+    return CaseResult(**{"name": name, "series": name, "kind": "workload", "command": [name], "rows": rows} | fields)
+
+
+def results(*cases):
+    names = dict.fromkeys(row.allocator for case in cases for row in case.rows)
+    allocators = [Allocator(name=name, role=ROLES.get(name, "peer"), library="lib.so", version="1") for name in names]
+    return Results(created="2026-01-01", invocations=["test"], machine=MACHINE, allocators=allocators, cases=cases)
+
+
+def save(name, *cases):
+    Path(name).write_text(results(*cases).model_dump_json())
+    return name

@@ -1,0 +1,145 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+TWO = ("-a", "glibc,arena")
+TRIVIAL = "int main(void) { return 0; }"
+OWN_ALLOCATOR = """
+#include <stddef.h>
+void* __libc_malloc(size_t);
+void* malloc(size_t size) { return __libc_malloc(size); }
+"""
+HOG = """
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+int main(int argc, char** argv) {
+  void* volatile block = malloc(40 << 20);
+  memset(block, 1, 40 << 20);
+  return usleep(atoi(argv[1]) * 1000);
+}
+"""
+
+
+def is_running(pid_file):
+    return Path(f"/proc/{int(Path(pid_file).read_text())}").exists()
+
+
+def test_every_design_and_peer_runs_by_default(measure):
+    finished = measure("compare", "--runs", 3, "true")
+    assert [len(row["samples"]) for row in finished.rows.values()] == [3] * 9
+    assert "Fastest:" in finished.out
+    assert "Leanest:" in finished.out
+    assert "Warning" not in finished.out
+
+
+def test_each_run_is_prepared_and_reads_its_input_from_the_start(measure):
+    Path("input").write_text("line\n")
+    options = ["--runs", 2, "--warmup", 1, "--prepare", "echo prepared >> log", "--input", "input"]
+    finished = measure("compare", "-a", "glibc", *options, "--", "sh", "-c", "cat >> log")
+    assert Path("log").read_text() == "prepared\nline\n" * 4  # the proof, the warm-up and two timed runs
+    assert len(finished.rows["glibc"]["samples"]) == 2
+
+
+def test_arguments_reach_the_command_as_they_are(measure):
+    word = "a b'\"<$HOME=\udcff"
+    measure("compare", "-a", "glibc", "--", "sh", "-c", 'printf %s "$0" > word', word)
+    assert Path("word").read_bytes() == os.fsencode(word)
+
+
+def test_the_memory_of_child_processes_adds_up(measure, compile_c):
+    hog = compile_c("hog", HOG)
+    (sample,) = measure("compare", "-a", "glibc", "sh", "-c", f"{hog} 500 | {hog} 500").rows["glibc"]["samples"]
+    assert sample["peak_resident_bytes"] > 80 << 20
+
+
+@pytest.mark.parametrize(
+    ("script", "warning"),
+    [
+        ("echo $ARENA_DESIGN", "The output differs between allocators: glibc | arena."),
+        ('test -z "$ARENA_DESIGN"', "The exit status differs between allocators"),
+        ("echo $$", "The output differs from run to run"),
+    ],
+)
+def test_a_difference_in_behaviour_is_a_warning(measure, script, warning):
+    assert warning in measure("compare", *TWO, "sh", "-c", script).out
+
+
+def test_a_failing_command_is_measured_only_on_request(measure):
+    assert measure("compare", *TWO, "false").status == 1
+    assert measure("compare", *TWO, "--ignore-failure", "false").rows["arena"]["samples"]
+
+
+def test_a_crash_is_shown_and_the_other_rows_go_on(measure):
+    rows = measure("compare", *TWO, "sh", "-c", 'test -z "$ARENA_DESIGN" || kill -TERM $$').rows
+    assert rows["arena"]["failure"] == "crashed (Terminated)"
+    assert rows["glibc"]["samples"]
+
+
+def test_a_time_out_ends_even_a_child_that_left_the_group(measure):
+    script = "setsid sleep 100 & echo $! > pid; wait"
+    rows = measure("compare", "-a", "glibc", "--timeout", "1s", "sh", "-c", script).rows
+    assert rows["glibc"]["failure"] == "timed out after 1 s"
+    assert not is_running("pid")
+
+
+@pytest.mark.parametrize("milliseconds", [0, 100_000])
+def test_a_run_past_the_memory_cap_is_shown_as_that(measure, compile_c, milliseconds):
+    rows = measure("compare", "-a", "glibc", "--max-memory", "20M", compile_c("hog", HOG), milliseconds).rows
+    assert rows["glibc"]["failure"] == "over the memory cap of 20 MiB"
+
+
+def test_a_program_that_the_preload_cannot_reach_is_refused(measure, compile_c):
+    go_section = '__attribute__((section(".go.buildinfo"))) char info[] = "go";'
+    assert "statically linked" in measure("compare", compile_c("static", TRIVIAL, "-static")).complaint()
+    assert "Go program" in measure("compare", compile_c("go", go_section + TRIVIAL)).complaint()
+    assert "command not found: no-such" in measure("compare", "no-such").complaint()
+
+
+def test_a_program_that_is_setuid_to_another_user_is_refused(measure, compile_c, monkeypatch):
+    program = compile_c("setuid", TRIVIAL)
+    program.chmod(0o4700)
+    monkeypatch.setattr(os, "getuid", lambda: program.stat().st_uid + 1)
+    assert "it is setuid" in measure("compare", program).complaint()
+
+
+def test_a_program_with_its_own_allocator_is_not_measured(measure, compile_c):
+    program = compile_c("own", OWN_ALLOCATOR + TRIVIAL)
+    finished = measure("compare", *TWO, program)
+    assert finished.status == 1
+    assert "the program has its own allocator" in finished.out
+    assert f"cannot take in {program}" in measure("compare", *TWO, "sh", "-c", f"{program}; true").out
+
+
+def test_taking_the_address_of_malloc_is_not_mistaken_for_defining_it(measure, compile_c):
+    source = "#include <stdlib.h>\nint main(void) { void* volatile address = malloc; return !address; }"
+    assert measure("compare", *TWO, compile_c("address", source, "-fno-pie", "-no-pie")).rows["arena"]["samples"]
+
+
+def test_a_failed_preparation_stops_the_bench_with_its_cause(measure):
+    finished = measure("compare", *TWO, "--prepare", "echo no room >&2; exit 3", "true")
+    assert finished.status == 2
+    assert "ended with status 3. no room" in finished.err
+
+
+def test_ctrl_c_ends_the_children_and_keeps_the_results_so_far(native, tmp_path):
+    script = "echo >> runs; test $(wc -l < runs) -le 3 || { echo $$ > new; mv new pid; exec sleep 100; }"
+    options = ["-a", "glibc", "--build-dir", native.directory, "--export-json", "r.json"]
+    command = [sys.executable, "-m", "arena_bench", "compare", *options, "sh", "-c", script]
+
+    def hear_ctrl_c():  # a shell's background jobs start out deaf to it
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with subprocess.Popen(command, cwd=tmp_path, preexec_fn=hear_ctrl_c) as runner:
+        while runner.poll() is None and not (tmp_path / "pid").exists():
+            time.sleep(0.02)
+        runner.send_signal(signal.SIGINT)
+    assert runner.returncode == 130
+    assert not is_running(tmp_path / "pid")
+    assert len(json.loads((tmp_path / "r.json").read_text())["cases"][0]["rows"][0]["samples"]) == 2

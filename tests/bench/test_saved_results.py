@@ -1,0 +1,76 @@
+import json
+from pathlib import Path
+
+import pytest
+from made_up import case, row, save
+
+from arena_bench.results import Latency, Row, load
+
+
+def test_a_file_of_format_version_1_still_loads(bench):
+    finished = bench("report", Path(__file__).with_name("results_v1.json"), "--tables", "all")
+    assert finished.status == 0
+    assert all(title in finished.out for title in ("Results", "System calls", "Latency"))
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda text: text[:100], "it is not JSON"),
+        (lambda text: "[]", "no format_version"),
+        (lambda text: text.replace('"format_version":1', '"format_version":2'), "format version 2"),
+        (lambda text: text.replace('"wall_seconds":1.0,', '"wall_seconds":NaN,'), "wall_seconds"),
+        (lambda text: text.replace('"allocator":"arena"', '"allocator":"other"'), "unlisted allocator other"),
+    ],
+)
+def test_a_damaged_file_gets_one_line_that_names_the_damage(bench, damage, cause):
+    path = Path(save("r.json", case("loop", row("arena"))))
+    path.write_text(damage(path.read_text()))
+    assert cause in bench("report", path).complaint()
+
+
+def test_a_file_that_an_editor_saved_again_still_loads(bench):
+    path = Path(save("r.json", case("loop", row("arena"))))
+    path.write_text(json.dumps(json.loads(path.read_text()), indent=2), encoding="utf-8-sig", newline="\r\n")
+    assert bench("report", path).status == 0
+
+
+def test_an_export_never_overwrites_its_input(bench):
+    saved = save("r.json", case("loop", row("arena")))
+    assert "would overwrite" in bench("report", saved, "--export-html", "./r.json").complaint()
+
+
+def test_joining_adds_measurements_but_never_mixes_times_from_different_runs(bench):
+    latency = Row(name="arena", allocator="arena", latency=Latency(calls=1, nanoseconds={"worst": 5}))
+    files = [
+        save("1.json", case("loop", row("arena", 1), row("glibc", 1)), case("large", row("arena"))),
+        save("2.json", case("loop", row("arena", 3))),
+        save("3.json", case("loop", latency)),
+    ]
+    bench("report", *files, "--export-json", "all.json")
+    loop, large = load(Path("all.json")).cases
+    assert [len(row.samples) for row in (*loop.rows, *large.rows)] == [5, 0, 5]
+    assert (loop.rows[0].samples[0].user_seconds, loop.rows[0].latency) == (3, latency.latency)
+
+
+@pytest.mark.parametrize(
+    ("new", "options", "status", "word"),
+    [
+        (row("arena", 1.1), [], 1, "regression: slower"),
+        (row("arena", 1.1), ["--threshold", "20%"], 0, "ok"),
+        (row("arena", 0.5), [], 0, "ok"),
+        (row("arena", peak=2 << 20), [], 1, "regression: larger"),
+        (Row(name="arena", allocator="arena", failure="crashed"), [], 1, "regression: crashed"),
+    ],
+)
+def test_the_exit_status_of_diff_tells_of_a_regression(bench, new, options, status, word):
+    finished = bench(
+        "diff", save("old.json", case("loop", row("arena"))), save("new.json", case("loop", new)), *options
+    )
+    assert finished.status == status
+    assert word in finished.out
+
+
+def test_diff_does_not_pass_results_that_it_cannot_compare(bench):
+    old, new = (save(f"{scale}.json", case("loop", row("arena"), scale=scale)) for scale in (1, 2))
+    assert "in common" in bench("diff", old, new).complaint()
