@@ -9,7 +9,7 @@ inline uintptr_t address_of(const void* pointer) { return reinterpret_cast<uintp
 
 template <typename T = void>
 T* pointer_to(uintptr_t address) {
-  return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<T*>(address);
 }
 
 struct Range {

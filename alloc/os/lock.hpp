@@ -7,7 +7,7 @@
 namespace arena::os {
 
 // A thread waits only for a lock that comes later than all that it holds. Debug builds check this.
-enum class Rank : uint8_t { kStart, kHelper, kVisit, kGate, kRegistry, kHeap, kPrivateHeaps, kSpans, kBookkeeping };
+enum class Rank : uint8_t { kHelper, kVisit, kGate, kRegistry, kHeap, kPrivateHeaps, kSpans, kBookkeeping };
 
 // Set while this thread forks and so holds every lock. Other libraries' fork handlers may allocate then, and pass.
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local bool forking = false;

@@ -9,13 +9,11 @@
 #include "os/keep_errno.hpp"
 
 // Weak, because only glibc has them.
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" {
 [[gnu::weak]] void _IO_list_lock();
 [[gnu::weak]] void _IO_list_unlock();
 [[gnu::weak]] void _IO_list_resetlock();
 }
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 
 namespace arena::os {
 namespace {
@@ -66,6 +64,8 @@ void join_thread(pthread_t thread) {
   pthread_join(thread, nullptr);
   pthread_setcancelstate(cancel_state, nullptr);
 }
+
+void name_thread(const char* name) { pthread_setname_np(pthread_self(), name); }
 
 bool is_in_loader(uintptr_t code) {
   const KeepErrno keep;

@@ -24,6 +24,9 @@ bool watch_thread_exit();
 bool start_thread(pthread_t& thread, void* (*run)(void*));
 void join_thread(pthread_t thread);
 
+// The name that ps and debuggers show for the calling thread.
+void name_thread(const char* name);
+
 // Whether code at this address belongs to the dynamic loader, whose tables pthread_create reads.
 bool is_in_loader(uintptr_t code);
 

@@ -1,7 +1,6 @@
 #include "settings/settings.hpp"
 
 #include <sys/auxv.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <climits>
@@ -117,13 +116,11 @@ void apply_setting(Settings& target, string_view entry) {
   warn({"ignoring unknown setting ", start_of(name, kLongestEcho), "; the settings are", kAllNames.data()});
 }
 
-bool read_settings() {
-  if (environ == nullptr) return false;
-  if (getauxval(AT_SECURE) != 0) return true;  // secure_getenv's rule: a setuid program takes no settings
-  for (char** entry = environ; *entry != nullptr; ++entry) {
+void read_settings(char** environment) {
+  if (getauxval(AT_SECURE) != 0) return;  // secure_getenv's rule: a setuid program takes no settings
+  for (char** entry = environment; *entry != nullptr; ++entry) {
     if (**entry == 'A' || **entry == 'a') apply_setting(settings, *entry);
   }
-  return true;
 }
 
 }  // namespace arena

@@ -36,7 +36,6 @@ inline constinit Settings settings{};
 // Applies one "NAME=value" entry of the environment if it is ours. A mistake gets one line and changes nothing.
 void apply_setting(Settings& target, std::string_view entry);
 
-// False if it is too early: libc has not set up the environment yet.
-bool read_settings();
+void read_settings(char** environment);
 
 }  // namespace arena

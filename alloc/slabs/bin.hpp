@@ -9,6 +9,11 @@
 
 namespace arena {
 
+struct Allocation {
+  uintptr_t block = 0;   // 0 if there is none
+  bool is_zero = false;  // known to be
+};
+
 // All zero bytes are a bin that is empty and accepts nothing until its first refill.
 class alignas(32) Bin {
  public:
@@ -16,11 +21,10 @@ class alignas(32) Bin {
   [[nodiscard]] bool has_run() const { return run_.blocks != 0; }
   [[nodiscard]] bool empty() const { return !has_listed() && !has_run(); }
 
-  // Whether the next block is known to be all zero.
-  [[nodiscard]] bool next_is_zero() const { return !has_listed() && run_is_zero_; }
-
-  // The bin is not empty.
-  uintptr_t pop() { return has_listed() ? pop_listed() : pop_from_run(); }
+  Allocation allocate() {
+    if (has_listed()) return {pop_listed(), false};
+    return has_run() ? Allocation{pop_from_run(), run_is_zero_} : Allocation{};
+  }
 
   uintptr_t pop_listed() {
     const uintptr_t block = head_;
@@ -65,7 +69,10 @@ class alignas(32) Bin {
       Slab& slab = Slab::around(block);
       put(slab, slab.run_of(block));
     }
-    if (has_run()) put(Slab::around(run_.base), std::exchange(run_, {}));
+    if (has_run()) {
+      const Run run = std::exchange(run_, {});
+      put(Slab::around(run.base), run);
+    }
     if (room_ != 0) room_ = 0;  // a bin that was never used stays out of memory
   }
 

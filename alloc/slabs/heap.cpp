@@ -20,9 +20,10 @@ bool is_parents(const Slab& slab) {
 
 }  // namespace
 
-bool Heap::refill(Bin& bin, SizeClass size_class, size_t room, size_t most) {
+void Heap::refill(Bin& bin, SizeClass size_class, size_t room, size_t most) {
   Slab* slab = choose_slab(size_class);
-  if (slab == nullptr) return false;
+  if (slab == nullptr) return;
+  has_refilled = true;
   const bool is_zero = (slab->zero_words & bit(lowest_bit(slab->filled_words))) != 0;
   const size_t used_before = slab->used;
   const Run run = slab->take(most);
@@ -33,8 +34,8 @@ bool Heap::refill(Bin& bin, SizeClass size_class, size_t room, size_t most) {
   unswept_bytes_ = subtract_or_zero(unswept_bytes_, bytes);
   if (slab->absent_pages != 0) page_reserve_.note_needed(slab->touch(run));
   slab->tick = current_tick.load(kRelaxed);
+  slab->generation = current_generation.load(kRelaxed);
   if (slab->filled_words == 0) move(*slab, SlabState::kFull);
-  return true;
 }
 
 // A slab with room, at the front of the recent ones.
@@ -49,7 +50,6 @@ Slab* Heap::choose_slab(SizeClass size_class) {
   slab = reuse_empty(size_class);
   if (slab == nullptr) slab = take_new(size_class);
   if (slab == nullptr) return nullptr;
-  slab->generation = current_generation.load(kRelaxed);
   unswept_bytes_ += slab->shape().capacity_bytes();
   enlist(*slab, SlabState::kRecent);
   return slab;

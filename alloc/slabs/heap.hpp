@@ -13,6 +13,9 @@ namespace arena {
 inline constinit Atomic<uint8_t> current_tick{0};
 inline constinit Atomic<uint8_t> current_generation{0};
 
+// Set by every refill. After one, a look at the clock costs the thread little more.
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local bool has_refilled = false;
+
 // How another thread gets a block back to the heap.
 enum class HeapKind : uint8_t {
   kLocked,   // it takes the heap's lock
@@ -33,13 +36,13 @@ class Heap {
 
   // ---- Blocks ----
 
+  // Whether a refill can do without a new span.
   [[nodiscard]] bool has_room(SizeClass size_class) const {
-    const ClassLists& lists = classes_[index_of(size_class)];
-    return !lists.recent.empty() || !lists.swept.empty();
+    return slab_with_room(size_class) != nullptr || !empty_[shape_of(size_class).granules].empty();
   }
 
-  // Moves up to `most` blocks into the empty bin, which will accept `room` freed ones. False if memory ran out.
-  bool refill(Bin& bin, SizeClass size_class, size_t room, size_t most = kWordBits);
+  // Moves up to `most` blocks into the empty bin, which will accept `room` freed ones. None if memory ran out.
+  void refill(Bin& bin, SizeClass size_class, size_t room, size_t most = kWordBits);
 
   void put(Slab& slab, uintptr_t block) {
     const size_t index = slab.block_index(block);
@@ -48,6 +51,11 @@ class Heap {
 
   void put(Slab& slab, Run run) {
     put(slab, slab.block_index(run.base) / kWordBits, run.blocks, count_bits(run.blocks));
+  }
+
+  // Puts back all that the bins hold, which is this heap's.
+  void flush(Bins& bins) {
+    for (Bin& bin : bins) bin.flush([this](Slab& slab, Run run) { put(slab, run); });
   }
 
   // ---- Slabs that change hands ----

@@ -35,7 +35,8 @@ size_t Heap::sweep_threshold() const {
 bool Heap::confirm_sweep() {
   sweep_at_ = sweep_threshold();
   const spans::Totals totals = spans::totals();
-  if (helper_is_running.load(kRelaxed) || sweep_at_ == SIZE_MAX ||
+  const bool left_to_helper = kind != HeapKind::kPrivate && helper_is_running.load(kRelaxed);
+  if (left_to_helper || sweep_at_ == SIZE_MAX ||
       totals.mapped_bytes - totals.free_bytes < std::min(kLeastToSweep, settings.reserve)) {
     unswept_bytes_ = shed_bytes_ = 0;
     return false;

@@ -18,7 +18,8 @@ class alignas(kCacheLine) Inbox {
       if (parcel_in(state) == chain.first()) stop_double_free(chain.first());
       chain.lead_to(parcel_in(state));
       const uint64_t units = std::min((state >> os::kAddressBits) + divide_up(chain.bytes(), kUnit), kMostUnits);
-      // Release pairs with the acquire in take() and close(), which then see the parcels and the last use of the blocks.
+      // Release pairs with the acquire in take() and close(), which then see the parcels and the last use of the
+      // blocks.
       if (state_.compare_exchange_weak(state, (units << os::kAddressBits) | chain.first(), kAcquireRelease, kAcquire)) {
         return units * kUnit;
       }

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "spans/span.hpp"
 
@@ -33,6 +34,13 @@ constexpr SizeClass class_of(size_t size) {
   const size_t doubling = highest_bit(last);
   const size_t step = (last >> (doubling - kStepBits)) - bit(kStepBits);
   return static_cast<SizeClass>(kSmallClasses + ((doubling - highest_bit(kLargestSmall)) << kStepBits) + step);
+}
+
+// The class for an aligned block, or none if it needs a span. A size that is a multiple of a power of two has a class
+// that is one as well, and slabs start on a granule.
+constexpr std::optional<SizeClass> class_for(size_t size, size_t alignment) {
+  if (size > kLargestInSlab || alignment > kGranule) return std::nullopt;
+  return class_of(align_up(std::max<size_t>(size, 1), alignment));
 }
 
 struct ClassShape {

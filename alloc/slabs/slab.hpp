@@ -45,7 +45,7 @@ struct Slab {
   SizeClass size_class{};
   SlabState state{};
   uint8_t tick = 0;        // when it was last taken from, or changed its state
-  uint8_t generation = 0;  // the count of forks at that time
+  uint8_t generation = 0;  // the count of forks when it was last taken from
   std::array<uint64_t, kMostBlocks / kWordBits> bitmap{};
 
   static Slab& of(Span& span) { return *std::launder(reinterpret_cast<Slab*>(span.use.data())); }
@@ -68,6 +68,8 @@ struct Slab {
     }
     return index;
   }
+
+  void check_block(uintptr_t block) const { static_cast<void>(block_index(block)); }
 
   [[nodiscard]] Run run_of(uintptr_t block) const {
     const size_t index = block_index(block);

@@ -13,7 +13,9 @@ constexpr size_t kMostCredit = 64 * kMiB;
 // Many threads and size classes fill a chunk slowly, so a probe gets this many looks before another takes its place.
 constexpr size_t kMostLooks = 8;
 
-bool is_huge(uintptr_t chunk) { return page_map::leaf_of(chunk) != nullptr && marks::any(marks::kHuge, {chunk, kChunk}); }
+bool is_huge(uintptr_t chunk) {
+  return page_map::leaf_of(chunk) != nullptr && marks::any(marks::kHuge, {chunk, kChunk});
+}
 
 }  // namespace
 

@@ -11,7 +11,6 @@ namespace {
 constexpr size_t kRoomBelow = kWindowBytes / 16 * 15;
 
 constinit Leaf* spare = nullptr;
-constinit bool has_origin = false;
 
 }  // namespace
 
@@ -22,7 +21,7 @@ bool prepare_to_cover() {
 }
 
 bool cover(Range range) {
-  if (!std::exchange(has_origin, true)) origin.store(align_down(range.start, kChunk) - kRoomBelow, kRelaxed);
+  if (root[0].load(kRelaxed) == nullptr) origin.store(align_down(range.start, kChunk) - kRoomBelow, kRelaxed);
   for (uintptr_t address = range.start; address < range.end(); address = window_start(address) + kWindowBytes) {
     if (leaf_of(address) != nullptr) continue;
     if (!prepare_to_cover()) return false;

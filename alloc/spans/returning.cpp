@@ -150,6 +150,7 @@ size_t return_all() {
 size_t return_idle() {
   const os::Guard guard(state.lock);
   const size_t returned = returned_by([] {
+    if (os::now() - state.last_freed_at >= settings.return_delay) return_down_to(0);
     while (return_some_idle()) {
     }
   });

@@ -101,6 +101,7 @@ Taken take(const Request& request) {
 }
 
 void insert_used(Span& span) {
+  state.last_freed_at = os::now();
   marks::set(marks::kResident, span.range);
   marks::set(marks::kWritten, span.range);
   state.free.insert(span);
@@ -137,6 +138,12 @@ bool has_warm(size_t bytes) {
   const os::Guard guard(state.lock);
   const Span* span = state.free.warm().fitting(bytes);
   return span != nullptr && span->resident_granules * kGranule >= bytes / 4 * 3;
+}
+
+uintptr_t first_window() {
+  const os::Guard guard(state.lock);
+  if (page_map::root[0].load(kRelaxed) == nullptr && grow(kChunk) == nullptr) return 0;
+  return page_map::origin.load(kRelaxed) + page_map::kWindowBytes - 1;
 }
 
 Totals totals() {

@@ -12,7 +12,7 @@ struct Request {
   size_t bytes;  // whole granules
   SpanKind kind;
   size_t alignment = kGranule;
-  size_t room = 0;           // if the span is likely to grow: by how much
+  size_t room = 0;            // if the span is likely to grow: by how much
   bool small_blocks = false;  // programs touch all of these, unlike large ones, so they are judged apart for huge pages
 };
 
@@ -32,6 +32,9 @@ bool resize(Span& span, size_t bytes);
 
 // Whether a span of this size would be mostly resident already.
 bool has_warm(size_t bytes);
+
+// An address in the window of the page map where the heap begins, or 0 if memory ran out.
+uintptr_t first_window();
 
 // ---- Blocks in mappings of their own (mapped.cpp) ----
 
@@ -53,7 +56,7 @@ void unmap(Span& span);
 
 // ---- Returning memory to the kernel (returning.cpp); each says how many bytes went back ----
 
-// Returns the free pages that have lain unused since the previous call.
+// Returns the free pages that have lain unused since the previous call, or for the whole delay.
 size_t return_idle();
 
 size_t return_all();

@@ -16,6 +16,7 @@ struct alignas(kCacheLine) State {
   os::Lock<os::Rank::kSpans> lock;
   Atomic<size_t> mapped_bytes{0};
   Atomic<size_t> returned_bytes{0};
+  os::Milliseconds last_freed_at = 0;
   Reserve<kReserveFloor> reserve;
   HugePages huge_for_small_blocks;
   HugePages huge_for_large_blocks;

@@ -1,0 +1,49 @@
+# The layers, lowest first. Each includes only those before it.
+file(GLOB core_sources CONFIGURE_DEPENDS os/*.cpp settings/*.cpp spans/*.cpp slabs/*.cpp designs/*.cpp)
+set(api_sources api/calls.cpp api/control.cpp api/heaps.cpp api/malloc.cpp api/new.cpp api/watch.cpp)
+
+# Nothing may need the C++ runtime. Unwind tables stay, because a new-handler's exception passes through our frames.
+function(configure_as_allocator target)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_definitions(${target} PRIVATE ARENA_VERSION_TEXT="${PROJECT_VERSION}")
+  target_compile_options(${target} PRIVATE
+    -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables -fsized-deallocation -fno-plt
+    -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -U_GLIBCXX_ASSERTIONS
+    $<$<CONFIG:Release>:-O2>  # -O3 doubles the code, which every process maps, and is no faster
+    -Wall -Wextra -Wconversion -Wshadow $<$<CXX_COMPILER_ID:GNU>:-Wno-missing-attributes>)
+  target_compile_features(${target} PRIVATE cxx_std_20)
+  set_target_properties(${target} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endfunction()
+
+# nodelete: threads' destructors and the helper thread outlive a dlclose. initfirst: see api/malloc.cpp.
+function(add_shared_allocator target name)
+  add_library(${target} SHARED ${api_sources} api/cxx_runtime_found.cpp ${ARGN} $<TARGET_OBJECTS:arena_layers>)
+  configure_as_allocator(${target})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION 0 LINKER_LANGUAGE C
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  target_link_options(${target} PRIVATE -pthread
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--as-needed,-z,now,-z,nodelete,-z,initfirst)
+endfunction()
+
+# Linking as C would still add the C++ runtime, were it not for this.
+set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
+
+add_library(arena_layers OBJECT ${core_sources})
+configure_as_allocator(arena_layers)
+
+add_shared_allocator(arena arena)
+
+add_shared_allocator(arena_checked arena-checked api/checked.cpp)
+target_compile_definitions(arena_checked PRIVATE ARENA_CHECKED)
+
+add_library(arena_static STATIC ${api_sources} api/cxx_runtime_linked.cpp $<TARGET_OBJECTS:arena_layers>)
+configure_as_allocator(arena_static)
+set_source_files_properties(api/cxx_runtime_linked.cpp PROPERTIES COMPILE_OPTIONS -fexceptions)
+set_target_properties(arena_static PROPERTIES OUTPUT_NAME arena ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# The layers without malloc on top, for tests and the bench.
+add_library(arena_core STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:arena_layers>)
+target_include_directories(arena_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+set_target_properties(arena_core PROPERTIES LINKER_LANGUAGE CXX)

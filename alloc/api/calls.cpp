@@ -1,0 +1,102 @@
+#include "api/calls.hpp"
+
+#include <cerrno>
+#include <cstring>
+
+#include "api/checked.hpp"
+#include "api/watch.hpp"
+#include "designs/blocks.hpp"
+#include "designs/fast_path.hpp"
+#include "designs/helper.hpp"
+#include "designs/upkeep.hpp"
+
+namespace arena::api {
+namespace {
+
+// No lock is held here and no heap entered, which makes it the place for what cannot be done further down.
+void after_refill(uintptr_t caller) {
+  has_refilled = false;
+  if (helper_is_running.load(kRelaxed)) return;
+  upkeep::tick_if_due();
+  helper::start_if_wanted(caller);
+}
+
+// A block that grows a little will grow again, and classes 16 bytes apart would have it copied every time.
+size_t with_room_to_grow(size_t size, size_t usable) {
+  const size_t roomy = usable + usable / 4;
+  return !kChecked && size > usable && size < roomy && roomy <= kLargestInSlab ? roomy : size;
+}
+
+}  // namespace
+
+void* fail(int error) {
+  errno = error;
+  return nullptr;
+}
+
+void* allocate(size_t size, uintptr_t caller, size_t alignment, large::Fill fill) {
+  if (watch::is_on() && watch::must_fail()) return fail(ENOMEM);
+  uintptr_t block = 0;
+  if constexpr (kChecked) {
+    block = checked::allocate(size, alignment, fill);
+  } else {
+    block = blocks::allocate(size, alignment, fill);
+  }
+  if (has_refilled) after_refill(caller);
+  if (block == 0) return fail(ENOMEM);
+  if (watch::is_on()) watch::note_allocation(usable_size(pointer_to(block)));
+  return pointer_to(block);
+}
+
+void* allocate_plain(size_t size, uintptr_t caller) {
+  if (size - 1 >= kLargestSmall && size <= kLargestInSlab) {
+    if (const uintptr_t block = fast::allocate(class_of(size)).block; block != 0) return pointer_to(block);
+  }
+  return allocate(size, caller);
+}
+
+void* allocate_aligned(size_t size, uintptr_t caller, size_t alignment) {
+  if (const std::optional<SizeClass> size_class = class_for(size, alignment)) {
+    if (const uintptr_t block = fast::allocate(*size_class).block; block != 0) return pointer_to(block);
+  }
+  return allocate(size, caller, std::max(alignment, kBlockAlignment));
+}
+
+void free(void* pointer, size_t size) {
+  if (pointer == nullptr) return;
+  if (watch::is_on()) watch::note_free(usable_size(pointer));
+  if constexpr (kChecked) {
+    checked::free(address_of(pointer), size);
+  } else {
+    blocks::free(address_of(pointer));
+  }
+}
+
+void* resize(void* pointer, size_t size, uintptr_t caller) {
+  const size_t usable = usable_size(pointer);
+  if (!kChecked && !watch::is_on()) {
+    const uintptr_t block = address_of(pointer);
+    if (const uintptr_t resized = blocks::resize(blocks::span_of(block), block, size)) return pointer_to(resized);
+  }
+
+  const size_t wanted = with_room_to_grow(size, usable);
+  void* moved = fast::allocate(wanted, [&] {
+    return wanted <= kLargestInSlab ? allocate_plain(wanted, caller)
+                                    : allocate(wanted, caller, kBlockAlignment,
+                                               size > usable ? large::Fill::kGrowing : large::Fill::kAnything);
+  });
+  if (moved == nullptr) return size <= usable && !kChecked && !watch::is_on() ? pointer : nullptr;
+  std::memcpy(moved, pointer, std::min(size, usable));
+  fast::free(pointer, [&] { free(pointer); });
+  return moved;
+}
+
+size_t usable_size(void* pointer) {
+  if constexpr (kChecked) {
+    return checked::usable_size(address_of(pointer));
+  } else {
+    return blocks::usable_size(blocks::span_of(address_of(pointer)));
+  }
+}
+
+}  // namespace arena::api

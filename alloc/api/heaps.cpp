@@ -1,0 +1,92 @@
+// The exported functions of private heaps.
+#include <cerrno>
+#include <cstring>
+
+#include "api/calls.hpp"
+#include "designs/blocks.hpp"
+#include "designs/private_heap.hpp"
+#include "include/arena.h"
+
+namespace {
+
+using namespace arena;  // NOLINT(google-build-using-namespace): the exported names must be global
+
+PrivateHeap& heap_of(arena_heap* handle) { return *reinterpret_cast<PrivateHeap*>(handle); }
+
+[[gnu::noinline]] void* allocate(arena_heap* heap, size_t size, size_t alignment, large::Fill fill) {
+  const uintptr_t block = heap_of(heap).allocate(size, alignment, fill);
+  return block == 0 ? api::fail(ENOMEM) : pointer_to(block);
+}
+
+// The slab that holds the address, if it is the heap's.
+Slab* own_slab(arena_heap* heap, uintptr_t address) {
+  Span* span = page_map::span_at(address);
+  const bool in_slab = span != nullptr && span->is(SpanKind::kSlab) && span->range.contains(address);
+  return in_slab && Slab::of(*span).owner.load(kRelaxed) == &heap_of(heap) ? &Slab::of(*span) : nullptr;
+}
+
+// The block's address if it could be given the new size without copying, else 0.
+uintptr_t resize_own(arena_heap* heap, uintptr_t block, size_t size) {
+  Span& span = blocks::span_of(block);
+  if (span.is(SpanKind::kSlab)) return own_slab(heap, block) == nullptr ? 0 : blocks::resize(span, block, size);
+  const bool is_own = LargeBlock::of(span).private_heap == &heap_of(heap);
+  return is_own && size > kLargestInSlab && heap_of(heap).resize_large(span, size) ? span.range.start : 0;
+}
+
+}  // namespace
+
+extern "C" {
+
+arena_heap* arena_heap_create(size_t byte_limit) {
+  PrivateHeap* heap = PrivateHeap::create(byte_limit);
+  return static_cast<arena_heap*>(heap == nullptr ? api::fail(ENOMEM) : heap);
+}
+
+void* arena_heap_malloc(arena_heap* heap, size_t size) {
+  if (size - 1 < kLargestSmall) [[likely]] {
+    if (const uintptr_t block = heap_of(heap).allocate_quickly(size).block; block != 0) return pointer_to(block);
+  }
+  return allocate(heap, size, kBlockAlignment, large::Fill::kAnything);
+}
+
+void* arena_heap_calloc(arena_heap* heap, size_t count, size_t size) {
+  return allocate(heap, api::product(count, size), kBlockAlignment, large::Fill::kZero);
+}
+
+void* arena_heap_aligned_alloc(arena_heap* heap, size_t alignment, size_t size) {
+  if (!std::has_single_bit(alignment)) return api::fail(EINVAL);
+  if (alignment <= kBlockAlignment) return arena_heap_malloc(heap, size);
+  return allocate(heap, size, alignment, large::Fill::kAnything);
+}
+
+void* arena_heap_realloc(arena_heap* heap, void* block, size_t size) {
+  if (block == nullptr) return arena_heap_malloc(heap, size);
+  if (size == 0) {
+    arena_heap_free(heap, block);
+    return nullptr;
+  }
+  const size_t usable = api::usable_size(block);
+  if (const uintptr_t resized = resize_own(heap, address_of(block), size)) return pointer_to(resized);
+  void* moved = allocate(heap, size, kBlockAlignment, size > usable ? large::Fill::kGrowing : large::Fill::kAnything);
+  if (moved == nullptr) return nullptr;
+  std::memcpy(moved, block, std::min(size, usable));
+  arena_heap_free(heap, block);
+  return moved;
+}
+
+void arena_heap_free(arena_heap* heap, void* block) {
+  Slab* slab = own_slab(heap, address_of(block));
+  if (slab == nullptr) [[unlikely]] {
+    return api::free(block);
+  }
+  slab->check_block(address_of(block));
+  heap_of(heap).free(*slab, address_of(block));
+}
+
+void arena_heap_reset(arena_heap* heap) { heap_of(heap).reset(); }
+
+void arena_heap_destroy(arena_heap* heap) {
+  if (heap != nullptr) heap_of(heap).destroy();
+}
+
+}  // extern "C"

@@ -1,0 +1,110 @@
+// The C allocation functions. Where the standards leave a choice, they do what glibc does.
+#include <malloc.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+
+#include "api/calls.hpp"
+#include "designs/fast_path.hpp"
+#include "designs/lifecycle.hpp"
+#include "include/arena.h"
+
+namespace {
+
+using namespace arena;  // NOLINT(google-build-using-namespace): the exported names must be global
+
+// The shared library is linked to be initialised first. Its fork handlers then run closest to the fork, but libc has
+// not set `environ` yet; glibc passes it to constructors.
+[[gnu::constructor(101)]] void start(int /*argc*/, char** /*argv*/, char** environment) {
+  lifecycle::start(environ != nullptr ? environ : environment);
+}
+
+void* reallocate(void* pointer, size_t size, uintptr_t caller) {
+  if (pointer == nullptr) return fast::allocate(size, [&] { return api::allocate_plain(size, caller); });
+  if (size != 0) return api::resize(pointer, size, caller);
+  api::free(pointer);
+  return nullptr;
+}
+
+}  // namespace
+
+extern "C" {
+
+ARENA_API void* malloc(size_t size) ARENA_LIBC {
+  return fast::allocate(size, [&]() ARENA_INLINE { return api::allocate_plain(size, ARENA_CALLER); });
+}
+
+ARENA_API void free(void* pointer) ARENA_LIBC {
+  fast::free(pointer, [&] {
+    if (pointer != nullptr) api::free(pointer);
+  });
+}
+
+ARENA_API void* calloc(size_t count, size_t size) ARENA_LIBC {
+  const size_t bytes = api::product(count, size);
+  if (bytes <= kLargestInSlab) {
+    const auto [block, is_zero] = fast::allocate(class_of(bytes));
+    if (block != 0) return is_zero ? pointer_to(block) : std::memset(pointer_to(block), 0, bytes);
+  }
+  return api::allocate(bytes, ARENA_CALLER, kBlockAlignment, large::Fill::kZero);
+}
+
+ARENA_API void* realloc(void* pointer, size_t size) ARENA_LIBC { return reallocate(pointer, size, ARENA_CALLER); }
+
+ARENA_API void* reallocarray(void* pointer, size_t count, size_t size) ARENA_LIBC {
+  return reallocate(pointer, api::product(count, size), ARENA_CALLER);
+}
+
+ARENA_API int posix_memalign(void** result, size_t alignment, size_t size) ARENA_LIBC {
+  if (!std::has_single_bit(alignment) || alignment < sizeof(void*)) return EINVAL;
+  const int errno_before = errno;
+  void* block = api::allocate_aligned(size, ARENA_CALLER, alignment);
+  errno = errno_before;
+  if (block == nullptr) return ENOMEM;
+  *result = block;
+  return 0;
+}
+
+ARENA_API void* aligned_alloc(size_t alignment, size_t size) ARENA_LIBC {
+  return std::has_single_bit(alignment) ? api::allocate_aligned(size, ARENA_CALLER, alignment) : api::fail(EINVAL);
+}
+
+ARENA_API void* memalign(size_t alignment, size_t size) ARENA_LIBC {
+  if (alignment > SIZE_MAX / 2 + 1) return api::fail(EINVAL);
+  return api::allocate_aligned(size, ARENA_CALLER, std::bit_ceil(alignment));
+}
+
+ARENA_API void* valloc(size_t size) ARENA_LIBC { return api::allocate_aligned(size, ARENA_CALLER, os::page_size()); }
+
+ARENA_API void* pvalloc(size_t size) ARENA_LIBC {
+  const size_t page = os::page_size();
+  return api::allocate_aligned(size > PTRDIFF_MAX ? size : align_up(size, page), ARENA_CALLER, page);
+}
+
+ARENA_API size_t malloc_usable_size(void* pointer) ARENA_LIBC {
+  return pointer == nullptr ? 0 : api::usable_size(pointer);
+}
+
+// Through the exported free: in a plug-in that links to us, that is the host's, like the malloc that made the block.
+ARENA_API void free_sized(void* pointer, size_t size) ARENA_LIBC {
+  if constexpr (api::kChecked) return api::free(pointer, size);
+  free(pointer);
+}
+
+ARENA_API void free_aligned_sized(void* pointer, size_t /*alignment*/, size_t size) ARENA_LIBC {
+  free_sized(pointer, size);
+}
+
+// Old names, and those by which a wrapper of malloc reaches the real one.
+ARENA_API void cfree(void* pointer) ARENA_LIBC __attribute__((alias("free")));
+ARENA_API void* __libc_malloc(size_t size) ARENA_LIBC __attribute__((alias("malloc")));
+ARENA_API void __libc_free(void* pointer) ARENA_LIBC __attribute__((alias("free")));
+ARENA_API void* __libc_calloc(size_t count, size_t size) ARENA_LIBC __attribute__((alias("calloc")));
+ARENA_API void* __libc_realloc(void* pointer, size_t size) ARENA_LIBC __attribute__((alias("realloc")));
+ARENA_API void* __libc_memalign(size_t alignment, size_t size) ARENA_LIBC __attribute__((alias("memalign")));
+ARENA_API void* __libc_valloc(size_t size) ARENA_LIBC __attribute__((alias("valloc")));
+ARENA_API void* __libc_pvalloc(size_t size) ARENA_LIBC __attribute__((alias("pvalloc")));
+
+}  // extern "C"

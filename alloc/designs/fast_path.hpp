@@ -1,0 +1,70 @@
+// The paths that nearly every call takes. Each is inlined into the exported function, and is told what to do on a miss,
+// so that the miss is a jump and the hit needs no stack frame.
+#pragma once
+
+#include "designs/thread.hpp"
+
+namespace arena::fast {
+
+// Only a heap's gate ever admits anything.
+inline ThreadHeap& heap_behind(Gate& gate) { return static_cast<ThreadHeap&>(gate); }
+
+// For sizes up to kLargestSmall, whose bin is a shift away.
+template <typename Miss>
+[[gnu::always_inline]] inline void* allocate(size_t size, Miss miss) {
+  Gate& gate = *this_thread.allocating;
+  gate.enter();
+  if (gate.admits_size(size)) [[likely]] {
+    Bin& bin = heap_behind(gate).bin_at((size - 1) / kBlockAlignment * sizeof(Bin));
+    if (bin.has_listed()) [[likely]] {
+      const uintptr_t block = bin.pop_listed();
+      gate.leave();
+      return pointer_to(block);
+    }
+    if (bin.has_run()) [[likely]] {
+      const uintptr_t block = bin.pop_from_run();
+      gate.leave();
+      return pointer_to(block);
+    }
+  }
+  gate.leave();
+  return miss();
+}
+
+// For any size class. No block means a miss.
+inline Allocation allocate(SizeClass size_class) {
+  Gate& gate = *this_thread.allocating;
+  gate.enter();
+  const Allocation allocation = gate.is_open() ? heap_behind(gate).bin(size_class).allocate() : Allocation{};
+  gate.leave();
+  return allocation;
+}
+
+// The ways on from free() below. They leave the gate.
+void free_past_full_bin(uintptr_t block, ThreadHeap& heap, size_t position);
+void free_elsewhere(uintptr_t block, ThreadHeap& heap, page_map::Route route);
+
+// Safe for any pointer. It misses on null, on a closed gate, and on what lies outside the gate's window.
+template <typename Miss>
+[[gnu::always_inline]] inline void free(void* pointer, Miss miss) {
+  const uintptr_t block = address_of(pointer);
+  Gate& gate = *this_thread.freeing;
+  gate.enter();
+  const size_t position = gate.position_of(block);
+  if (!gate.admits_position(position)) [[unlikely]] {
+    gate.leave();
+    return miss();
+  }
+  ThreadHeap& heap = heap_behind(gate);
+  const page_map::Route route = gate.route_at(position);
+  const size_t offset = gate.offset_on(route);
+  if (offset >= kTagStep) [[unlikely]] {
+    return free_elsewhere(block, heap, route);
+  }
+  if (!heap.bin_at(offset).push(block)) [[unlikely]] {
+    return free_past_full_bin(block, heap, position);
+  }
+  gate.leave();
+}
+
+}  // namespace arena::fast

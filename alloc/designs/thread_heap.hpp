@@ -1,0 +1,104 @@
+// What one thread has to itself: a bin for each size class, the heap that feeds them, and an outbox for other heaps'
+// blocks. All of it is behind the gate. In `arenas` only the bins are used, as its per-thread cache.
+#pragma once
+
+#include "designs/design.hpp"
+#include "designs/gate.hpp"
+#include "slabs/heap.hpp"
+#include "slabs/outbox.hpp"
+
+namespace arena {
+
+// Thread heaps are reused and never unmapped, so a thread may send to one whose owner is gone.
+class ThreadHeap : public Gate, public Heap {
+ public:
+  // The owner's stay in the heap, on a slow path.
+  class [[nodiscard]] Stay {
+   public:
+    explicit Stay(ThreadHeap& heap) : heap_(heap) {
+      if (heap.force_entry()) [[unlikely]] {
+        heap.catch_up();
+      }
+    }
+    Stay(const Stay&) = delete;
+    Stay& operator=(const Stay&) = delete;
+    ~Stay() { heap_.leave(); }
+
+   private:
+    ThreadHeap& heap_;
+  };
+
+  explicit ThreadHeap(page_map::Route heap_tag) : Heap(HeapKind::kThread, heap_tag) { set_tag(heap_tag); }
+
+  // ---- For whoever is inside: the owner or a visitor ----
+
+  Bin& bin(SizeClass size_class) { return bins_[index_of(size_class)]; }
+  Bin& bin_at(size_t offset) { return *pointer_to<Bin>(address_of(bins_.data()) + offset); }
+  Outbox& outbox() { return outbox_; }
+
+  [[nodiscard]] bool owns(const Slab& slab) const { return slab.owner.load(kRelaxed) == this; }
+
+  // `find_room()` may add a slab of the class before the heap turns to the spans for one.
+  template <typename FindRoom>
+  Allocation allocate(SizeClass size_class, FindRoom find_room) {
+    Bin& from = bin(size_class);
+    if (from.empty()) {
+      if (!inbox.empty()) collect();
+      if (!has_room(size_class)) find_room();
+      refill(from, size_class, shape_of(size_class).cached);
+    }
+    return from.allocate();
+  }
+
+  // Any block but a private heap's.
+  void free(Slab& slab, uintptr_t block);
+
+  void sweep_if_due() {
+    if (wants_sweep()) [[unlikely]] {
+      flush();
+      sweep();
+    }
+  }
+
+  // Takes in the parcels that wait in the inbox.
+  void collect();
+
+  // Empties the bins and the outbox.
+  void flush();
+
+  // Flushes, collects, and lets go of memory.
+  void tidy_up(Tidiness tidiness);
+
+  void note_untidy() { untidy_.store(true, kRelaxed); }
+
+  // ---- For any thread ----
+
+  // Whether a visit could free anything. A hint, and so relaxed.
+  [[nodiscard]] bool is_untidy() const { return untidy_.load(kRelaxed) || !inbox.empty(); }
+
+  // Has the owner return everything at its next call, for a visitor that found it busy.
+  void request_trim() { trim_requested_.store(true, kRelaxed); }
+
+  ThreadHeap* older = nullptr;  // in the list of all; constant
+  ThreadHeap* next = nullptr;   // among the spare ones; under the registry's lock
+
+ private:
+  void catch_up();
+  void take_back(Slab& slab, Run run);
+
+  Atomic<bool> untidy_{false};
+  Atomic<bool> trim_requested_{false};
+  uint8_t tidied_at_ = 0;
+  alignas(kCacheLine) Bins bins_{};
+  Outbox outbox_;
+};
+
+// The newest of all thread heaps. Stored with release, to pair with the acquire here.
+inline constinit Atomic<ThreadHeap*> newest_thread_heap{nullptr};
+
+template <typename Visit>
+void for_each_thread_heap(Visit visit) {
+  for (ThreadHeap* heap = newest_thread_heap.load(kAcquire); heap != nullptr; heap = heap->older) visit(*heap);
+}
+
+}  // namespace arena

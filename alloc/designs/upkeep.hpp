@@ -1,0 +1,25 @@
+// Returning memory as time passes. The delay is cut into ticks, which the helper thread drives if there is one, and
+// else whichever thread next takes a slow path.
+#pragma once
+
+#include <cstddef>
+
+#include "os/sync.hpp"
+
+namespace arena::upkeep {
+
+os::Milliseconds tick_length();
+
+// One tick's work. False if no thread has made a call since the last one, and nothing is left to return.
+bool tick();
+
+// Does the ticks that are due, for a process without a helper thread. The caller is in no heap and holds no lock.
+void tick_if_due();
+
+// Returns all free memory now. The result is in bytes.
+size_t trim();
+
+// Trims, and gives up free address space too.
+void make_room();
+
+}  // namespace arena::upkeep

@@ -1,0 +1,77 @@
+#include "os/symbols.hpp"
+
+#include <link.h>
+
+#include <cstring>
+
+#include "base/range.hpp"
+
+namespace arena::os {
+namespace {
+
+class SymbolTable {
+ public:
+  explicit SymbolTable(const dl_phdr_info& library) : base_(library.dlpi_addr) {
+    for (size_t i = 0; i < library.dlpi_phnum; ++i) {
+      if (library.dlpi_phdr[i].p_type != PT_DYNAMIC) continue;
+      for (const auto* entry = pointer_to<ElfW(Dyn)>(base_ + library.dlpi_phdr[i].p_vaddr); entry->d_tag != DT_NULL;
+           ++entry) {
+        // glibc has relocated these addresses, where it could write to them; musl has not.
+        const uintptr_t address = entry->d_un.d_ptr < base_ ? base_ + entry->d_un.d_ptr : entry->d_un.d_ptr;
+        if (entry->d_tag == DT_GNU_HASH) hash_ = pointer_to<uint32_t>(address);
+        if (entry->d_tag == DT_SYMTAB) symbols_ = pointer_to<ElfW(Sym)>(address);
+        if (entry->d_tag == DT_STRTAB) names_ = pointer_to<char>(address);
+      }
+    }
+  }
+
+  // A GNU hash table is four counts, a Bloom filter, the buckets, and for each symbol its hash, whose low bit is
+  // replaced by whether it is its bucket's last.
+  [[nodiscard]] void* find(const char* name) const {
+    if (hash_ == nullptr || symbols_ == nullptr || names_ == nullptr || hash_[0] == 0) return nullptr;
+    uint32_t hash = 5381;
+    for (const char* letter = name; *letter != '\0'; ++letter) hash = hash * 33 + static_cast<unsigned char>(*letter);
+
+    const uint32_t bucket_count = hash_[0];
+    const uint32_t first_hashed = hash_[1];
+    const uint32_t* buckets = hash_ + 4 + hash_[2] * (sizeof(ElfW(Addr)) / sizeof(uint32_t));
+    for (uint32_t index = buckets[hash % bucket_count]; index != 0 && index >= first_hashed; ++index) {
+      const ElfW(Sym)& symbol = symbols_[index];
+      if (symbol.st_shndx != SHN_UNDEF && std::strcmp(names_ + symbol.st_name, name) == 0) {
+        return pointer_to(base_ + symbol.st_value);
+      }
+      if ((buckets[bucket_count + index - first_hashed] & 1U) != 0) break;
+    }
+    return nullptr;
+  }
+
+ private:
+  uintptr_t base_;
+  const uint32_t* hash_ = nullptr;
+  const ElfW(Sym) * symbols_ = nullptr;
+  const char* names_ = nullptr;
+};
+
+struct Search {
+  const char* name;
+  void* found;
+};
+
+int search_library(dl_phdr_info* library, size_t /*size*/, void* data) {
+  auto& search = *static_cast<Search*>(data);
+  const SymbolTable table(*library);
+  if (table.find("__cxa_throw") != nullptr || table.find("_ZSt17__throw_bad_allocv") != nullptr) {
+    search.found = table.find(search.name);
+  }
+  return search.found != nullptr ? 1 : 0;
+}
+
+}  // namespace
+
+void* find_function(const char* name) {
+  Search search{name, nullptr};
+  dl_iterate_phdr(search_library, &search);
+  return search.found;
+}
+
+}  // namespace arena::os

@@ -1,0 +1,10 @@
+// Finding a function of the C++ runtime among the loaded libraries. dlsym would miss one that was opened with
+// RTLD_LOCAL, and dlopen allocates, while this is needed when memory has run out.
+#pragma once
+
+namespace arena::os {
+
+// The function's address in the first library that defines both it and __cxa_throw or std::__throw_bad_alloc, or null.
+void* find_function(const char* name);
+
+}  // namespace arena::os
