@@ -38,7 +38,7 @@ class Native:
 
     @property
     def libarena(self) -> Path:
-        return self.directory / "alloc" / "libarena.so"
+        return self.directory / "libarena.so"
 
     def build(self, workloads: Iterable[str], *, with_libarena: bool) -> None:
         if not shutil.which("cmake"):

@@ -34,7 +34,9 @@ def typical(values: Sequence[float]) -> float:
 def estimate(values: Sequence[float]) -> Estimate:
     if len(values) < 2:
         return Estimate(values[0], None)
-    low, high = stats.mstats.trimmed_mean_ci(np.array(values, float), (_TRIM, _TRIM), alpha=1 - CONFIDENCE)
+    # scipy widens the interval by the share that it is given, so give it the share that is really cut: whole runs.
+    cut = int(len(values) * _TRIM) / len(values) + 1e-9
+    low, high = stats.mstats.trimmed_mean_ci(np.array(values, float), (cut, cut), alpha=1 - CONFIDENCE)
     return Estimate(typical(values), float(high - low) / 2)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from arena_bench import catalog, cli
-from arena_bench.native import Native, default_directory
+from arena_bench.native import SOURCES, Native, default_directory
 
 
 @dataclass
@@ -27,7 +27,9 @@ class Finished:
 
 @pytest.fixture(scope="session")
 def native():
-    built = Native(Path(os.environ.get("BENCH_BUILD_DIR") or default_directory()).resolve())
+    tested = SOURCES / "build" / "test"  # scripts/test has built everything there already
+    usual = tested if (tested / "build.ninja").exists() else default_directory()
+    built = Native(Path(os.environ.get("BENCH_BUILD_DIR") or usual).resolve())
     built.build([entry.program for entry in catalog.ENTRIES if isinstance(entry.program, str)], with_libarena=True)
     return built
 
