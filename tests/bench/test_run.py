@@ -45,7 +45,7 @@ def test_a_library_that_replaces_nothing_is_left_out(measure, compile_c):
 
 
 def test_an_allocator_that_hands_out_a_block_twice_is_caught_by_the_workload(measure, compile_c):
-    source = "void* malloc(size_t n) { static char same[64]; return n == 64 ? same : __libc_malloc(n); }"
+    source = "void* malloc(size_t n) { static char same[252]; return n == 252 ? same : __libc_malloc(n); }"
     library = compile_c("twice.so", f"{LIBC_MALLOC}{source} void free(void* block) {{}}", "-shared", "-fPIC")
     rows = measure("run", "-W", "handoff/written", "-a", "glibc", "--allocator", f"twice={library}", *TINY).rows
     assert "does not hold what was written" in rows["twice"]["failure"]
