@@ -18,6 +18,16 @@ def available_bytes() -> int:
     return int(_find(r"^MemAvailable:\s*(\d+)", "/proc/meminfo") or 0) * 1024
 
 
+def foreign_cpu_seconds() -> float:
+    """A running total of the time that our cores spent on anything but this process and its ended children."""
+    ticks = 0
+    for core in os.sched_getaffinity(0):
+        fields = (_find(rf"^cpu{core} (.*)", "/proc/stat") or "0 " * 8).split()
+        user, nice, system, _idle, _iowait, _irq, _softirq, stolen = map(int, fields[:8])
+        ticks += user + nice + system + stolen
+    return ticks / os.sysconf("SC_CLK_TCK") - sum(os.times()[:4])
+
+
 def describe() -> Machine:
     page_bytes = os.sysconf("SC_PAGESIZE")
     return Machine(

@@ -36,7 +36,7 @@ def test_every_design_and_peer_runs_by_default(measure):
     assert [len(row["samples"]) for row in finished.rows.values()] == [3] * 9
     assert "Fastest:" in finished.out
     assert "Leanest:" in finished.out
-    assert "Warning" not in finished.out
+    assert "differs" not in finished.out
 
 
 def test_each_run_is_prepared_and_reads_its_input_from_the_start(measure):

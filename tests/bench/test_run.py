@@ -26,7 +26,7 @@ def test_every_real_program_runs_and_prints_the_same_under_arena(measure):
     cases = measure("run", "-W", "programs", "-a", "arena,glibc", *TINY).results["cases"]
     assert len(cases) == 4
     assert all(row["samples"] for case in cases for row in case["rows"])
-    assert [case["warnings"] for case in cases] == [[]] * 4
+    assert [warning for case in cases for warning in case["warnings"] if "differs" in warning] == []
 
 
 def test_each_row_is_served_by_the_library_and_design_that_it_names(measure):

@@ -5,7 +5,8 @@ import shlex
 import shutil
 import sys
 import tempfile
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from pathlib import Path
@@ -23,6 +24,8 @@ from arena_bench.native import Native
 from arena_bench.results import Allocator, Results
 
 _SETTING_PREFIXES = ("ARENA_", "GLIBC_TUNABLES", "MALLOC_", "MIMALLOC_", "TCMALLOC_")
+_TOLERATED_LOAD = 0.15  # the share of the cores that other programs may take without a warning
+_LOAD_SECONDS = 2  # over a shorter time, the kernel's ticks are too coarse to tell
 
 
 @dataclass
@@ -103,6 +106,15 @@ def _runnable(cases: Sequence[Case], results: Results) -> list[Case]:
     return runnable
 
 
+def _run_and_watch_load(race: Race, step: Callable[[str], None], cores: int) -> None:
+    started, foreign = time.monotonic(), machine.foreign_cpu_seconds()
+    race.run(step)
+    seconds = time.monotonic() - started
+    share = (machine.foreign_cpu_seconds() - foreign) / (seconds * cores)
+    if seconds > _LOAD_SECONDS and share > _TOLERATED_LOAD and race.result.timed:
+        race.result.warnings.append(f"Other programs took {share:.0%} of the cores, which disturbs the times.")
+
+
 def _run_races(races: Sequence[Race], results: Results) -> None:
     console = Console(stderr=True)
     columns = (TimeElapsedColumn(), BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False))
@@ -124,6 +136,6 @@ def _run_races(races: Sequence[Race], results: Results) -> None:
                 _warn(results, f"{name} is left out: it runs under glibc, which is not among the allocators.")
                 continue
             results.cases.append(race.result)
-            race.run(step)
+            _run_and_watch_load(race, step, results.machine.cores)
             done += race.steps
             bar.update(task, completed=done)
