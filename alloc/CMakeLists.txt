@@ -8,8 +8,9 @@ function(configure_as_allocator target)
   target_compile_definitions(${target} PRIVATE ARENA_VERSION_TEXT="${PROJECT_VERSION}")
   target_compile_options(${target} PRIVATE
     -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables -fsized-deallocation -fno-plt
+    -fno-tree-vectorize -falign-functions=32
     -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -U_GLIBCXX_ASSERTIONS
-    $<$<CONFIG:Release>:-O2>  # -O3 doubles the code, which every process maps, and is no faster
+    $<$<NOT:$<CONFIG:Debug>>:-O2 -DNDEBUG>  # also in a project that sets no build type; -O3 is larger and no faster
     -Wall -Wextra -Wconversion -Wshadow $<$<CXX_COMPILER_ID:GNU>:-Wno-missing-attributes>)
   target_compile_features(${target} PRIVATE cxx_std_20)
   set_target_properties(${target} PROPERTIES

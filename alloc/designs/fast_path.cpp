@@ -1,8 +1,26 @@
 #include "designs/fast_path.hpp"
 
 #include "designs/blocks.hpp"
+#include "designs/delivery.hpp"
 
 namespace arena::fast {
+namespace {
+
+// Only a slab has a route with a tag.
+[[gnu::noinline]] void start_a_run(uintptr_t block, ThreadHeap& heap, size_t position, page_map::Route route) {
+  if (route >= kTagStep) {
+    const Slab& slab = Slab::of(*heap.span_at(position));
+    Heap& owner = *slab.owner.load(kAcquire);
+    if (owner.kind == HeapKind::kThread) {
+      heap.outbox().add(block, slab, owner, delivery::send);
+      return heap.leave();
+    }
+  }
+  heap.leave();
+  blocks::free(block);
+}
+
+}  // namespace
 
 void free_past_full_bin(uintptr_t block, ThreadHeap& heap, size_t position) {
   Slab& slab = Slab::of(*heap.span_at(position));
@@ -15,10 +33,11 @@ void free_past_full_bin(uintptr_t block, ThreadHeap& heap, size_t position) {
   heap.leave();
 }
 
-void free_elsewhere(uintptr_t block, ThreadHeap& heap, page_map::Route route) {
-  const bool gathered = heap.outbox().try_add(block, class_on(route));
+void free_elsewhere(uintptr_t block, ThreadHeap& heap, size_t position, page_map::Route route) {
+  if (!heap.outbox().try_add(block, class_on(route))) [[unlikely]] {
+    return start_a_run(block, heap, position, route);
+  }
   heap.leave();
-  if (!gathered) blocks::free(block);
 }
 
 }  // namespace arena::fast

@@ -15,13 +15,14 @@ template <typename Miss>
   Gate& gate = *this_thread.allocating;
   gate.enter();
   if (gate.admits_size(size)) [[likely]] {
-    Bin& bin = heap_behind(gate).bin_at((size - 1) / kBlockAlignment * sizeof(Bin));
+    Bin& bin = heap_behind(gate).bin_at(small_bin_offset(size));
     if (bin.has_listed()) [[likely]] {
-      const uintptr_t block = bin.pop_listed();
-      gate.leave();
-      return pointer_to(block);
-    }
-    if (bin.has_run()) [[likely]] {
+      if (bin.is_intact()) [[likely]] {  // else the slow path reports it: a call from here would need a stack frame
+        const uintptr_t block = bin.pop_listed();
+        gate.leave();
+        return pointer_to(block);
+      }
+    } else if (bin.has_run()) [[likely]] {
       const uintptr_t block = bin.pop_from_run();
       gate.leave();
       return pointer_to(block);
@@ -42,7 +43,7 @@ inline Allocation allocate(SizeClass size_class) {
 
 // The ways on from free() below. They leave the gate.
 void free_past_full_bin(uintptr_t block, ThreadHeap& heap, size_t position);
-void free_elsewhere(uintptr_t block, ThreadHeap& heap, page_map::Route route);
+void free_elsewhere(uintptr_t block, ThreadHeap& heap, size_t position, page_map::Route route);
 
 // Safe for any pointer. It misses on null, on a closed gate, and on what lies outside the gate's window.
 template <typename Miss>
@@ -57,9 +58,9 @@ template <typename Miss>
   }
   ThreadHeap& heap = heap_behind(gate);
   const page_map::Route route = gate.route_at(position);
-  const size_t offset = gate.offset_on(route);
+  const page_map::Route offset = gate.offset_on(route);
   if (offset >= kTagStep) [[unlikely]] {
-    return free_elsewhere(block, heap, route);
+    return free_elsewhere(block, heap, position, route);
   }
   if (!heap.bin_at(offset).push(block)) [[unlikely]] {
     return free_past_full_bin(block, heap, position);

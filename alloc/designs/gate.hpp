@@ -17,12 +17,12 @@ class Gate {
   // ---- The owner's fast path ----
 
   void enter() {
-    busy_.store(true, kRelaxed);
+    busy_.store(1, kRelaxed);
     light_fence();  // pairs with the visitor's os::fence_all_threads()
   }
 
   // Release pairs with the acquire in try_visit().
-  void leave() { busy_.store(false, kRelease); }
+  void leave() { busy_.store(0, kRelease); }
 
   // Whether the gate is open and the size is from 1 to kLargestSmall.
   [[nodiscard]] bool admits_size(size_t size) const { return size - 1 < size_limit_.load(kRelaxed); }
@@ -42,7 +42,7 @@ class Gate {
   }
 
   // The offset of a bin if the route has this gate's tag, else kTagStep or more.
-  [[nodiscard]] size_t offset_on(page_map::Route route) const { return route ^ tag_; }
+  [[nodiscard]] page_map::Route offset_on(page_map::Route route) const { return route ^ tag_; }
 
   [[nodiscard]] bool is_open() const { return size_limit_.load(kRelaxed) != 0; }
 
@@ -81,7 +81,7 @@ class Gate {
   // If true, the heap is the caller's until end_visit().
   bool try_visit(uint32_t fences) {
     if (!lock_.try_lock()) return false;
-    if (!is_open() && !needs_fence(fences) && !busy_.load(kAcquire)) return true;
+    if (!is_open() && !needs_fence(fences) && busy_.load(kAcquire) == 0) return true;
     lock_.unlock();
     return false;
   }
@@ -98,7 +98,7 @@ class Gate {
     position_limit_.store(position, kRelaxed);
   }
 
-  Atomic<bool> busy_{false};
+  Atomic<uint32_t> busy_{0};  // a word, because byte stores cost the fast path a tenth of its time
   page_map::Route tag_ = 0;
   Atomic<size_t> size_limit_{0};
   Atomic<size_t> position_limit_{0};

@@ -21,6 +21,9 @@ class alignas(32) Bin {
   [[nodiscard]] bool has_run() const { return run_.blocks != 0; }
   [[nodiscard]] bool empty() const { return !has_listed() && !has_run(); }
 
+  // The list is not empty. If this is false, pop_listed() stops the program.
+  [[nodiscard]] bool is_intact() const { return link::is_intact(head_); }
+
   Allocation allocate() {
     if (has_listed()) return {pop_listed(), false};
     return has_run() ? Allocation{pop_from_run(), run_is_zero_} : Allocation{};
@@ -95,6 +98,13 @@ static_assert(sizeof(Bins) <= kTagStep);
 
 constexpr page_map::Route bin_offset(SizeClass size_class) {
   return static_cast<page_map::Route>(index_of(size_class) * sizeof(Bin));
+}
+
+// For a size from 1 to kLargestSmall. The empty asm keeps this a mask and a scaled address, not two more shifts.
+inline size_t small_bin_offset(size_t size) {
+  size_t rounded = align_down(size - 1, kBlockAlignment);
+  asm("" : "+r"(rounded));
+  return rounded * (sizeof(Bin) / kBlockAlignment);
 }
 
 constexpr SizeClass class_on(page_map::Route route) { return static_cast<SizeClass>(route % kTagStep / sizeof(Bin)); }

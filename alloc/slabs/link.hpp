@@ -12,7 +12,7 @@
 namespace arena::link {
 
 inline constexpr unsigned kSealBits = 16;
-inline constexpr uint16_t kPlainSeal = 0xa7e5;
+inline constexpr uint16_t kPlainSeal = 0xffa7;  // fits an instruction's signed byte
 
 // The program may have used the block as any type, so only memcpy may touch it.
 inline uint64_t load(uintptr_t address) {
@@ -27,12 +27,23 @@ inline void write(uintptr_t block, uintptr_t next, uint16_t seal = kPlainSeal) {
   store(block, (next << kSealBits) + block + seal);
 }
 
+// The next block's address above the seal. The empty asm has the compiler work this out once for both of its uses.
+inline uint64_t unsealed(uintptr_t block) {
+  uint64_t word = load(block) - block;
+  asm("" : "+r"(word));
+  return word;
+}
+
+inline bool is_intact(uintptr_t block, uint16_t seal = kPlainSeal) {
+  return static_cast<uint16_t>(unsealed(block)) == seal;
+}
+
 // Reads the link and wipes it, so that a block that was linked twice is not followed twice.
 inline uintptr_t consume(uintptr_t block, uint16_t seal = kPlainSeal) {
-  const uint64_t word = load(block) - block;
-  if (((word - seal) & (bit(kSealBits + 4) - 1)) != 0) [[unlikely]] {  // 4 more bits are zero in an aligned address
+  if (!is_intact(block, seal)) [[unlikely]] {
     stop_overwritten_list(block);
   }
+  const uint64_t word = unsealed(block);
   store(block, 0);
   return word >> kSealBits;
 }

@@ -18,8 +18,7 @@ class Outbox {
     if (offset >= gathering.bytes) return false;
     const ClassShape& shape = shape_of(size_class);
     const size_t index = shape.index_at(offset);
-    if (index * shape.block_bytes != offset) stop_foreign_pointer(block);
-    if ((gathering.run.blocks & bit(index)) != 0) stop_double_free(block);
+    if (index * shape.block_bytes != offset || (gathering.run.blocks & bit(index)) != 0) return false;  // add() stops
     gathering.run.blocks |= bit(index);
     return true;
   }
@@ -29,8 +28,10 @@ class Outbox {
     if (try_add(block, slab.size_class)) return;
     const ClassShape& shape = slab.shape();
     const Run run = slab.run_of(block);
+    Gathering& gathering = gatherings_[index_of(slab.size_class)];
+    if (run.base == gathering.run.base) stop_double_free(block);
     const size_t bytes = std::min(kWordBits * shape.block_bytes, slab.start() + shape.capacity_bytes() - run.base);
-    pack(std::exchange(gatherings_[index_of(slab.size_class)], {run, bytes, &owner}), shape, send);
+    pack(std::exchange(gathering, {run, bytes, &owner}), shape, send);
   }
 
   template <typename Send>

@@ -42,14 +42,14 @@ bool remap(Span& span, size_t size) {
 bool resize_mapped(Span& span, size_t size) {
   if (size > span.range.bytes) return remap(span, size);
   if (whole_pages(size) >= LargeBlock::of(span).usable_bytes) return true;
-  return size >= spans::kLeastMapping && spans::remap(span, whole_pages(size), 0);
+  return size >= spans::least_mapping() && spans::remap(span, whole_pages(size), 0);
 }
 
 bool resize_span(Span& span, size_t size) {
   const size_t bytes = align_up(size, kGranule);
   if (bytes == span.range.bytes || spans::resize(span, bytes)) return true;
   // Copying to pages that are resident costs less than the faults on new ones.
-  return bytes > span.range.bytes && size >= spans::kLeastMapping && !spans::has_warm(bytes) && remap(span, size);
+  return bytes > span.range.bytes && size >= spans::least_mapping() && !spans::has_warm(bytes) && remap(span, size);
 }
 
 void set_usable(Span& span, size_t size) {
@@ -69,7 +69,7 @@ Span* allocate(size_t size, size_t alignment, Fill fill) {
     span = spans::take({.bytes = bytes,
                         .kind = SpanKind::kLarge,
                         .alignment = std::max(alignment, kGranule),
-                        .room = fill == Fill::kGrowing && bytes < spans::kLeastMapping ? bytes : 0})
+                        .room = fill == Fill::kGrowing && bytes < spans::least_mapping() ? bytes : 0})
                .span;
     if (span != nullptr && fill == Fill::kZero) zero(span->range, size);
   }

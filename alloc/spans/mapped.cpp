@@ -23,6 +23,12 @@ void make_way() { return_down_to(state.reserve.proven()); }
 
 }  // namespace
 
+size_t least_mapping() {
+  constexpr size_t kFloor = 4 * kMiB;  // lower, it would save copies and cost system calls
+  constexpr size_t kMostMappings = 1024;
+  return std::max(kFloor, state.mapped_bytes.load(kRelaxed) / kMostMappings);
+}
+
 Span* map(size_t bytes) {
   const Range range{os::map(bytes), bytes};
   if (range.start == 0) return nullptr;

@@ -56,7 +56,7 @@ bool return_run(Span& from, Range run) {
   marks::clear(marks::kResident, run);
   marks::clear(marks::kIdle, run);
   Span& merged = state.free.insert(*span);
-  if (merged.resident_granules == 0 && merged.range.bytes >= kLeastMapping) unmap_span(merged);
+  if (merged.resident_granules == 0 && merged.range.bytes >= least_mapping()) unmap_span(merged);
   return true;
 }
 

@@ -39,8 +39,8 @@ uintptr_t first_window();
 // ---- Blocks in mappings of their own (mapped.cpp) ----
 
 // Blocks from this size on are remapped and not copied when they grow, and free spans of this size are unmapped once
-// their pages have gone back. Lower, it would save copies and address space, and make more mappings.
-inline constexpr size_t kLeastMapping = 4 * kMiB;
+// their pages have gone back. Both make mappings, of which the kernel allows some 65,000, so it grows with the heap.
+size_t least_mapping();
 
 // Blocks past this size are never kept for reuse.
 inline constexpr size_t kLargestSpan = 256 * kMiB;
