@@ -28,6 +28,7 @@ void free_past_full_bin(uintptr_t block, ThreadHeap& heap, size_t position) {
     heap.leave();
     return design->free(slab, block);
   }
+  heap.look_ahead(slab, block);
   heap.put(slab, block);
   heap.sweep_if_due();
   heap.leave();

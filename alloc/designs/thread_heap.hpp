@@ -53,6 +53,19 @@ class ThreadHeap : public Gate, public Heap {
   // Any block but a private heap's.
   void free(Slab& slab, uintptr_t block);
 
+  // A program that frees more than its bins hold is tearing a structure down, often in the order of its addresses but
+  // in several size classes at once, which the processor's prefetcher cannot follow. So we fetch the block that it is
+  // about to read, a few strides on.
+  void look_ahead(const Slab& slab, uintptr_t block) {
+    constexpr size_t kLongestStride = 4 * kKiB;
+    constexpr size_t kStrides = 4;
+    const uintptr_t stride = block - std::exchange(last_freed_[index_of(slab.size_class)], block);
+    if (stride + kLongestStride > 2 * kLongestStride) return;  // in either direction
+    const uintptr_t coming = block + kStrides * stride;
+    __builtin_prefetch(pointer_to(coming));
+    __builtin_prefetch(pointer_to(coming + slab.shape().block_bytes - kBlockAlignment));
+  }
+
   void sweep_if_due() {
     if (wants_sweep()) [[unlikely]] {
       flush();
@@ -90,6 +103,7 @@ class ThreadHeap : public Gate, public Heap {
   Atomic<bool> trim_requested_{false};
   uint8_t tidied_at_ = 0;
   alignas(kCacheLine) Bins bins_{};
+  std::array<uintptr_t, kClasses> last_freed_{};
   Outbox outbox_;
 };
 
