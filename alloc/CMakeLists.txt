@@ -1,6 +1,11 @@
 # The layers, lowest first. Each includes only those before it.
-file(GLOB core_sources CONFIGURE_DEPENDS os/*.cpp settings/*.cpp spans/*.cpp slabs/*.cpp designs/*.cpp)
-set(api_sources api/calls.cpp api/control.cpp api/heaps.cpp api/malloc.cpp api/new.cpp api/watch.cpp)
+file(GLOB core_sources CONFIGURE_DEPENDS os/*.cpp settings/*.cpp spans/*.cpp slabs/*.cpp designs/*.cpp
+  stats/*.cpp profile/*.cpp)
+set(api_sources api/calls.cpp api/control.cpp api/heaps.cpp api/inspect.cpp api/malloc.cpp api/new.cpp api/watch.cpp)
+
+# Most processes map this code and never run it.
+file(GLOB seldom_run stats/*.cpp profile/*.cpp api/inspect.cpp os/files.cpp os/process.cpp os/stack.cpp)
+set_source_files_properties(${seldom_run} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os>)
 
 # Nothing may need the C++ runtime. Unwind tables stay, because a new-handler's exception passes through our frames.
 function(configure_as_allocator target)

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "api/checked.hpp"
+#include "api/unsampled.hpp"
 #include "api/watch.hpp"
 #include "designs/blocks.hpp"
 #include "designs/fast_path.hpp"
@@ -27,6 +28,19 @@ size_t with_room_to_grow(size_t size, size_t usable) {
   return !kChecked && size > usable && size < roomy && roomy <= kLargestInSlab ? roomy : size;
 }
 
+// allocate() while the heap profile is on. For a checked block, an alignment that no slab has gets it a span.
+[[gnu::noinline]] uintptr_t allocate_profiled(size_t size, uintptr_t caller, size_t alignment, large::Fill fill) {
+  const uint64_t weight = profile::choose(size, caller);
+  uintptr_t block = 0;
+  if constexpr (kChecked) {
+    block = checked::allocate(size, weight == 0 ? alignment : std::max(alignment, 2 * kGranule), fill);
+  } else {
+    block = weight == 0 ? blocks::allocate(size, alignment, fill) : profile::allocate_apart(size, alignment, fill);
+  }
+  if (block != 0 && weight != 0) profile::record(blocks::span_of(block), size, weight, caller);
+  return block;
+}
+
 }  // namespace
 
 void* fail(int error) {
@@ -37,7 +51,9 @@ void* fail(int error) {
 void* allocate(size_t size, uintptr_t caller, size_t alignment, large::Fill fill) {
   if (watch::is_on() && watch::must_fail()) return fail(ENOMEM);
   uintptr_t block = 0;
-  if constexpr (kChecked) {
+  if (profile::is_on) [[unlikely]] {
+    block = allocate_profiled(size, caller, alignment, fill);
+  } else if constexpr (kChecked) {
     block = checked::allocate(size, alignment, fill);
   } else {
     block = blocks::allocate(size, alignment, fill);
@@ -51,6 +67,8 @@ void* allocate(size_t size, uintptr_t caller, size_t alignment, large::Fill fill
 void* allocate_plain(size_t size, uintptr_t caller) {
   if (size - 1 >= kLargestSmall && size <= kLargestInSlab) {
     if (const uintptr_t block = fast::allocate(class_of(size)).block; block != 0) return pointer_to(block);
+  } else if (profile::is_on) {
+    return allocate_unsampled(size, [&] { return allocate(size, caller); });
   }
   return allocate(size, caller);
 }
@@ -76,7 +94,10 @@ void* resize(void* pointer, size_t size, uintptr_t caller) {
   const size_t usable = usable_size(pointer);
   if (!kChecked && !watch::is_on()) {
     const uintptr_t block = address_of(pointer);
-    if (const uintptr_t resized = blocks::resize(blocks::span_of(block), block, size)) return pointer_to(resized);
+    Span& span = blocks::span_of(block);
+    const uintptr_t resized =
+        profile::is_on ? profile::resize(span, block, size, caller) : blocks::resize(span, block, size);
+    if (resized != 0) return pointer_to(resized);
   }
 
   const size_t wanted = with_room_to_grow(size, usable);

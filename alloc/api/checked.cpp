@@ -7,6 +7,7 @@
 #include "api/calls.hpp"
 #include "designs/blocks.hpp"
 #include "designs/thread.hpp"
+#include "profile/profile.hpp"
 
 namespace arena::checked {
 namespace {
@@ -146,6 +147,7 @@ void free(uintptr_t block, size_t claimed_size) {
   if (trailer.seal.exchange(seal_for(kFreed, block, size), kRelaxed) != seal_for(kLive, block, size)) {
     stop_double_free(block);
   }
+  profile::forget(span);
   const size_t bytes = blocks::usable_size(span);
   if (bytes > decltype(big)::kLimit) return blocks::free(span, block);
 

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "api/calls.hpp"
+#include "api/inspect.hpp"
 #include "designs/fast_path.hpp"
 #include "designs/lifecycle.hpp"
 #include "include/arena.h"
@@ -19,6 +20,7 @@ using namespace arena;  // NOLINT(google-build-using-namespace): the exported na
 // not set `environ` yet; glibc passes it to constructors.
 [[gnu::constructor(101)]] void start(int /*argc*/, char** /*argv*/, char** environment) {
   lifecycle::start(environ != nullptr ? environ : environment);
+  inspect::start();
 }
 
 void* reallocate(void* pointer, size_t size, uintptr_t caller) {

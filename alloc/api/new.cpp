@@ -4,6 +4,7 @@
 
 #include "api/calls.hpp"
 #include "api/cxx_runtime.hpp"
+#include "api/unsampled.hpp"
 #include "designs/fast_path.hpp"
 
 // Weak, so that a program's own operator wins over the static library's.
@@ -47,8 +48,13 @@ template <typename Function>
   }
 }
 
+[[gnu::noinline]] void* allocate_after_miss(size_t size, uintptr_t caller) {
+  const auto general = [&] { return allocate_or_throw(size, caller, kBlockAlignment); };
+  return profile::is_on ? api::allocate_unsampled(size, general) : general();
+}
+
 [[gnu::always_inline]] inline void* allocate(size_t size) {
-  return fast::allocate(size, [&]() ARENA_INLINE { return allocate_or_throw(size, ARENA_CALLER, kBlockAlignment); });
+  return fast::allocate(size, [&]() ARENA_INLINE { return allocate_after_miss(size, ARENA_CALLER); });
 }
 
 [[gnu::always_inline]] inline void release(void* pointer, size_t size = api::kUnknownSize) {

@@ -86,7 +86,10 @@ void free(Slab& slab, uintptr_t block) {
     slab.check_block(block);
     if (cache->bin(slab.size_class).push(block)) return;
   }
-  free_under_lock(slab, block);
+  auto& arena = static_cast<LockedHeap&>(*slab.owner.load(kAcquire));
+  const os::Guard guard(arena.lock);
+  if (&arena != this_thread.arena) arena.note_remote_frees(1);
+  arena.free(slab, block);
 }
 
 }  // namespace

@@ -24,6 +24,7 @@ auto with_second_try(size_t size, Attempt attempt) {
 }
 
 [[gnu::noinline]] void free_large(Span& span) {
+  if (LargeBlock::of(span).sample != nullptr) forget_sample(span);
   if (auto* heap = static_cast<PrivateHeap*>(LargeBlock::of(span).private_heap)) heap->forget_large(span);
   large::free(span);
 }

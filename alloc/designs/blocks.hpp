@@ -15,6 +15,10 @@ Span* allocate_large(size_t size, size_t alignment, large::Fill fill);
 // The slab that holds this address, or the large block that starts at it. For any other it stops the program.
 Span& span_of(uintptr_t block);
 
+// Set by the heap profile, and called before one of its samples is freed.
+using SampleHook = void (*)(Span&);
+inline constinit SampleHook forget_sample = nullptr;
+
 void free(Span& span, uintptr_t block);
 inline void free(uintptr_t block) { free(span_of(block), block); }
 

@@ -11,8 +11,7 @@ inline ThreadHeap& heap_behind(Gate& gate) { return static_cast<ThreadHeap&>(gat
 
 // For sizes up to kLargestSmall, whose bin is a shift away.
 template <typename Miss>
-[[gnu::always_inline]] inline void* allocate(size_t size, Miss miss) {
-  Gate& gate = *this_thread.allocating;
+[[gnu::always_inline]] inline void* allocate(size_t size, Miss miss, Gate& gate = *this_thread.allocating) {
   gate.enter();
   if (gate.admits_size(size)) [[likely]] {
     Bin& bin = heap_behind(gate).bin_at(small_bin_offset(size));

@@ -88,6 +88,17 @@ class Gate {
 
   void end_visit() { lock_.unlock(); }
 
+  // A thread that keeps calling reopens its gate before any visit begins. This closes it and keeps the lock, until
+  // end_visit(). Once a fence has passed and the owner is not inside, the heap is the caller's.
+  bool try_bar(uint32_t fences) {
+    if (!lock_.try_lock()) return false;
+    if (is_open()) closed_at_ = fences;
+    set_limits(0, 0);
+    return true;
+  }
+
+  [[nodiscard]] bool is_owner_inside() const { return busy_.load(kAcquire) != 0; }
+
  private:
   static constexpr int kLowBits = highest_bit(kBlockAlignment);
   static constexpr size_t kPositionsPerGranule = kGranule >> kLowBits;

@@ -42,9 +42,13 @@ void before_fork() {
   os::forking = true;
 }
 
+// The registry's lock goes last. Else a thread could add an arena, which this would unlock in that thread's hands.
 void unlock_all() {
   os::forking = false;
-  for_each_mutex([](os::Mutex& mutex) { mutex.unlock(); });
+  for_each_mutex([](os::Mutex& mutex) {
+    if (&mutex != &registry_lock.mutex()) mutex.unlock();
+  });
+  registry_lock.mutex().unlock();
 }
 
 void after_fork_in_parent() {
@@ -72,6 +76,8 @@ void start(char** environment) {
   if (!hooked) warn({"cannot watch for fork and the end of threads; all threads will share one heap"});
   progress.store(hooked ? Progress::kStarted : Progress::kWithoutHooks, kRelease);
 }
+
+void for_each_lock(os::MutexAction action) { for_each_mutex(action); }
 
 void enrol() {
   this_thread.connect();

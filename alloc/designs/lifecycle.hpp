@@ -8,6 +8,9 @@ namespace arena::lifecycle {
 // Reads the settings, chooses the design and installs the hooks, once. Without an environment it is too early.
 void start(char** environment);
 
+// Calls `action` for each mutex that fork takes.
+void for_each_lock(os::MutexAction action);
+
 // Asks to be told of the calling thread's end.
 void enrol();
 

@@ -29,7 +29,10 @@ void ThreadHeap::take_back(Slab& slab, Run run) {
 }
 
 void ThreadHeap::collect() {
-  Chain::unpack(inbox.take(), [this](Slab& slab, Run run) { take_back(slab, run); });
+  Chain::unpack(inbox.take(), [this](Slab& slab, Run run) {
+    note_remote_frees(count_bits(run.blocks));
+    take_back(slab, run);
+  });
   sweep_if_due();
 }
 

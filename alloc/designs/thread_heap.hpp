@@ -92,6 +92,11 @@ class ThreadHeap : public Gate, public Heap {
   // Has the owner return everything at its next call, for a visitor that found it busy.
   void request_trim() { trim_requested_.store(true, kRelaxed); }
 
+  // How far visits::hold_all() has got with this heap. Under the visits' lock.
+  enum class Hold : uint8_t { kNone, kBarred, kHeld };
+  Hold hold = Hold::kNone;
+  bool was_stuck = false;
+
   ThreadHeap* older = nullptr;  // in the list of all; constant
   ThreadHeap* next = nullptr;   // among the spare ones; under the registry's lock
 

@@ -19,4 +19,9 @@ bool close_all();
 // Makes the heap the caller's until its end_visit(), if its gate is closed and its owner is not inside.
 bool begin(ThreadHeap& heap);
 
+// Makes every heap the caller's until its release(), waiting a short while for owners that are inside. Those that it
+// got have Hold::kHeld, and their owners wait at their next call.
+void hold_all();
+void release(ThreadHeap& heap);
+
 }  // namespace arena::visits

@@ -22,6 +22,55 @@ ARENA_API const char* arena_design(void);
 /* Returns all free memory to the kernel now. The result is the number of bytes returned. */
 ARENA_API size_t arena_trim(void);
 
+/* ---- Statistics ----
+ *
+ * Any thread may ask at any time, but not from a signal handler. A look takes time in proportion to the heap. */
+
+/* Later versions add fields at the end only. */
+typedef struct arena_stats {
+  /* resident = live - untouched + rounding + thread_free + global_free + bookkeeping */
+  uint64_t resident_bytes;
+  uint64_t live_bytes;        /* the usable sizes of the blocks that the program holds */
+  uint64_t untouched_bytes;   /* the part of those that is not resident */
+  uint64_t rounding_bytes;    /* resident, between the last block of a span and its end */
+  uint64_t thread_free_bytes; /* resident and free in threads' heaps */
+  uint64_t global_free_bytes; /* resident and free in the heaps and spans that all threads share */
+  uint64_t bookkeeping_bytes;
+
+  uint64_t returned_bytes; /* to the kernel, since the start */
+  uint64_t mapped_bytes;   /* address space for blocks */
+  uint64_t live_blocks;
+  uint64_t most_padding_bytes; /* a bound on the part of live_bytes that was not asked for */
+  uint64_t unexamined_bytes;   /* the part of live_bytes that may be free: slabs of private heaps and busy ones */
+  uint64_t thread_heaps;
+
+  /* Events since the start. The system calls are the allocator's own. */
+  uint64_t remote_frees; /* blocks freed for another thread's heap */
+  uint64_t contended_locks;
+  uint64_t futex_waits;
+  uint64_t futex_wakes;
+  uint64_t mmap_calls;
+  uint64_t munmap_calls;
+  uint64_t mremap_calls;
+  uint64_t madvise_calls;
+  uint64_t mincore_calls;
+  uint64_t membarrier_calls;
+} arena_stats;
+
+/* `size` is sizeof(arena_stats). The result is how many of those bytes this library knows; it zeroes the others. */
+ARENA_API size_t arena_stats_read(arena_stats* stats, size_t size);
+
+/* What ARENA_STATS=1 and ARENA_STATS=json print. As snprintf(), they end the text with a zero byte, cut it to fit, and
+ * give its full length. 16 KiB is always enough. */
+ARENA_API size_t arena_stats_text(char* text, size_t size);
+ARENA_API size_t arena_stats_json(char* text, size_t size);
+
+/* ---- The heap profile ---- */
+
+/* Writes the profile to `path`, or to the process's own file if that is NULL. The result is 0, or -1 with errno set:
+ * to ENOTSUP if ARENA_PROFILE is not. Safe in a signal handler. */
+ARENA_API int arena_profile_write(const char* path);
+
 /* ---- Private heaps ----
  *
  * One thread uses a heap at a time; it may move between threads if the program orders the hand-over, as it would for

@@ -66,7 +66,20 @@ int search_library(dl_phdr_info* library, size_t /*size*/, void* data) {
   return search.found != nullptr ? 1 : 0;
 }
 
+int search_unwinder(dl_phdr_info* library, size_t /*size*/, void* data) {
+  auto& search = *static_cast<Search*>(data);
+  const SymbolTable table(*library);
+  if (table.find("_Unwind_Backtrace") != nullptr) search.found = table.find(search.name);
+  return search.found != nullptr ? 1 : 0;
+}
+
 }  // namespace
+
+void* find_in_unwinder(const char* name) {
+  Search search{name, nullptr};
+  dl_iterate_phdr(search_unwinder, &search);
+  return search.found;
+}
 
 void* find_function(const char* name) {
   Search search{name, nullptr};

@@ -7,4 +7,7 @@ namespace arena::os {
 // The function's address in the first library that defines both it and __cxa_throw or std::__throw_bad_alloc, or null.
 void* find_function(const char* name);
 
+// The same in the first that defines both it and _Unwind_Backtrace.
+void* find_in_unwinder(const char* name);
+
 }  // namespace arena::os

@@ -83,6 +83,10 @@ class Heap {
 
   [[nodiscard]] size_t used_bytes() const { return used_bytes_; }
 
+  // Only the holder counts, and any thread reads. Relaxed: the count orders nothing.
+  void note_remote_frees(size_t blocks) { remote_frees_.store(remote_frees() + blocks, kRelaxed); }
+  [[nodiscard]] uint64_t remote_frees() const { return remote_frees_.load(kRelaxed); }
+
   // `visit` may take its slab out of the heap.
   template <typename Visit>
   void for_each_slab(Visit visit) const {
@@ -138,6 +142,7 @@ class Heap {
   size_t unswept_bytes_ = 0;  // freed into slabs that are still in use, and not taken again
   size_t sweep_at_ = 0;
   size_t empty_bytes_ = 0;
+  Atomic<uint64_t> remote_frees_{0};
   size_t shed_bytes_ = 0;  // since the heap last grew or was swept
 
   // Empty slabs spare the heap trips to the spans' lock. More of them would be lost to other threads.

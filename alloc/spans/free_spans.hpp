@@ -2,8 +2,8 @@
 // own, and its user locks it.
 #pragma once
 
-#include "spans/bookkeeping.hpp"
 #include "spans/span_bins.hpp"
+#include "spans/span_records.hpp"
 
 namespace arena {
 
@@ -26,6 +26,9 @@ class FreeSpans {
   [[nodiscard]] const SpanBins& warm() const { return warm_; }
   [[nodiscard]] const SpanBins& cold() const { return cold_; }
 
+  // Of all spans, not only the free ones.
+  [[nodiscard]] const SpanRecords& records() const { return records_; }
+
   // The free span that starts or ends exactly there, or null.
   static Span* starting_at(uintptr_t address);
   static Span* ending_at(uintptr_t address);
@@ -39,7 +42,7 @@ class FreeSpans {
   size_t unlink(Span& span);
   SpanBins& bins_of(const Span& span) { return span.resident_granules != 0 ? warm_ : cold_; }
 
-  bookkeeping::Pool<Span> records_;
+  SpanRecords records_;
   Atomic<size_t> bytes_{0};
   Atomic<size_t> resident_bytes_{0};
   SpanBins warm_;

@@ -1,6 +1,7 @@
 #include "spans/large.hpp"
 
 #include <cstring>
+#include <utility>
 
 #include "spans/huge_pages.hpp"
 #include "spans/marks.hpp"
@@ -13,6 +14,11 @@ constexpr size_t kImpossibleSize = size_t{1} << os::kAddressBits;
 
 // From this size on, asking the kernel whether pages are resident costs nothing beside clearing them.
 constexpr size_t kLeastToAskAbout = kMiB;
+
+// Relaxed: they are for statistics, which may not read a block's record.
+alignas(kCacheLine) constinit std::array<Atomic<size_t>, 2> live{};
+
+Atomic<size_t>& live_in(SpanKind kind) { return live[kind == SpanKind::kMapped ? 1 : 0]; }
 
 size_t whole_pages(size_t size) { return align_up(size, os::page_size()); }
 
@@ -36,7 +42,11 @@ void zero(Range granules, size_t size) {
 bool remap(Span& span, size_t size) {
   // A quarter more, so that growth in small steps makes few system calls. It is only address space until it is used.
   const size_t used = LargeBlock::of(span).usable_bytes;
-  return spans::remap(span, align_up(size + size / 4, kChunk), used) || spans::remap(span, whole_pages(size), used);
+  set_usable_bytes(span, 0);  // the span's kind may change
+  const bool remapped =
+      spans::remap(span, align_up(size + size / 4, kChunk), used) || spans::remap(span, whole_pages(size), used);
+  set_usable_bytes(span, used);
+  return remapped;
 }
 
 bool resize_mapped(Span& span, size_t size) {
@@ -52,9 +62,7 @@ bool resize_span(Span& span, size_t size) {
   return bytes > span.range.bytes && size >= spans::least_mapping() && !spans::has_warm(bytes) && remap(span, size);
 }
 
-void set_usable(Span& span, size_t size) {
-  LargeBlock::of(span).usable_bytes = std::min(whole_pages(size), span.range.bytes);
-}
+void set_usable(Span& span, size_t size) { set_usable_bytes(span, std::min(whole_pages(size), span.range.bytes)); }
 
 }  // namespace
 
@@ -80,6 +88,7 @@ Span* allocate(size_t size, size_t alignment, Fill fill) {
 }
 
 void free(Span& span) {
+  set_usable_bytes(span, 0);
   if (span.is(SpanKind::kMapped)) {
     spans::unmap(span);
   } else {
@@ -93,5 +102,12 @@ bool resize(Span& span, size_t size) {
   set_usable(span, size);
   return true;
 }
+
+void set_usable_bytes(Span& span, size_t bytes) {
+  const size_t before = std::exchange(LargeBlock::of(span).usable_bytes, bytes);
+  if (bytes != before) live_in(span.kind.load(kRelaxed)).fetch_add(bytes - before, kRelaxed);
+}
+
+size_t live_bytes(SpanKind kind) { return live_in(kind).load(kRelaxed); }
 
 }  // namespace arena::large

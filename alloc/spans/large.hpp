@@ -13,6 +13,11 @@ struct LargeBlock {
   void* private_heap;   // the private heap that lists it, or null
   void* sample;         // the heap profile's record of it, or null
 
+  // What a sample stands for; see profile/samples.cpp.
+  uint64_t sample_bytes;
+  uint64_t sample_blocks;
+  bool sample_is_small;
+
   static LargeBlock& of(Span& span) { return *std::launder(reinterpret_cast<LargeBlock*>(span.use.data())); }
 };
 
@@ -31,6 +36,12 @@ void free(Span& span);
 
 // Resizes the block without copying; it may move. False if copying is the better way, or the only one.
 bool resize(Span& span, size_t size);
+
+// Makes a new block look as small as it would be in a slab. It must not be resized afterwards.
+void set_usable_bytes(Span& span, size_t bytes);
+
+// The usable bytes of all blocks in spans of this kind.
+size_t live_bytes(SpanKind kind);
 
 }  // namespace large
 }  // namespace arena

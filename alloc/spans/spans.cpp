@@ -151,6 +151,23 @@ Totals totals() {
           state.returned_bytes.load(kRelaxed)};
 }
 
+void for_each(void (*visit)(void* context, SpanKind kind, Range range), void* context) {
+  const SpanRecords::Page* page = nullptr;
+  do {
+    std::array<std::pair<SpanKind, Range>, SpanRecords::kPerPage> copies{};
+    {
+      const os::Guard guard(state.lock);
+      page = page == nullptr ? state.free.records().newest_page() : page->older;
+      for (size_t i = 0; page != nullptr && i < page->count; ++i) {
+        copies[i] = {page->spans[i].kind.load(kRelaxed), page->spans[i].range};
+      }
+    }
+    for (const auto& [kind, range] : copies) {
+      if (kind != SpanKind::kUnused) visit(context, kind, range);
+    }
+  } while (page != nullptr);
+}
+
 void for_each_mutex(os::MutexAction action) {
   action(state.lock.mutex());
   bookkeeping::for_each_mutex(action);

@@ -82,6 +82,14 @@ struct Totals {
 // Takes no lock, so the figures may be a moment apart.
 Totals totals();
 
+// Calls `visit(kind, range)` for each span, without the lock. One that changes meanwhile may be missed or seen twice.
+void for_each(void (*visit)(void* context, SpanKind kind, Range range), void* context);
+
+template <typename Visit>
+void for_each(Visit visit) {
+  for_each([](void* context, SpanKind kind, Range range) { (*static_cast<Visit*>(context))(kind, range); }, &visit);
+}
+
 void for_each_mutex(os::MutexAction action);
 
 }  // namespace arena::spans

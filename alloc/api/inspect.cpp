@@ -1,0 +1,115 @@
+// Exported functions that look inside the heap, and the reports at exit.
+#include "api/inspect.hpp"
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+
+#include "api/calls.hpp"
+#include "api/checked.hpp"
+#include "os/files.hpp"
+#include "os/keep_errno.hpp"
+#include "os/process.hpp"
+#include "os/report.hpp"
+#include "profile/profile.hpp"
+#include "settings/settings.hpp"
+#include "stats/reports.hpp"
+
+namespace {
+
+using namespace arena;  // NOLINT(google-build-using-namespace): the exported names must be global
+using stats::Depth;
+using Format = void (*)(Output&, const stats::Census&);
+
+// A summary goes out in one write, so those of several processes do not mix.
+using Buffer = std::array<char, 2 * kKiB>;
+
+// Blocks in quarantine would count as live.
+stats::Census look(Depth depth) {
+  if constexpr (api::kChecked) checked::release_quarantine();
+  return stats::take_census(depth);
+}
+
+size_t print_to_memory(Format format, char* text, size_t size) {
+  Output out({text, subtract_or_zero(size, 1)});
+  format(out, look(Depth::kPages));
+  if (size != 0) text[out.held().size()] = '\0';
+  return out.total();
+}
+
+void print_to_stream(Format format, FILE* stream) {
+  Buffer buffer;
+  const auto drain = [](void* target, std::string_view bytes) {
+    return std::fwrite(bytes.data(), 1, bytes.size(), static_cast<FILE*>(target)) == bytes.size();
+  };
+  Output out(buffer, drain, stream);
+  format(out, look(Depth::kBlocks));
+  out.flush();
+}
+
+void print_at_exit() {
+  if (!stats::can_take_census()) return warn({"no statistics: exit was called in the middle of an allocation"});
+  const os::KeepErrno keep;
+  Buffer buffer;
+  Output out(buffer, [](void*, std::string_view bytes) { return os::write_all(os::kStandardError, bytes); });
+  (settings.stats == StatsFormat::kJson ? stats::write_json : stats::write_summary)(out, look(Depth::kPages));
+  out.flush();
+}
+
+// Where we are linked in statically, the priority puts this after the program's own destructors.
+[[gnu::destructor(101)]] void finish() {
+  if (settings.stats == StatsFormat::kOff && !profile::is_on) return;
+  os::restore_standard_error();
+  if (settings.stats != StatsFormat::kOff) print_at_exit();
+  if (profile::is_on) profile::write_own_file();
+}
+
+}  // namespace
+
+void arena::inspect::start() {
+  if (settings.stats == StatsFormat::kOff && settings.profile.empty()) return;
+  os::keep_standard_error();
+  if (!settings.profile.empty()) profile::start();
+}
+
+extern "C" {
+
+size_t arena_stats_read(arena_stats* stats, size_t size) {
+  const size_t known = std::min(size, sizeof *stats);
+  const arena_stats totals = look(Depth::kPages).totals;
+  if (size != 0) std::memcpy(std::memset(stats, 0, size), &totals, known);
+  return known;
+}
+
+size_t arena_stats_text(char* text, size_t size) { return print_to_memory(stats::write_summary, text, size); }
+
+size_t arena_stats_json(char* text, size_t size) { return print_to_memory(stats::write_json, text, size); }
+
+int arena_profile_write(const char* path) {
+  const int error = !profile::is_on ? ENOTSUP : path == nullptr ? profile::write_own_file() : profile::write_to(path);
+  if (error != 0) errno = error;
+  return error == 0 ? 0 : -1;
+}
+
+ARENA_API stats::MallInfo<size_t> mallinfo2() { return stats::mall_info(look(Depth::kBlocks)); }
+
+// Values past 2 GiB wrap around, as glibc's do.
+ARENA_API stats::MallInfo<int> mallinfo() {
+  const auto wide = std::bit_cast<std::array<size_t, 10>>(stats::mall_info(look(Depth::kBlocks)));
+  std::array<int, wide.size()> narrow{};
+  std::ranges::transform(wide, narrow.begin(), [](size_t value) { return static_cast<int>(value); });
+  return std::bit_cast<stats::MallInfo<int>>(narrow);
+}
+
+ARENA_API stats::MallInfo<int> __libc_mallinfo() __attribute__((alias("mallinfo")));
+
+ARENA_API void malloc_stats() { print_to_stream(stats::write_malloc_stats, stderr); }
+
+// glibc's result for other options is EINVAL itself, though its manual page says -1.
+ARENA_API int malloc_info(int options, FILE* stream) {
+  if (options != 0) return EINVAL;
+  print_to_stream(stats::write_malloc_info, stream);
+  return 0;
+}
+
+}  // extern "C"

@@ -1,0 +1,24 @@
+// The process as statistics and profiles need it: its identity, a signal, and a standard error that works at exit.
+#pragma once
+
+#include <cstdint>
+
+namespace arena::os {
+
+uint64_t process_id();
+
+// Since 1970. Safe in a signal handler.
+uint64_t nanoseconds_now();
+
+// Lets other threads run for a small part of a millisecond.
+void nap();
+
+// System calls that the signal interrupts are restarted, where the kernel can.
+bool catch_signal(int signal, void (*handler)(int));
+
+// Many programs close standard error in an atexit handler, which runs before our destructor. If the calling thread is
+// the one to call exit, restore_standard_error() undoes that. It allocates, and does nothing with musl.
+void keep_standard_error();
+void restore_standard_error();
+
+}  // namespace arena::os

@@ -1,0 +1,70 @@
+#include "profile/sampler.hpp"
+
+#include "os/process.hpp"
+#include "settings/settings.hpp"
+#include "slabs/size_classes.hpp"
+
+namespace arena::profile {
+namespace {
+
+// A rate finer than this is kept only while few small samples are live. Past kSmallSamples, every kSamplesPerHalving
+// more of them halve the share that is recorded. So even a rate of 1 wastes no more than 14,000 granules, and then
+// what this rate does.
+constexpr size_t kAffordableRate = 512 * kKiB;
+constexpr size_t kSmallSamples = 4096;
+constexpr size_t kSamplesPerHalving = 512;
+
+// Relaxed: any value of either gives estimates without bias.
+constinit Atomic<size_t> small_samples{0};
+constinit Atomic<uint64_t> random_state{0};
+
+// SplitMix64. Its state is a counter, so threads can share it.
+uint64_t random_below(uint64_t limit) {
+  constexpr uint64_t kStep = 0x9e3779b97f4a7c15;
+  uint64_t value = random_state.fetch_add(kStep, kRelaxed);
+  value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9;
+  value = (value ^ (value >> 27)) * 0x94d049bb133111eb;
+  return (value ^ (value >> 31)) % limit;
+}
+
+size_t jitter() { return settings.profile_rate / 4; }
+
+size_t next_gap() { return settings.profile_rate - jitter() + random_below(2 * jitter() + 1); }
+
+// A random place on the line lies in a gap with a chance that is proportional to the gap's length.
+size_t first_gap() {
+  for (;;) {
+    const size_t place = random_below(settings.profile_rate + jitter());
+    if (place < next_gap()) return place + 1;
+  }
+}
+
+uint64_t weigh_on_line(size_t size) {
+  size_t& countdown = countdown_for(size);
+  if (countdown == 0) countdown = first_gap();
+  uint64_t points = 0;
+  for (; countdown <= size; ++points) countdown += next_gap();
+  countdown -= size;
+  return points * settings.profile_rate;
+}
+
+// Keeps one sample in so many, which then stands for them all.
+uint64_t thin_out(uint64_t weight) {
+  const size_t halvings = divide_up(subtract_or_zero(small_samples.load(kRelaxed), kSmallSamples), kSamplesPerHalving);
+  const uint64_t one_in = std::min(bit(std::min<size_t>(halvings, kWordBits - 1)), divide_up(kAffordableRate, weight));
+  return random_below(one_in) == 0 ? weight * one_in : 0;
+}
+
+}  // namespace
+
+// A block longer than any gap never passes unsampled. It needs no estimate, and stays off the lines.
+uint64_t weigh(size_t size) {
+  const uint64_t weight = size >= settings.profile_rate + jitter() ? size : weigh_on_line(size);
+  return weight != 0 && size <= kLargestInSlab ? thin_out(weight) : weight;
+}
+
+void note_small_samples(int change) { small_samples.fetch_add(static_cast<size_t>(change), kRelaxed); }
+
+void seed_sampler() { random_state.store(os::nanoseconds_now() ^ (os::process_id() << 32), kRelaxed); }
+
+}  // namespace arena::profile

@@ -1,0 +1,87 @@
+#include <utility>
+
+#include "designs/blocks.hpp"
+#include "os/lock.hpp"
+#include "os/stack.hpp"
+#include "profile/profile.hpp"
+#include "profile/sites.hpp"
+
+namespace arena::profile {
+namespace {
+
+// With the allocator's own few. Each costs the unwinder about a thousand instructions.
+constexpr size_t kMostFrames = 64;
+
+// The unwinder allocates.
+[[gnu::tls_model("initial-exec")]] constinit thread_local bool is_unwinding = false;
+
+bool is_small(const LargeBlock& block) { return block.usable_bytes <= kLargestInSlab; }
+
+Site* site_of_caller(uintptr_t caller) {
+  std::array<uintptr_t, kMostFrames> room;
+  is_unwinding = true;
+  const std::span<uintptr_t> stack = os::unwind(caller, room);
+  is_unwinding = false;
+  return site_of(stack);
+}
+
+}  // namespace
+
+// A thread's first allocation never passes unsampled, so the unwinder is loaded at the first moment that allows it.
+uint64_t choose(size_t size, uintptr_t caller) {
+  if (passes_unsampled(size) || is_unwinding || os::forking || size > PTRDIFF_MAX) return 0;
+  is_unwinding = true;
+  os::prepare_to_unwind(caller);
+  is_unwinding = false;
+  return weigh(size);
+}
+
+uintptr_t allocate_apart(size_t size, size_t alignment, large::Fill fill) {
+  Span* span = blocks::allocate_large(size, alignment, fill);
+  if (span == nullptr) return 0;
+  if (const std::optional<SizeClass> size_class = class_for(size, alignment)) {
+    large::set_usable_bytes(*span, shape_of(*size_class).block_bytes);
+  }
+  return span->range.start;
+}
+
+void record(Span& span, size_t size, uint64_t weight, uintptr_t caller) {
+  Site* site = site_of_caller(caller);
+  if (site == nullptr) return;
+  LargeBlock& block = LargeBlock::of(span);
+  block.sample = site;
+  block.sample_bytes = weight;
+  block.sample_blocks = (weight * kWholeBlock + size / 2) / size;
+  site->total_bytes.fetch_add(block.sample_bytes, kRelaxed);
+  site->total_blocks.fetch_add(block.sample_blocks, kRelaxed);
+  site->live_bytes.fetch_add(block.sample_bytes, kRelaxed);
+  site->live_blocks.fetch_add(block.sample_blocks, kRelaxed);
+  block.sample_is_small = is_small(block);
+  if (block.sample_is_small) note_small_samples(1);
+}
+
+void forget(Span& span) {
+  if (span.is(SpanKind::kSlab)) return;
+  LargeBlock& block = LargeBlock::of(span);
+  auto* site = static_cast<Site*>(std::exchange(block.sample, nullptr));
+  if (site == nullptr) return;
+  site->live_bytes.fetch_sub(block.sample_bytes, kRelaxed);
+  site->live_blocks.fetch_sub(block.sample_blocks, kRelaxed);
+  if (block.sample_is_small) note_small_samples(-1);
+}
+
+uintptr_t resize(Span& span, uintptr_t block, size_t size, uintptr_t caller) {
+  if (span.is(SpanKind::kSlab)) return blocks::resize(span, block, size);
+  const LargeBlock& large = LargeBlock::of(span);
+  const size_t usable = large.usable_bytes;
+  if (large.sample != nullptr && is_small(large)) return blocks::still_fits(size, usable) ? block : 0;  // as in a slab
+
+  const uintptr_t resized = blocks::resize(span, block, size);
+  if (resized != 0 && large.usable_bytes != usable) {
+    forget(span);
+    if (const uint64_t weight = choose(size, caller)) record(span, size, weight, caller);
+  }
+  return resized;
+}
+
+}  // namespace arena::profile

@@ -1,0 +1,40 @@
+// A site is a stack from which sampled blocks were allocated, with their totals. Sites are only ever added, and without
+// a lock, so a signal handler or the child of a fork can read them at any moment.
+#pragma once
+
+#include <span>
+
+#include "base/bits.hpp"
+#include "os/atomic.hpp"
+
+namespace arena::profile {
+
+// A sample stands for a fraction of blocks, so their counts are in units of 1 / kWholeBlock.
+inline constexpr uint64_t kWholeBlock = 256;
+
+// The counts are relaxed: each is right by itself.
+struct Site {
+  Atomic<uint64_t> total_blocks{0};
+  Atomic<uint64_t> total_bytes{0};
+  Atomic<uint64_t> live_blocks{0};
+  Atomic<uint64_t> live_bytes{0};
+
+  // The rest are constant. `depth` return addresses follow the record.
+  Site* same_bucket = nullptr;
+  const Site* older = nullptr;
+  size_t depth = 0;
+
+  [[nodiscard]] std::span<const uintptr_t> stack() const {
+    return {reinterpret_cast<const uintptr_t*>(this + 1), depth};
+  }
+};
+
+// Once. False if memory ran out.
+bool prepare_sites();
+
+// Null if memory ran out.
+Site* site_of(std::span<const uintptr_t> stack);
+
+const Site* newest_site();
+
+}  // namespace arena::profile
