@@ -1,0 +1,35 @@
+set(soak_sources main.cpp worker.cpp ../../support/block.cpp ../../support/proc.cpp)
+
+function(configure_as_soak target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests ${alloc_dir}/include)
+  target_compile_options(${target} PRIVATE -O1 -Wall -Wextra -fno-builtin)
+endfunction()
+
+add_executable(soak ${soak_sources})
+configure_as_soak(soak)
+target_link_libraries(soak PRIVATE Threads::Threads)
+
+# The same program and the allocator under a sanitizer. A short delay makes the helper thread and its visits frequent.
+function(add_sanitized_soak name sanitizers)
+  set(options -fsanitize=${sanitizers} -fno-sanitize-recover=all)
+  add_library(${name}_allocator OBJECT ${variant_sources})
+  configure_as_variant(${name}_allocator)
+  add_library(${name}_program OBJECT ${soak_sources})
+  configure_as_soak(${name}_program)
+  target_compile_definitions(${name}_program PRIVATE SANITIZED)
+  foreach(part IN ITEMS allocator program)
+    target_compile_options(${name}_${part} PRIVATE ${options} -Og -g1)
+  endforeach()
+
+  add_renamed_archive(${name}_all ${internal_dir}/support/exports.renames ${name}_allocator ${name}_program)
+  add_executable(${name} sanitizer_options.cpp)
+  target_link_libraries(${name} PRIVATE ${name}_all ${options})
+  foreach(mode IN LISTS design_modes)
+    # Sanitizers cannot place their shadow memory under the widest randomisation of addresses.
+    add_linked_test(internal.${name} ${mode} env ARENA_RETURN_DELAY=40ms setarch -R $<TARGET_FILE:${name}> 2)
+  endforeach()
+endfunction()
+
+add_sanitized_soak(soak_asan_ubsan address,undefined)
+add_sanitized_soak(soak_tsan thread)
