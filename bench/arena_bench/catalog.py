@@ -100,10 +100,10 @@ ENTRIES = (
     Entry("scaling/loop", "loop", 0.1, (1, 2, 4, 8, 32), runs=3, has_dry_run=True),
     Entry("scaling/handoff", "handoff", 0.05, (2, 4, 8, 32), _form("written"), runs=3, has_dry_run=True),
     Entry("scaling/server", "server", 0.025, (1, 2, 4, 8, 32), runs=3, has_dry_run=True),
-    Entry("programs/sqlite", programs.sqlite, 0.1),
-    Entry("programs/python", programs.python, 0.1),
+    Entry("programs/sqlite", programs.sqlite, 0.05),
+    Entry("programs/python", programs.python, 0.05),
     Entry("programs/g++", programs.compiler, 0.1),
-    Entry("programs/redis", programs.redis, 0.1),
+    Entry("programs/redis", programs.redis, 0.05),
 )
 
 _MAIN = ("loop", "handoff", "vectors", "fragment")

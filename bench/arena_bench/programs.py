@@ -33,7 +33,7 @@ def python(scale: float) -> Command:
 def compiler(scale: float) -> Command:
     """A compilation cannot be scaled, so there are three: of nothing, of a small file and of a large one."""
     workloads = _BENCH / "workloads"
-    source = workloads / ("common/options.cpp" if scale >= 1 else "private.cpp") if scale >= 0.01 else "/dev/null"
+    source = workloads / ("common/options.cpp" if scale >= 1 else "fragment.cpp") if scale >= 0.01 else "/dev/null"
     options = ("-std=c++20", "-O2", "-frandom-seed=0", "-S", "-o", "-", "-I", str(workloads), "-x", "c++")
     return Command(("g++", *options, str(source)))
 
