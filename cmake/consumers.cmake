@@ -13,7 +13,7 @@ endforeach()
 
 # A program may allocate only through libc or libstdc++, and never name malloc itself. The linker would then drop a
 # shared library as unneeded and take nothing from an archive.
-foreach(target IN ITEMS arena arena_checked)
-  target_link_options(${target} INTERFACE "LINKER:--push-state,--no-as-needed,$<TARGET_FILE:${target}>,--pop-state")
-endforeach()
+target_link_options(arena INTERFACE "LINKER:--push-state,--no-as-needed,$<TARGET_FILE:arena::arena>,--pop-state")
+target_link_options(arena_checked INTERFACE
+  "LINKER:--push-state,--no-as-needed,$<TARGET_FILE:arena::checked>,--pop-state")
 target_link_options(arena_static INTERFACE LINKER:--undefined=malloc)

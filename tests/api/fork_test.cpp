@@ -4,6 +4,7 @@
 #include <spawn.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstdlib>
 #include <thread>
 #include <vector>
@@ -36,15 +37,18 @@ TEST(Fork, ThousandsOfChildrenAllocateFreeTheParentsBlocksAndStartThreads) {
   std::thread(add_blocks).join();
 
   const BusyThreads busy(3);
-  for (int round = 0; round < 2000; ++round) {
-    const auto work = [&] {
-      bool thread_worked = false;
-      std::thread thread([&] { thread_worked = heap_works(); });
-      const bool worked = check_and_free_blocks() && heap_works();
-      thread.join();
-      return worked && thread_worked;
-    };
-    ASSERT_EQ(in_child(work), 0) << "round " << round;
+  const auto work = [&] {
+    bool thread_worked = false;
+    std::thread thread([&] { thread_worked = heap_works(); });
+    const bool worked = check_and_free_blocks() && heap_works();
+    thread.join();
+    return worked && thread_worked;
+  };
+  // In batches, because on a busy machine each wait costs several time slices.
+  for (int batch = 0; batch < 100; ++batch) {
+    std::array<pid_t, 20> children{};
+    for (pid_t& child : children) child = start_child(work);
+    for (const pid_t child : children) ASSERT_EQ(wait_for(child), 0) << "batch " << batch;
   }
   EXPECT_TRUE(check_and_free_blocks());
 }

@@ -1,4 +1,4 @@
-// A private heap's limit, which counts the slabs and spans that it holds.
+// A private heap's limit, which counts the usable sizes of its blocks.
 #include <arena.h>
 #include <gtest/gtest.h>
 
@@ -71,9 +71,9 @@ TEST(ByteLimit, CountsABlockThatReallocBringsIntoTheHeap) {
   EXPECT_REFUSED(arena_heap_malloc(heap.get(), 2 * kMiB), ENOMEM);
 }
 
-TEST(ByteLimit, BelowOneSlabAllowsNothing) {
+TEST(ByteLimit, HoldsEvenWhenItIsSmallerThanASlab) {
   const arena::Heap heap(1000);
-  EXPECT_REFUSED(arena_heap_malloc(heap.get(), 1), ENOMEM);
+  EXPECT_EQ(exhaust(heap, 1).size(), 1000U / 16);
 }
 
 }  // namespace

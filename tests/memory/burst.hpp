@@ -17,11 +17,6 @@ namespace support {
 
 constexpr size_t kBurstBytes = 96 * kMiB;
 
-// Only a process that has had a second thread may get the helper thread.
-inline void have_a_second_thread() {
-  std::thread([] {}).join();
-}
-
 // Runs `work` on a thread that then sleeps for as long as this lives.
 class Sleeper {
  public:
@@ -41,6 +36,11 @@ class Sleeper {
   std::latch wake_{1};
   std::jthread thread_;
 };
+
+// The helper thread runs only while two or more of the program's threads use the heap.
+inline Sleeper second_thread() {
+  return Sleeper([] { free(malloc(1)); });
+}
 
 class Burst {
  public:

@@ -11,12 +11,6 @@
 namespace support {
 namespace {
 
-// A joined thread may still be counted for a moment.
-void have_had_a_second_thread() {
-  have_a_second_thread();
-  ASSERT_TRUE(eventually([] { return thread_count() == 1; }));
-}
-
 size_t threads_after_a_burst() {
   Burst burst;
   burst.allocate();
@@ -32,29 +26,34 @@ TEST(HelperThread, NeverStartsInAProcessWithOneThread) {
 
 TEST(HelperThread, CanBeForbidden) {
   IN_FRESH_PROCESS("ARENA_RETURN_DELAY=600s", "ARENA_HELPER_THREAD=off");
-  have_had_a_second_thread();
-  EXPECT_EQ(threads_after_a_burst(), 1U);
+  const Sleeper second = second_thread();
+  EXPECT_EQ(threads_after_a_burst(), 2U);
 }
 
 // glibc calls free with the lock held that pthread_create takes.
-TEST(HelperThread, IsNeverStartedByFree) {
+TEST(HelperThread, IsStartedByAnAllocationAndNeverByFree) {
   IN_FRESH_PROCESS("ARENA_RETURN_DELAY=600s");
   Burst burst;
   burst.allocate();
-  have_had_a_second_thread();
+  const Sleeper second([&] { burst.free_all_but_every(2); });
   burst.free_all();
-  EXPECT_EQ(thread_count(), 1U);
+  EXPECT_EQ(thread_count(), 2U);
+  const Sleeper third = second_thread();
+  EXPECT_EQ(threads_after_a_burst(), 4U);
 }
 
 TEST(HelperThread, TakesNoSignal) {
   IN_FRESH_PROCESS("ARENA_RETURN_DELAY=600s");
-  have_had_a_second_thread();
-  ASSERT_EQ(threads_after_a_burst(), 2U);
-
-  // Starting it left this thread's mask alone. Now that only the helper could take a signal, each stays pending.
   sigset_t all;
   sigset_t mask;
   sigfillset(&all);
+  const Sleeper second([&] {
+    free(malloc(1));
+    pthread_sigmask(SIG_SETMASK, &all, nullptr);
+  });
+  ASSERT_EQ(threads_after_a_burst(), 3U);
+
+  // Starting it left this thread's mask alone. Once only the helper could take a signal, each stays pending.
   pthread_sigmask(SIG_SETMASK, &all, &mask);
   EXPECT_FALSE(sigismember(&mask, SIGTERM));
   for (const int signal : {SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGPIPE, SIGALRM, SIGPROF, SIGRTMIN, SIGRTMAX}) {
@@ -67,8 +66,8 @@ TEST(HelperThread, TakesNoSignal) {
 
 TEST(HelperThread, IsNotInheritedAndTheChildStillReturnsMemory) {
   IN_FRESH_PROCESS("ARENA_RETURN_DELAY=600s", "ARENA_RESERVE=2M");
-  have_had_a_second_thread();
-  ASSERT_EQ(threads_after_a_burst(), 2U);
+  const Sleeper second = second_thread();
+  ASSERT_EQ(threads_after_a_burst(), 3U);
   arena_trim();
   const auto work = [] {
     Burst burst;
@@ -83,7 +82,7 @@ TEST(HelperThread, IsNotInheritedAndTheChildStillReturnsMemory) {
 
 TEST(HelperThread, DoesNotKeepAProcessAliveAfterPthreadExitFromMain) {
   for (const char* delay : {"ARENA_RETURN_DELAY=1s", "ARENA_RETURN_DELAY=600s"}) {
-    EXPECT_EQ(run({EXIT_FROM_MAIN}, {delay}), success("2 threads\nexit handlers ran\n")) << delay;
+    EXPECT_EQ(run({EXIT_FROM_MAIN}, {delay}), success("3 threads\nexit handlers ran\n")) << delay;
   }
 }
 

@@ -52,7 +52,7 @@ TEST_P(Return, OfBlocksFreedForAnOwnerThatHasExited) {
 
 TEST_P(Return, OfLargeBlocks) {
   if (!enter_fresh_process(settings())) return;
-  have_a_second_thread();
+  const Sleeper second = second_thread();
   for (const size_t size : {40 * kKiB, 300 * kKiB, 12 * kMiB}) {
     Burst burst(size);
     burst.allocate();
@@ -75,7 +75,7 @@ TEST_P(Return, OfFreePagesInPartlyUsedSlabsWhichThenServeAgain) {
 
 TEST(ReturnByDefault, AnIdleProgramWithThreadsGetsItsMemoryBackEveryTime) {
   IN_FRESH_PROCESS();
-  have_a_second_thread();
+  const Sleeper second = second_thread();
   Burst burst;
   for (int round = 0; round < 2; ++round) {
     burst.allocate();
@@ -93,6 +93,16 @@ TEST(ReturnByDefault, AProgramWithOneThreadGetsItsMemoryBackFromFreeItself) {
   EXPECT_LE(burst.resident(), kLeftOver);
 }
 
+TEST(ReturnByDefault, WhatTheLastOtherThreadLeavesBehindGoesBack) {
+  IN_FRESH_PROCESS();
+  Burst burst;
+  std::thread([&] {
+    burst.allocate();
+    burst.free_all();
+  }).join();
+  EXPECT_TRUE(burst.falls_to(kLeftOver));
+}
+
 TEST(Reserve, StaysUnderItsCapHoweverOftenMemoryIsReused) {
   IN_FRESH_PROCESS("ARENA_RESERVE= 16 MiB");
   Burst burst;
@@ -105,7 +115,7 @@ TEST(Reserve, StaysUnderItsCapHoweverOftenMemoryIsReused) {
 
 TEST(ReturnDelay, NeverKeepsMemoryUntilATrimReturnsItAllAtOnce) {
   IN_FRESH_PROCESS("ARENA_RETURN_DELAY=never");
-  have_a_second_thread();
+  const Sleeper second = second_thread();
   Burst burst;
   burst.allocate();
   burst.free_all();

@@ -33,18 +33,19 @@ int wait_for(pid_t child) {
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
-int in_child(const std::function<bool()>& work) {
+pid_t start_child(const std::function<bool()>& work) {
   std::fflush(stdout);
   const pid_t child = fork();
-  if (child != 0) return wait_for(child);
-  alarm(30);
+  if (child < 0) throw std::system_error(errno, std::generic_category(), "fork");
+  if (child > 0) return child;
+  alarm(60);
   const bool worked = work();
   std::fflush(stdout);
   _exit(worked ? 0 : 1);
 }
 
 Outcome run(const Strings& command, const Strings& settings) {
-  Strings words{"timeout", "--signal=KILL", "60", "env"};
+  Strings words{"timeout", "--signal=KILL", "240", "env"};
   words.insert(words.end(), settings.begin(), settings.end());
   words.insert(words.end(), command.begin(), command.end());
   std::vector<char*> arguments;

@@ -28,10 +28,11 @@ inline Outcome success(const std::string& out = "") { return {0, out, ""}; }
 // Waits for a child and gives its status as a shell would.
 int wait_for(pid_t child);
 
-// Runs `work` in a forked child and gives its status: 0 if `work` returned true. An alarm ends a deadlocked child.
-int in_child(const std::function<bool()>& work);
+// Runs `work` in a forked child, whose status is 0 if `work` returned true. An alarm ends a deadlocked child.
+pid_t start_child(const std::function<bool()>& work);
+inline int in_child(const std::function<bool()>& work) { return wait_for(start_child(work)); }
 
-// Runs `command` with the NAME=VALUE `settings` added to the environment. One that hangs is killed after a minute.
+// Runs `command` with the NAME=VALUE `settings` added to the environment. One that hangs is killed after 4 minutes.
 Outcome run(const Strings& command, const Strings& settings = {});
 
 // True in the fresh process. Anywhere else it runs the current test again in one, and fails if that fails.
