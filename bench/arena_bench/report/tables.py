@@ -12,7 +12,7 @@ _COUNTERS = ("strace", "perf")
 
 
 def _crowding(results: Results) -> list[str]:
-    crowded = any((case.threads or 0) > results.machine.cores for case in results.cases)
+    crowded = any(case.timed and (case.threads or 0) > results.machine.cores for case in results.cases)
     return [f"* More threads than the {results.machine.cores} cores, so they take turns."] * crowded
 
 
