@@ -30,7 +30,7 @@ void zero(Range granules, size_t size) {
 
     const Range data = run.overlap({granules.start, size});
     const Range pages = data.inner(os::page_size());
-    if (pages.bytes >= kLeastToAskAbout && !is_dense(pages) && os::discard(pages)) {
+    if (pages.bytes >= kLeastToAskAbout && !is_dense(pages) && spans::return_pages(pages)) {
       std::memset(pointer_to(data.start), 0, pages.start - data.start);
       std::memset(pointer_to(pages.end()), 0, data.end() - pages.end());
     } else {
