@@ -14,14 +14,6 @@
 namespace arena::api {
 namespace {
 
-// No lock is held here and no heap entered, which makes it the place for what cannot be done further down.
-void after_refill(uintptr_t caller) {
-  has_refilled = false;
-  if (helper_is_running.load(kRelaxed)) return;
-  upkeep::tick_if_due();
-  helper::start_if_wanted(caller);
-}
-
 // A block that grows a little will grow again, and classes 16 bytes apart would have it copied every time.
 size_t with_room_to_grow(size_t size, size_t usable) {
   const size_t roomy = usable + usable / 4;
@@ -42,6 +34,13 @@ size_t with_room_to_grow(size_t size, size_t usable) {
 }
 
 }  // namespace
+
+void after_refill(uintptr_t caller) {
+  has_refilled = false;
+  if (helper_is_running.load(kRelaxed)) return;
+  upkeep::tick_if_due();
+  helper::start_if_wanted(caller);
+}
 
 void* fail(int error) {
   errno = error;

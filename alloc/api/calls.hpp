@@ -50,6 +50,10 @@ inline size_t product(size_t count, size_t size) {
   return __builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes;
 }
 
+// Ends an allocation that set `has_refilled`. No lock is held here and no heap entered, which makes it the place for
+// what cannot be done further down.
+void after_refill(uintptr_t caller);
+
 // Sets errno.
 [[gnu::cold]] void* fail(int error);
 

@@ -4,6 +4,7 @@
 
 #include "api/calls.hpp"
 #include "designs/blocks.hpp"
+#include "designs/lifecycle.hpp"
 #include "designs/private_heap.hpp"
 #include "include/arena.h"
 
@@ -14,7 +15,9 @@ using namespace arena;  // NOLINT(google-build-using-namespace): the exported na
 PrivateHeap& heap_of(arena_heap* handle) { return *reinterpret_cast<PrivateHeap*>(handle); }
 
 [[gnu::noinline]] void* allocate(arena_heap* heap, size_t size, size_t alignment, large::Fill fill) {
+  lifecycle::note_allocation();
   const uintptr_t block = heap_of(heap).allocate(size, alignment, fill);
+  if (has_refilled) api::after_refill(0);  // the dynamic loader has no private heap
   return block == 0 ? api::fail(ENOMEM) : pointer_to(block);
 }
 

@@ -17,7 +17,7 @@ namespace {
     }
   }
   heap.leave();
-  blocks::free(block);
+  if (block != 0) blocks::free(block);  // a heap at low addresses has null in its window
 }
 
 }  // namespace

@@ -10,6 +10,8 @@ namespace {
 // Even a hoarding heap lets slabs of one size become slabs of another, once it has this many bytes of them.
 constexpr size_t kPlentyOfEmpties = 4 * kMiB;
 
+constexpr size_t kLeastToPopulate = 2 * kMiB;
+
 // A heap that has given this much back is shrinking, and what its bins hold only pins pages.
 constexpr size_t kShrinkingBytes = kMiB;
 
@@ -35,7 +37,16 @@ void Heap::refill(Bin& bin, SizeClass size_class, size_t room, size_t most) {
   if (slab->absent_pages != 0) page_reserve_.note_needed(slab->touch(run));
   slab->tick = current_tick.load(kRelaxed);
   slab->generation = current_generation.load(kRelaxed);
-  if (slab->filled_words == 0) move(*slab, SlabState::kFull);
+  if (slab->filled_words != 0) return;
+  move(*slab, SlabState::kFull);
+  if (index_of(size_class) < kSmallClasses) filled_classes_ |= bit(index_of(size_class));
+}
+
+// Whether a new slab is likely to be used up as the last one was. Its pages then come in one call and not in a fault
+// each, which takes a third less time. In a small heap the unused ends would show.
+bool Heap::is_filling(SizeClass size_class) const {
+  return used_bytes_ >= kLeastToPopulate && index_of(size_class) < kSmallClasses &&
+         (filled_classes_ & bit(index_of(size_class))) != 0;
 }
 
 // A slab with room, at the front of the recent ones.
@@ -78,11 +89,15 @@ Slab* Heap::take_new(SizeClass size_class) {
     if (empty_bytes_ > kPlentyOfEmpties && !list.empty()) release(Slab::of(*list.back()));
   }
   const ClassShape& shape = shape_of(size_class);
-  const auto [span, resident] = spans::take(
-      {.bytes = shape.slab_bytes(), .kind = SpanKind::kSlab, .small_blocks = shape.block_bytes <= 2 * Slab::kPageUnit});
+  const bool is_small = shape.block_bytes <= 2 * Slab::kPageUnit;
+  auto [span, resident] =
+      spans::take({.bytes = shape.slab_bytes(),
+                   .kind = SpanKind::kSlab,
+                   .contents = is_small ? spans::Contents::kSmallBlocks : spans::Contents::kLargeBlocks});
   if (span == nullptr) return nullptr;
   empty_reserve_.note_needed(shape.slab_bytes());
   shed_bytes_ = 0;
+  if (!resident && is_filling(size_class)) resident = os::populate(span->range.inner(os::page_size()));
 
   Slab& slab = *new (span->use.data()) Slab;
   slab.format(size_class);

@@ -129,6 +129,7 @@ class Heap {
   void route(const Slab& slab) const;
 
   Slab* choose_slab(SizeClass size_class);
+  [[nodiscard]] bool is_filling(SizeClass size_class) const;
   Slab* reuse_empty(SizeClass size_class);
   Slab* take_new(SizeClass size_class);
   void release(Slab& slab);
@@ -142,6 +143,7 @@ class Heap {
   size_t unswept_bytes_ = 0;  // freed into slabs that are still in use, and not taken again
   size_t sweep_at_ = 0;
   size_t empty_bytes_ = 0;
+  uint64_t filled_classes_ = 0;  // a bit for each small class that has filled a slab
   Atomic<uint64_t> remote_frees_{0};
   size_t shed_bytes_ = 0;  // since the heap last grew or was swept
 

@@ -6,10 +6,6 @@
 namespace arena {
 namespace {
 
-// More credit means fewer probes on small pages, and more waste when a program turns from dense to sparse.
-constexpr size_t kFirstCredit = 16 * kMiB;
-constexpr size_t kMostCredit = 64 * kMiB;
-
 // Many threads and size classes fill a chunk slowly, so a probe gets this many looks before another takes its place.
 constexpr size_t kMostLooks = 8;
 
@@ -24,10 +20,10 @@ bool huge_pages_allowed() { return settings.huge_pages && os::page_size() == 4 *
 
 bool is_dense(Range range) { return os::resident_bytes(range) >= range.bytes / 4 * 3; }
 
-Range HugePages::offer(Range chunks, size_t heap_bytes) {
+Range HugePages::offer(Range chunks, size_t heap_bytes, Credit credit) {
   if (!huge_pages_allowed() || heap_bytes < kHugePageThreshold / 2) return {};
   const bool is_large = heap_bytes >= kHugePageThreshold;
-  if (is_large && credit_ < chunks.bytes && !probe_.empty()) judge_probe();
+  if (is_large && credit_ < chunks.bytes && !probe_.empty()) judge_probe(credit);
   if (probe_.empty()) {
     probe_ = {chunks.start, kChunk};
     chunks = Range::between(probe_.end(), chunks.end());
@@ -40,9 +36,9 @@ Range HugePages::offer(Range chunks, size_t heap_bytes) {
   return chunks;
 }
 
-void HugePages::judge_probe() {
+void HugePages::judge_probe(Credit credit) {
   if (is_dense(probe_)) {
-    credit_ = last_credit_ = std::clamp(2 * last_credit_, kFirstCredit, kMostCredit);
+    credit_ = last_credit_ = std::clamp(2 * last_credit_, credit.first, credit.most);
   } else {
     last_credit_ = 0;
     if (++failed_looks_ < kMostLooks) return;

@@ -19,14 +19,21 @@ bool is_dense(Range range);
 // Used under the spans' lock.
 class HugePages {
  public:
+  // The bytes that get huge pages after a first probe, and after any. More means fewer probes on small pages, and more
+  // waste when a program turns from dense to sparse.
+  struct Credit {
+    size_t first;
+    size_t most;
+  };
+
   // `chunks` are free, not resident, and about to be used. The result is the part that now gets huge pages.
-  Range offer(Range chunks, size_t heap_bytes);
+  Range offer(Range chunks, size_t heap_bytes, Credit credit);
 
   // Must precede returning pages of `range`, or khugepaged would fill them in again. Huge pages that exist stay.
   static void withdraw(Range range);
 
  private:
-  void judge_probe();
+  void judge_probe(Credit credit);
 
   Range probe_;
   size_t failed_looks_ = 0;

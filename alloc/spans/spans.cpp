@@ -58,8 +58,15 @@ Range untouched_chunks(const Span& from, Range part) {
   return Range::between(chunks.start, align_down(marks::find(marks::kResident, chunks, true), kChunk));
 }
 
+// A wrong guess about small blocks costs no more than glibc does, which writes a header before each.
+Range offer_huge_pages(Range chunks, Contents contents) {
+  return contents == Contents::kSmallBlocks
+             ? state.huge_for_small_blocks.offer(chunks, state.used_bytes(), {32 * kMiB, 256 * kMiB})
+             : state.huge_for_large_blocks.offer(chunks, state.used_bytes(), {16 * kMiB, 64 * kMiB});
+}
+
 // Puts `part` of the free span `from` to use.
-Taken use(Span& from, Range part, SpanKind kind, HugePages& huge_pages) {
+Taken use(Span& from, Range part, SpanKind kind, Contents contents) {
   const Range chunks = untouched_chunks(from, part);
   Span* span = state.free.cut(from, part, kind);
   if (span == nullptr) return {};
@@ -70,7 +77,7 @@ Taken use(Span& from, Range part, SpanKind kind, HugePages& huge_pages) {
   if (cold == 0) return {span, true};
 
   // The first touch of a huge page brings in the free granules around the part too.
-  const Range huge = chunks.empty() ? Range{} : huge_pages.offer(chunks, state.used_bytes());
+  const Range huge = chunks.empty() ? Range{} : offer_huge_pages(chunks, contents);
   state.free.mark_resident(FreeSpans::ending_at(part.start), huge);
   state.free.mark_resident(FreeSpans::starting_at(part.end()), huge);
 
@@ -96,8 +103,7 @@ Taken take(const Request& request) {
   }
   if (from == nullptr) return {};
   const Range part{align_up(best_start(*from, wanted), request.alignment), request.bytes};
-  return use(*from, part, request.kind,
-             request.small_blocks ? state.huge_for_small_blocks : state.huge_for_large_blocks);
+  return use(*from, part, request.kind, request.contents);
 }
 
 void insert_used(Span& span) {
@@ -127,7 +133,7 @@ bool resize(Span& span, size_t bytes) {
   const Range more = Range::between(span.range.end(), span.range.start + bytes);
   Span* following = FreeSpans::starting_at(more.start);
   if (following == nullptr || following->range.bytes < more.bytes) return false;
-  Span* added = use(*following, more, SpanKind::kReturning, state.huge_for_large_blocks).span;
+  Span* added = use(*following, more, SpanKind::kReturning, Contents::kLargeBlocks).span;
   if (added == nullptr) return false;
   state.free.drop_span(*added);
   span.range.bytes = bytes;

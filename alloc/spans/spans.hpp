@@ -8,12 +8,15 @@ namespace arena::spans {
 
 // ---- Taking and giving (spans.cpp) ----
 
+// Programs touch nearly all of their small blocks and often little of a large one, so huge pages are decided for each.
+enum class Contents : uint8_t { kSmallBlocks, kLargeBlocks };
+
 struct Request {
   size_t bytes;  // whole granules
   SpanKind kind;
   size_t alignment = kGranule;
-  size_t room = 0;            // if the span is likely to grow: by how much
-  bool small_blocks = false;  // programs touch all of these, unlike large ones, so they are judged apart for huge pages
+  size_t room = 0;  // if the span is likely to grow: by how much
+  Contents contents = Contents::kLargeBlocks;
 };
 
 struct Taken {
