@@ -11,7 +11,8 @@ git -C repository init --quiet --initial-branch=main
 git -C repository add .
 git -C repository -c user.name=test -c user.email=test commit --quiet --message "Add arena"
 
-build_consumer "arena static" -DGIT_URL="file://$scratch/repository" -DBUILD_TESTING=ON
+build_consumer arena -DGIT_URL="file://$scratch/repository" -DBUILD_TESTING=ON \
+  -DCMAKE_PROJECT_arena_INCLUDE="$project_root/tests/support/quick_build.cmake"
 
 ninja -C consumer-build -t targets all >target-list
 if grep -E 'arena-build/(tests|bench)/' target-list; then fail "the consumer got arena's tests or bench"; fi

@@ -5,7 +5,7 @@ source "$(dirname "$0")/build.sh"
 require_commands aarch64-linux-gnu-g++ qemu-aarch64
 build_library --toolchain "$project_root/cmake/toolchains/aarch64.cmake"
 
-compile aarch64-linux-gnu-gcc exercise ports/exercise.c
+compile aarch64-linux-gnu-gcc exercise ports/exercise.c "$project_root/tests/ports/qemu_mincore.c" -rdynamic
 compile aarch64-linux-gnu-gcc life_cycle process/life_cycle.c
 compile aarch64-linux-gnu-gcc plugin_host process/plugin_host.c
 compile aarch64-linux-gnu-g++ plugin.so process/cpp_plugin.cpp -shared -fPIC

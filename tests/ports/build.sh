@@ -13,7 +13,8 @@ require_commands() {
 
 # build_library CMAKE_OPTION...: builds libarena.so, without a warning, and sets `library` to it.
 build_library() {
-  cmake -S "$project_root" -B build -G Ninja -DBUILD_TESTING=OFF -DCMAKE_COMPILE_WARNING_AS_ERROR=ON "$@"
+  cmake -S "$project_root" -B build -G Ninja -DBUILD_TESTING=OFF -DCMAKE_COMPILE_WARNING_AS_ERROR=ON \
+    -DCMAKE_PROJECT_arena_INCLUDE="$project_root/tests/support/quick_build.cmake" "$@"
   cmake --build build --target arena --parallel 2
   # shellcheck disable=SC2034  # the tests use it
   library=$(find "$PWD/build" -name libarena.so)
