@@ -1,0 +1,130 @@
+#include "checker/search.hpp"
+
+#include <cstdio>
+
+namespace checker {
+namespace {
+
+constexpr size_t kMostSteps = 2'000;
+
+size_t first_of(Threads threads) { return static_cast<size_t>(__builtin_ctzl(threads.to_ulong())); }
+
+bool conflict(const Step& one, const Step& other) {
+  return one.word == other.word && (one.kind != Step::kRead || other.kind != Step::kRead);
+}
+
+}  // namespace
+
+std::optional<size_t> Search::pick(Threads enabled, const Steps& pending) {
+  require(events_.size() < kMostSteps, "livelock: a thread spins for as long as another is not running");
+  if (events_.size() == branches_.size()) {
+    const Threads awake = enabled & ~asleep_;
+    if (awake.none()) return std::nullopt;
+    const size_t thread = !events_.empty() && awake[events_.back().thread] ? events_.back().thread : first_of(awake);
+    branches_.push_back({thread, reduces_ ? Threads{} : enabled, asleep_});
+  }
+  const Branch& branch = branches_[events_.size()];
+  require(enabled[branch.thread], "the program does not repeat itself");
+  for (size_t other = 0; other < kMostThreads; ++other) {
+    asleep_[other] = reduces_ && branch.asleep[other] && !conflict(pending[other], pending[branch.thread]);
+  }
+  record(branch.thread, pending[branch.thread]);
+  return branch.thread;
+}
+
+size_t Search::choose(size_t count) {
+  Branch& branch = branches_[now() - 1];
+  branch.choices = count;
+  return branch.choice;
+}
+
+Search::Word& Search::word_at(const void* address) {
+  Word& word = words_[address];
+  if (word.run != run_) word = {.run = run_};
+  return word;
+}
+
+void Search::record(size_t thread, const Step& step) {
+  Word& word = word_at(step.word);
+  Clock& clock = clocks_[thread];
+  before_step_ = clock;
+  if (step.kind == Step::kLock) race_for_lock(thread, word);
+
+  // Latest first, so that a step which already comes before one of the others is not taken for a race.
+  std::array<Time, kMostThreads + 1> conflicting{word.written};
+  if (step.kind != Step::kRead) std::ranges::copy(word.read, conflicting.begin() + 1);
+  std::sort(conflicting.rbegin(), conflicting.rend());
+  for (Time& earlier : conflicting) {
+    if (follows(clock, earlier)) {
+      earlier = 0;
+    } else {
+      join(clock, event(earlier).clock);
+    }
+  }
+  for (const Time earlier : conflicting) {
+    if (earlier != 0 && step.kind != Step::kLock) reverse(earlier, thread, clock);
+  }
+
+  clock[thread] = now() + 1;
+  events_.push_back({thread, step, clock});
+  (step.kind == Step::kRead ? word.read[thread] : word.written) = now();
+}
+
+// A lock cannot come before the unlock that it waits for, but it can before the lock that went with that.
+void Search::race_for_lock(size_t thread, const Word& word) {
+  if (!follows(clocks_[thread], word.locked)) reverse(word.locked, thread, clocks_[thread]);
+}
+
+// Sees to it that some run has the thread's pending step, whose clock is given, before the step `earlier`. That run
+// takes first all the steps since then that do not follow from `earlier`, and may begin with any that follows none of
+// the rest.
+void Search::reverse(Time earlier, size_t thread, const Clock& clock) {
+  if (!reduces_ || now() < replayed_) return;
+  Clock firsts{};
+  Threads beginners;
+  const auto add = [&](size_t taker, Time time, const Clock& its_clock) {
+    if (firsts[taker] != 0) return;
+    beginners[taker] =
+        std::ranges::none_of(firsts, [&](Time first) { return first != 0 && follows(its_clock, first); });
+    firsts[taker] = time;
+  };
+  for (Time time = earlier + 1; time <= now(); ++time) {
+    if (!follows(event(time).clock, earlier)) add(event(time).thread, time, event(time).clock);
+  }
+  add(thread, now() + 1, clock);
+
+  Branch& branch = branches_[earlier - 1];
+  if ((beginners & (branch.to_try | branch.asleep)).none()) branch.to_try.set(first_of(beginners));
+}
+
+bool Search::start_next_run() {
+  for (; !branches_.empty(); branches_.pop_back()) {
+    Branch& branch = branches_.back();
+    if (++branch.choice < branch.choices) break;
+    branch.asleep.set(branch.thread);
+    if (const Threads left = branch.to_try & ~branch.asleep; left.any()) {
+      branch = {first_of(left), branch.to_try, branch.asleep};
+      break;
+    }
+  }
+  if (branches_.empty()) return false;
+  ++run_;
+  replayed_ = branches_.size() - 1;
+  events_.clear();
+  clocks_ = {};
+  return true;
+}
+
+void Search::print_run() const {
+  std::printf("in run %zu, which went (addr2line -fiCe names the code):\n", run_);
+  for (size_t index = 0; index < events_.size(); ++index) {
+    const Event& each = events_[index];
+    const bool is_unusual = branches_[index].choice != 0;
+    if (is_unusual || index + 1 == events_.size() || events_[index + 1].thread != each.thread) {
+      std::printf("  thread %zu up to step %zu at %p%s\n", each.thread, index + 1, each.step.code,
+                  is_unusual ? ", a stale load or an unusual wake-up" : "");
+    }
+  }
+}
+
+}  // namespace checker

@@ -1,0 +1,102 @@
+// Which thread goes next: dynamic partial-order reduction with source sets and sleep sets.
+//
+// Two steps conflict if they touch the same word and one writes. Runs that differ only in the order of steps that do
+// not conflict are the same interleaving, and one of them is made. Whenever a run shows two conflicting steps that
+// could have come the other way round, a later run has them so. There is no bound on the number of preemptions.
+#pragma once
+
+#include <bitset>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "checker/clock.hpp"
+
+namespace checker {
+
+using Threads = std::bitset<kMostThreads>;
+
+struct Step {
+  enum Kind : uint8_t { kRead, kWrite, kLock };
+
+  Kind kind = kRead;
+  const void* word = nullptr;
+  const void* code = nullptr;
+};
+
+using Steps = std::array<Step, kMostThreads>;
+
+class Search {
+ public:
+  explicit Search(Reduction reduction) : reduces_(reduction == Reduction::kOn) {}
+
+  // The thread that now takes its pending step. None if every way on from here has been seen.
+  std::optional<size_t> pick(Threads enabled, const Steps& pending);
+
+  // For a step that can end in `count` ways. Each gets its run.
+  size_t choose(size_t count);
+
+  // What the current step did.
+  void note_locked() { word_at(events_.back().step.word).locked = now(); }
+  void note_woken(size_t thread) { join(clocks_[thread], events_.back().clock); }
+
+  // The thread still waits for a mutex as the run is cut short.
+  void note_blocked(size_t thread, const Step& step) { race_for_lock(thread, word_at(step.word)); }
+
+  // Steps are numbered from 1, and this is the current one's number.
+  [[nodiscard]] Time now() const { return static_cast<Time>(events_.size()); }
+
+  // Whether another run has the current step before that earlier one, and all else the same.
+  [[nodiscard]] bool will_overtake(Time earlier) const { return reduces_ && !follows(before_step_, earlier); }
+
+  // False if there is no run left to make.
+  bool start_next_run();
+
+  void print_run() const;
+
+ private:
+  // A point of the run, and what is left to try there. It outlives the run.
+  struct Branch {
+    size_t thread;
+    Threads to_try;
+    Threads asleep;  // their pending steps were tried here or earlier, and no conflicting step has come since
+    size_t choice = 0;
+    size_t choices = 1;
+  };
+
+  struct Event {
+    size_t thread;
+    Step step;
+    Clock clock;  // the steps that must come before it, and itself
+  };
+
+  // The last steps on a word.
+  struct Word {
+    size_t run = 0;
+    Time written = 0;
+    Time locked = 0;
+    Clock read{};
+  };
+
+  Word& word_at(const void* address);
+  [[nodiscard]] const Event& event(Time time) const { return events_[time - 1]; }
+  [[nodiscard]] bool follows(const Clock& clock, Time time) const {
+    return time == 0 || clock[event(time).thread] >= time;
+  }
+
+  void record(size_t thread, const Step& step);
+  void race_for_lock(size_t thread, const Word& word);
+  void reverse(Time earlier, size_t thread, const Clock& clock);
+
+  bool reduces_;
+  size_t run_ = 1;
+  size_t replayed_ = 0;  // steps that this run has in common with the last
+  std::vector<Branch> branches_;
+  std::vector<Event> events_;
+  std::unordered_map<const void*, Word> words_;
+  std::array<Clock, kMostThreads> clocks_{};
+  Clock before_step_{};
+  Threads asleep_;
+};
+
+}  // namespace checker

@@ -1,0 +1,26 @@
+# cmake -DALLOC=alloc -DCOPY=directory -P plant.cmake
+# Copies the files that bugs.cmake names, with every bug in them behind a test of whether it is the one asked for.
+
+function(plant bug scenario fault file right wrong)
+  if(NOT DEFINED text_of_${file})
+    file(READ ${ALLOC}/${file} text_of_${file})
+    set(files ${files} ${file} PARENT_SCOPE)
+  endif()
+  if(NOT right MATCHES "@")
+    set(right "@${right}@")
+  endif()
+  string(REPLACE "@" "" original "${right}")
+  string(FIND "${text_of_${file}}" "${original}" first)
+  string(FIND "${text_of_${file}}" "${original}" last REVERSE)
+  if(first EQUAL -1 OR NOT first EQUAL last)
+    message(FATAL_ERROR "Cannot plant ${bug}: alloc/${file} must have `${original}` exactly once. Update bugs.cmake.")
+  endif()
+  string(REGEX REPLACE "@(.*)@" "(interleavings::is_planted(\"${bug}\") ? (${wrong}) : (\\1))" patched "${right}")
+  string(REPLACE "${original}" "${patched}" text "${text_of_${file}}")
+  set(text_of_${file} "${text}" PARENT_SCOPE)
+endfunction()
+
+include(${CMAKE_CURRENT_LIST_DIR}/bugs.cmake)
+foreach(file IN LISTS files)
+  file(WRITE ${COPY}/${file} "namespace interleavings { bool is_planted(const char*); }\n${text_of_${file}}")
+endforeach()

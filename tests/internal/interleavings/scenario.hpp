@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "checker/checker.hpp"
+
+namespace interleavings {
+
+struct Scenario {
+  std::string_view name;
+  checker::Program program;
+};
+
+extern const std::span<const Scenario> kMutexScenarios;
+extern const std::span<const Scenario> kHandOverScenarios;
+extern const std::span<const Scenario> kVisitScenarios;
+
+// The checker's own test.
+void check_the_checker(size_t random_programs);
+
+// In the patched copy of the allocator: whether this is the bug that was asked for.
+bool is_planted(const char* bug);
+
+}  // namespace interleavings
