@@ -24,7 +24,7 @@ void warn(std::initializer_list<std::string_view> parts);
 [[noreturn, gnu::cold]] void stop_double_free(uintptr_t address);
 [[noreturn, gnu::cold]] void stop_overwritten_list(uintptr_t address);
 
-// An invariant of our own, checked in debug builds.
+// An invariant of our own, checked in debug builds. A condition that costs something starts with `!kDebug ||`.
 inline void check(bool holds, std::string_view broken, uintptr_t address = 0) {
   if (kDebug && !holds) stop(broken, address, " (a fault in arena itself)");
 }

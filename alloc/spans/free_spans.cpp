@@ -74,7 +74,8 @@ void FreeSpans::mark_resident(Span* span, Range range) {
 }
 
 void FreeSpans::link(Span& span, Range range, size_t resident) {
-  check(resident == marks::count(marks::kResident, range), "a span's count of resident granules is off", range.start);
+  check(!kDebug || resident == marks::count(marks::kResident, range), "a span's count of resident granules is off",
+        range.start);
   span.range = range;
   span.resident_granules = static_cast<uint32_t>(resident / kGranule);
   span.kind.store(SpanKind::kFree, kRelaxed);

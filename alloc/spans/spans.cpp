@@ -78,8 +78,10 @@ Taken use(Span& from, Range part, SpanKind kind, Contents contents) {
 
   // The first touch of a huge page brings in the free granules around the part too.
   const Range huge = chunks.empty() ? Range{} : offer_huge_pages(chunks, contents);
-  state.free.mark_resident(FreeSpans::ending_at(part.start), huge);
-  state.free.mark_resident(FreeSpans::starting_at(part.end()), huge);
+  if (!huge.empty()) {
+    state.free.mark_resident(FreeSpans::ending_at(part.start), huge);
+    state.free.mark_resident(FreeSpans::starting_at(part.end()), huge);
+  }
 
   // The heap's resident size is growing. Free pages that did not fit go back now, and do not add to its peak.
   state.reserve.note_needed(cold);
