@@ -33,21 +33,7 @@ size_t with_room_to_grow(size_t size, size_t usable) {
   return block;
 }
 
-}  // namespace
-
-void after_refill(uintptr_t caller) {
-  has_refilled = false;
-  if (helper_is_running.load(kRelaxed)) return;
-  upkeep::tick_if_due();
-  helper::start_if_wanted(caller);
-}
-
-void* fail(int error) {
-  errno = error;
-  return nullptr;
-}
-
-void* allocate(size_t size, uintptr_t caller, size_t alignment, large::Fill fill) {
+[[gnu::noinline]] void* allocate_generally(size_t size, uintptr_t caller, size_t alignment, large::Fill fill) {
   if (watch::is_on() && watch::must_fail()) return fail(ENOMEM);
   uintptr_t block = 0;
   if (profile::is_on) [[unlikely]] {
@@ -63,11 +49,43 @@ void* allocate(size_t size, uintptr_t caller, size_t alignment, large::Fill fill
   return pointer_to(block);
 }
 
+// As allocate_unsampled(), for any block.
+[[gnu::noinline]] void* allocate_diverted(size_t size, uintptr_t caller, size_t alignment, large::Fill fill) {
+  const std::optional<SizeClass> size_class = class_for(size, alignment);
+  if (size_class && profile::passes_unsampled(size)) {
+    const auto [block, is_zero] = fast::allocate(*size_class, *this_thread.freeing);
+    if (block != 0) {
+      return fill == large::Fill::kZero && !is_zero ? std::memset(pointer_to(block), 0, size) : pointer_to(block);
+    }
+    profile::take_back(size);
+  }
+  return allocate_generally(size, caller, alignment, fill);
+}
+
+}  // namespace
+
+void after_refill(uintptr_t caller) {
+  has_refilled = false;
+  if (helper_is_running.load(kRelaxed)) return;
+  upkeep::tick_if_due();
+  helper::start_if_wanted(caller);
+}
+
+void* fail(int error) {
+  errno = error;
+  return nullptr;
+}
+
+void* allocate(size_t size, uintptr_t caller, size_t alignment, large::Fill fill) {
+  return profile::is_on ? allocate_diverted(size, caller, alignment, fill)
+                        : allocate_generally(size, caller, alignment, fill);
+}
+
+// While the profile is off, nothing passes unsampled.
 void* allocate_plain(size_t size, uintptr_t caller) {
-  if (size - 1 >= kLargestSmall && size <= kLargestInSlab) {
+  if (size - 1 < kLargestSmall) return allocate_unsampled(size, [&] { return allocate(size, caller); });
+  if (size <= kLargestInSlab) {
     if (const uintptr_t block = fast::allocate(class_of(size)).block; block != 0) return pointer_to(block);
-  } else if (profile::is_on) {
-    return allocate_unsampled(size, [&] { return allocate(size, caller); });
   }
   return allocate(size, caller);
 }

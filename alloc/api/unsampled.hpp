@@ -11,7 +11,7 @@ template <typename Miss>
 [[gnu::always_inline]] inline void* allocate_unsampled(size_t size, Miss miss) {
   if (!profile::passes_unsampled(size)) return miss();
   const auto count_later = [&] {
-    profile::countdown_for(size) += size;
+    profile::take_back(size);
     return miss();
   };
   return fast::allocate(size, count_later, *this_thread.freeing);

@@ -32,8 +32,7 @@ template <typename Miss>
 }
 
 // For any size class. No block means a miss.
-inline Allocation allocate(SizeClass size_class) {
-  Gate& gate = *this_thread.allocating;
+inline Allocation allocate(SizeClass size_class, Gate& gate = *this_thread.allocating) {
   gate.enter();
   const Allocation allocation = gate.is_open() ? heap_behind(gate).bin(size_class).allocate() : Allocation{};
   gate.leave();

@@ -35,6 +35,9 @@ inline bool passes_unsampled(size_t size) {
   return true;
 }
 
+// Undoes that, for an allocation that will be counted again.
+inline void take_back(size_t size) { countdown_for(size) += size; }
+
 // Counts an allocation. The result is the bytes that it stands for as a sample, or 0 if it is none.
 uint64_t weigh(size_t size);
 

@@ -32,13 +32,14 @@ class Counter {
       if (heap.hold == ThreadHeap::Hold::kHeld) heap.flush();
     });
     for_each_thread_heap([this](ThreadHeap& heap) {
+      if (heap.hold == ThreadHeap::Hold::kHeld) {
+        heap.collect();
+        heap.note_untidy();
+        heap.for_each_slab([this](const Slab& slab) { count_slab(slab, totals_.thread_free_bytes); });
+        visits::release(heap);
+      }
       ++totals_.thread_heaps;
       totals_.remote_frees += heap.remote_frees();
-      if (heap.hold != ThreadHeap::Hold::kHeld) return;
-      heap.collect();
-      heap.note_untidy();
-      heap.for_each_slab([this](const Slab& slab) { count_slab(slab, totals_.thread_free_bytes); });
-      visits::release(heap);
     });
   }
 

@@ -1,0 +1,245 @@
+#include <arena.h>
+#include <gtest/gtest.h>
+#include <malloc.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+
+#include <cstring>
+#include <latch>
+#include <nlohmann/json.hpp>
+
+#include "support/proc.hpp"
+#include "support/run.hpp"
+#include "support/threads.hpp"
+
+namespace support {
+namespace {
+
+arena_stats look() {
+  arena_stats stats;
+  arena_stats_read(&stats, sizeof stats);
+  return stats;
+}
+
+// Written to, and held in memory that is allocated first.
+class Blocks {
+ public:
+  explicit Blocks(size_t count) : blocks_(count) {}
+  ~Blocks() { free_every(1); }
+
+  void allocate(size_t size) {
+    for (void*& block : blocks_) block = std::memset(std::malloc(size), 1, size);
+  }
+
+  void free_every(size_t step) {
+    for (size_t i = 0; i < blocks_.size(); i += step) std::free(std::exchange(blocks_[i], nullptr));
+  }
+
+ private:
+  std::vector<void*> blocks_;
+};
+
+// Runs `work` on a thread that then sleeps, with its heap, for as long as this lives.
+class Sleeper {
+ public:
+  template <typename Work>
+  explicit Sleeper(Work work)
+      : thread_([this, work] {
+          work();
+          worked_.count_down();
+          may_end_.wait();
+        }) {
+    worked_.wait();
+  }
+  ~Sleeper() { may_end_.count_down(); }
+
+ private:
+  std::latch worked_{1};
+  std::latch may_end_{1};
+  std::jthread thread_;
+};
+
+bool has_thread_heaps() {
+  return arena_design() == std::string("tiered") || arena_design() == std::string("per-thread");
+}
+
+TEST(Exact, LiveBytesFollowEveryBlock) {
+  for (const size_t size : {size_t{48}, size_t{1024}, 16 * kKiB, 256 * kKiB}) {
+    Blocks blocks(100);
+    const arena_stats before = look();
+    blocks.allocate(size);
+    const arena_stats full = look();
+    blocks.free_every(2);
+    const arena_stats half = look();
+    EXPECT_EQ(full.live_bytes - before.live_bytes, 100 * size);
+    EXPECT_EQ(full.live_blocks - before.live_blocks, 100U);
+    EXPECT_EQ(half.live_bytes - before.live_bytes, 50 * size);
+  }
+}
+
+TEST(Exact, PaddingIsWithinItsBound) {
+  for (const size_t size : {size_t{17}, size_t{1025}, size_t{40'000}, 64 * kKiB + 1}) {
+    Blocks blocks(100);
+    const arena_stats before = look();
+    blocks.allocate(size);
+    const arena_stats after = look();
+    EXPECT_GT(after.live_bytes - before.live_bytes, 100 * size);
+    EXPECT_LE(after.live_bytes - before.live_bytes - 100 * size, after.most_padding_bytes - before.most_padding_bytes);
+  }
+}
+
+TEST(Exact, ABlockThatReallocMovesIsCountedOnce) {
+  const arena_stats before = look();
+  void* block = nullptr;
+  for (const size_t size : {kMiB, 8 * kMiB, 300 * kMiB, 400 * kMiB, 16 * kMiB, 128 * kKiB}) {
+    block = std::realloc(block, size);
+    EXPECT_EQ(look().live_bytes - before.live_bytes, malloc_usable_size(block));
+  }
+  std::free(block);
+  EXPECT_EQ(look().live_bytes, before.live_bytes);
+}
+
+TEST(Exact, JsonHasAVersionTheTotalsAndEachSizeClass) {
+  Blocks blocks(1000);
+  blocks.allocate(816);
+  std::string text(16 * kKiB, '\0');
+  const arena_stats stats = look();
+  text.resize(arena_stats_json(text.data(), text.size()));
+
+  const auto json = nlohmann::json::parse(text);
+  EXPECT_EQ(json.at("version"), 1);
+  EXPECT_EQ(json.at("design"), arena_design());
+  EXPECT_EQ(json.at("live_bytes"), stats.live_bytes);
+  std::map<size_t, size_t> live_blocks;
+  size_t live_bytes = json.at("large_bytes");
+  for (const auto& row : json.at("size_classes")) live_blocks[row.at("block_bytes")] = row.at("live_blocks");
+  for (const auto& [bytes, count] : live_blocks) live_bytes += bytes * count;
+  EXPECT_EQ(live_blocks[816], 1000U);
+  EXPECT_EQ(live_bytes, stats.live_bytes);
+}
+
+TEST(Exact, BlocksOnTheirWayToASleepingThreadAreNotLive) {
+  Blocks blocks(3000);
+  const Sleeper sleeper([&] { blocks.allocate(192); });
+  const arena_stats before = look();
+  blocks.free_every(3);
+  const arena_stats after = look();
+  EXPECT_EQ(before.live_bytes - after.live_bytes, 1000U * 192);
+  EXPECT_EQ(after.unexamined_bytes, 0U);
+  if (has_thread_heaps()) {
+    EXPECT_NEAR(after.remote_frees - before.remote_frees, 1000, 50);  // a thread's first blocks are the global heap's
+  }
+}
+
+TEST(Stats, ResidentBytesAreTheKernelsWithinFivePercent) {
+  IN_FRESH_PROCESS();
+  Blocks small(100'000);
+  Blocks medium(1000);
+  Blocks large(40);
+  const auto expect_agreement = [] {
+    const auto ours = static_cast<double>(look().resident_bytes);
+    EXPECT_NEAR(ours / static_cast<double>(resident_bytes()), 1, 0.05);
+  };
+  const Sleeper sleeper([&] { small.allocate(200); });
+  medium.allocate(20'000);
+  large.allocate(500'000);
+  void* untouched = std::malloc(64 * kMiB);
+  expect_agreement();
+  EXPECT_GT(look().untouched_bytes, 56 * kMiB);
+  small.free_every(2);
+  large.free_every(2);
+  expect_agreement();
+  arena_trim();
+  expect_agreement();
+  std::free(untouched);
+}
+
+TEST(Stats, FreeMemoryIsShownWhereItLiesUntilItIsReturned) {
+  IN_FRESH_PROCESS("ARENA_RETURN_DELAY=never");
+  Blocks blocks(1000);
+  blocks.allocate(16'000);
+  blocks.free_every(2);
+  look();
+  const arena_stats before = look();
+  EXPECT_GT(has_thread_heaps() ? before.thread_free_bytes : before.global_free_bytes, 7'000'000U);
+  EXPECT_EQ(before.returned_bytes, 0U);
+
+  arena_trim();
+  const arena_stats after = look();
+  EXPECT_LT(after.thread_free_bytes + after.global_free_bytes, 3'000'000U);
+  EXPECT_GT(after.returned_bytes, 5'000'000U);
+  EXPECT_GT(after.madvise_calls, before.madvise_calls);
+}
+
+TEST(Stats, APrivateHeapCountsAsLive) {
+  const arena_stats before = look();
+  arena_heap* heap = arena_heap_create(0);
+  for (int i = 0; i < 4096; ++i) std::memset(arena_heap_malloc(heap, kKiB), 1, kKiB);
+  EXPECT_NEAR(look().live_bytes - before.live_bytes, 4 * kMiB, 128 * kKiB);
+  EXPECT_NEAR(look().unexamined_bytes, 4 * kMiB, 128 * kKiB);
+  arena_heap_destroy(heap);
+  EXPECT_EQ(look().unexamined_bytes, 0U);
+}
+
+TEST(Stats, CanBeTakenWhileOtherThreadsWorkAndAfterAFork) {
+  Blocks blocks(8000);
+  blocks.allocate(kKiB);
+  const BusyThreads busy(3);
+  for (int i = 0; i < 20; ++i) {
+    const arena_stats stats = look();
+    EXPECT_GE(stats.live_bytes, 8000 * kKiB);
+    EXPECT_LT(stats.live_bytes, kGiB);
+  }
+  EXPECT_EQ(in_child([] { return look().live_bytes >= 8000 * kKiB && heap_works(); }), 0);
+}
+
+TEST(Stats, AHeapThatCannotBeEnteredCountsAsLive) {
+  IN_FRESH_PROCESS();
+  sock_filter refuse_fences[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_membarrier, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+  };
+  const sock_fprog program{std::size(refuse_fences), refuse_fences};
+  ASSERT_EQ(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+  ASSERT_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
+
+  Blocks blocks(8000);
+  const arena_stats before = look();
+  const Sleeper sleeper([&] { blocks.allocate(990); });
+  const arena_stats after = look();
+  EXPECT_NEAR(after.live_bytes - before.live_bytes, 8'000'000, 400'000);
+  EXPECT_EQ(after.unexamined_bytes > 7'000'000, has_thread_heaps());
+}
+
+TEST(Stats, FillAnOlderOrNewerStructAndNoMore) {
+  std::array<uint64_t, 64> words{};
+  words.fill(7);
+  auto* stats = reinterpret_cast<arena_stats*>(words.data());
+  EXPECT_EQ(arena_stats_read(stats, 16), 16U);
+  EXPECT_GT(words[1], 7U);
+  EXPECT_EQ(words[2], 7U);
+  EXPECT_EQ(arena_stats_read(stats, sizeof words), sizeof(arena_stats));
+  EXPECT_EQ(words.back(), 0U);
+}
+
+TEST(Stats, TextIsCutAsSnprintfCutsIt) {
+  std::array<char, 10> text{};
+  text.fill('x');
+  EXPECT_GT(arena_stats_text(text.data(), 6), 500U);
+  EXPECT_STREQ(text.data(), "arena");
+  EXPECT_EQ(text[6], 'x');
+  EXPECT_GT(arena_stats_json(nullptr, 0), 500U);
+}
+
+TEST(Profile, CannotBeWrittenWhileItIsOff) {
+  EXPECT_EQ(arena_profile_write(nullptr), -1);
+  EXPECT_EQ(errno, ENOTSUP);
+}
+
+}  // namespace
+}  // namespace support
