@@ -97,7 +97,8 @@ class Writer {
 
   // A heap sort, which takes little code and no recursion.
   static std::span<Location> sorted(std::span<Location> table) {
-    const std::span<Location> used{table.begin(), std::ranges::remove(table, uintptr_t{0}, &Location::address).begin()};
+    const auto is_unused = [](const Location& location) { return location.address == 0; };
+    const std::span<Location> used{table.begin(), std::remove_if(table.begin(), table.end(), is_unused)};
     std::ranges::make_heap(used, {}, &Location::address);
     std::ranges::sort_heap(used, {}, &Location::address);
     return used;
