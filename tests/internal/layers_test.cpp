@@ -1,0 +1,39 @@
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <string>
+
+namespace arena {
+namespace {
+
+// The public headers, in include/, depend on no layer, and only the top ones know them.
+bool may_include(const std::string& layer, const std::string& other) {
+  static const std::map<std::string, int> heights{{"base", 0},    {"os", 1},      {"settings", 2}, {"spans", 3},
+                                                  {"slabs", 4},   {"designs", 5}, {"stats", 6},    {"profile", 6},
+                                                  {"include", 6}, {"api", 7}};
+  if (!heights.contains(layer) || !heights.contains(other)) return false;
+  return layer != "include" && heights.at(other) <= heights.at(layer);
+}
+
+TEST(Layers, EachIncludesOnlyThoseBelowIt) {
+  const std::string directive = "#include \"";
+  size_t includes = 0;
+  for (const auto& file : std::filesystem::recursive_directory_iterator(ALLOC_DIR)) {
+    if (!file.is_regular_file()) continue;
+    const std::string layer = *file.path().lexically_relative(ALLOC_DIR).begin();
+    std::ifstream text(file.path());
+    for (std::string line; std::getline(text, line);) {
+      if (!line.starts_with(directive)) continue;
+      const std::filesystem::path included = line.substr(directive.size());
+      if (layer == "include" && !included.has_parent_path()) continue;
+      EXPECT_TRUE(may_include(layer, *included.lexically_normal().begin())) << file.path() << ": " << line;
+      ++includes;
+    }
+  }
+  EXPECT_GT(includes, 100U);
+}
+
+}  // namespace
+}  // namespace arena

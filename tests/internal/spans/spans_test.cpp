@@ -1,0 +1,134 @@
+#include "spans/spans.hpp"
+
+#include "internal/spans/helpers.hpp"
+#include "internal/support/isolated.hpp"
+#include "spans/free_spans.hpp"
+#include "spans/marks.hpp"
+
+namespace arena {
+namespace {
+
+TEST_ON(every_page_size, Spans, NeighboursMergeInWhateverOrderTheyAreGiven) {
+  std::array<size_t, 4> order{0, 1, 2, 3};
+  do {
+    std::array<Span*, 4> quarters{};
+    for (Span*& quarter : quarters) quarter = &take_span(kChunk / 4);
+    for (const size_t index : order) spans::give(*quarters[index]);
+    spans::give(take_span(kChunk));
+    ASSERT_EQ(spans::totals().mapped_bytes, kChunk);
+  } while (std::ranges::next_permutation(order).found);
+}
+
+TEST_ON(every_page_size, Spans, ResidentPagesAreUsedBeforeNewOnes) {
+  Span& first = take_and_touch(8 * kGranule);
+  take_span(kGranule);
+  const Range warm = give_span(first);
+  const spans::Taken taken = spans::take({.bytes = kGranule, .kind = SpanKind::kLarge});
+  EXPECT_TRUE(taken.resident && warm.contains(taken.span->range.start));
+}
+
+TEST_ON(every_page_size, Spans, EveryAlignmentIsMetThoughTheKernelGivesNone) {
+  for (size_t alignment = kGranule; alignment <= 64 * kMiB; alignment *= 2) {
+    os::map(os::page_size());
+    const Span* span = spans::take({.bytes = kGranule, .kind = SpanKind::kLarge, .alignment = alignment}).span;
+    ASSERT_NE(span, nullptr);
+    EXPECT_EQ(span->range.start % alignment, 0U);
+  }
+}
+
+TEST_ON(every_page_size, Spans, ASpanGrowsOnlyOverFreeSpace) {
+  Span& span = take_span(4 * kGranule);
+  ASSERT_TRUE(spans::resize(span, 8 * kGranule));
+  EXPECT_EQ(take_span(kGranule).range.start, span.range.end());
+  EXPECT_FALSE(spans::resize(span, 9 * kGranule));
+  EXPECT_TRUE(spans::resize(span, kGranule));
+  EXPECT_EQ(span_bytes_in_use(), 2 * kGranule);
+}
+
+TEST_ON(small_pages, Spans, TheHeapGrowsInFewSteps) {
+  for (int i = 0; i < 1024; ++i) take_span(kMiB);
+  EXPECT_LT(fake::calls(fake::Call::kMmap), 100U);
+}
+
+TEST_ON(small_pages, Spans, NearlyAllOfALimitedAddressSpaceIsUsable) {
+  fake::limit_address_space(200 * kMiB);
+  while (spans::take({.bytes = kMiB, .kind = SpanKind::kLarge, .room = kMiB}).span != nullptr) {
+  }
+  EXPECT_GE(span_bytes_in_use(), 185 * kMiB);
+}
+
+TEST_ON(every_page_size, Spans, RunningOutOfRecordsLosesNothing) {
+  Span& whole = take_span(4 * kGranule);
+  spans::give(take_span(kGiB));
+  fake::fail(fake::Call::kMmap);
+  size_t taken = whole.range.bytes;
+  while (spans::take({.bytes = kGranule, .kind = SpanKind::kLarge}).span != nullptr) taken += kGranule;
+  EXPECT_LT(taken, kGiB);
+  EXPECT_FALSE(spans::resize(whole, kGranule));
+  EXPECT_EQ(span_bytes_in_use(), taken);
+  fake::heal();
+  EXPECT_TRUE(spans::resize(whole, kGranule));
+}
+
+TEST_ON(every_page_size, PageMap, LeadsToSpansInEveryWindow) {
+  std::array<Span*, 5> taken{};
+  for (Span*& span : taken) span = &take_span(page_map::kWindowBytes / 2);
+  for (Span* span : taken) EXPECT_EQ(page_map::span_at(span->range.start), span);
+  for (Span* span : taken) spans::give(*span);
+  EXPECT_EQ(span_bytes_in_use(), 0U);
+}
+
+TEST_ON(small_pages, PageMap, IsSafeToAskAboutAnyAddress) {
+  take_span(kGranule);
+  for (const uintptr_t address : {uintptr_t{0}, uintptr_t{16}, address_of(&errno), bit(47), bit(63), UINTPTR_MAX}) {
+    const Span* span = page_map::span_at(address);
+    EXPECT_TRUE(span == nullptr || !span->range.contains(address));
+  }
+}
+
+TEST_ON(small_pages, Marks, ARunIsFoundWhereverItLiesInTheWords) {
+  const Range all = take_span(3 * kWordBits * kGranule).range;
+  for (size_t first = 0; first < 70; ++first) {
+    for (const size_t count : {1, 63, 64, 65, 120}) {
+      const Range run{all.start + first * kGranule, count * kGranule};
+      marks::set(marks::kIdle, run);
+      ASSERT_EQ(marks::count(marks::kIdle, all), run.bytes);
+      ASSERT_EQ(marks::first_run(marks::kIdle, all).start, run.start);
+      ASSERT_EQ(marks::first_run(marks::kIdle, all).bytes, run.bytes);
+      marks::clear(marks::kIdle, run);
+    }
+  }
+}
+
+TEST(SpanBins, ASpanIsFoundForEverySizeThatItHoldsAndNoOther) {
+  for (size_t granules = 1; granules < bit(33); granules += 1 + granules / 7) {
+    SpanBins bins;
+    Span span;
+    span.range = {0, granules * kGranule};
+    bins.insert(span);
+    ASSERT_EQ(bins.largest(), &span);
+    ASSERT_EQ(bins.fitting(kGranule), &span);
+    ASSERT_EQ(bins.fitting(span.range.bytes), &span);
+    ASSERT_EQ(bins.fitting(span.range.bytes + kGranule), nullptr);
+    bins.remove(span);
+    ASSERT_EQ(bins.largest(), nullptr);
+  }
+}
+
+TEST_ON(small_pages, FreeSpans, ADebugBuildStopsAtAWrongCountOfResidentPages) {
+  const Range range = take_span(kGranule).range;
+  marks::set(marks::kResident, {range.end() + kGranule, kGranule});
+  EXPECT_DEATH(spans::give(*page_map::span_at(range.start)), "a fault in arena itself");
+}
+
+TEST_ON(every_page_size, Bookkeeping, GivesZeroedLinesThatAreNotResidentUntilTouched) {
+  const Range range{address_of(bookkeeping::allocate(kMiB)), kMiB};
+  EXPECT_EQ(range.start % kCacheLine, 0U);
+  EXPECT_LE(bookkeeping::resident_bytes(), os::page_size());
+  EXPECT_EQ(std::count(pointer_to<char>(range.start), pointer_to<char>(range.end()), 0), kMiB);
+  touch(range);
+  EXPECT_GE(bookkeeping::resident_bytes(), kMiB);
+}
+
+}  // namespace
+}  // namespace arena

@@ -1,0 +1,69 @@
+// What stands beneath the allocator in these tests: a kernel with any page size, a clock that moves when told, and
+// calls that fail on demand. It takes the place of libc's functions, so the os layer's own code runs too.
+//
+// It is stricter than Linux: a range that is not whole pages, or not mapped, ends the program.
+#pragma once
+
+#include <string>
+
+#include "base/range.hpp"
+
+namespace arena::fake {
+
+// Until this is called, calls go to the real kernel. They are counted and can be made to fail all the same.
+void boot(size_t page_bytes);
+
+// ---- Faults ----
+
+enum class Call : uint8_t {
+  kMmap,
+  kMunmap,
+  kMremap,
+  kMadvise,
+  kMincore,
+  kMembarrier,
+  kCreateThread,
+  kCreateKey,
+  kSetKey,
+  kCount,
+};
+
+enum class Failing : uint8_t { kOnce, kFromThenOn };
+
+// `nth` counts from now, and the next call is 1.
+void fail(Call call, Failing failing = Failing::kFromThenOn, size_t nth = 1);
+void heal();
+size_t calls(Call call);
+size_t faults();
+
+// As `ulimit -v`.
+void limit_address_space(size_t bytes);
+
+// ---- Memory ----
+
+size_t mapped_bytes();
+size_t bytes_refused_to_unmap();
+size_t resident_bytes(Range range);
+bool is_mapped(uintptr_t address);
+
+// As in /sys/kernel/mm/transparent_hugepage/enabled.
+enum class HugeMode : uint8_t { kAlways, kMadvise, kNever };
+
+// The mapped bytes that the advice given so far leaves open to huge pages.
+size_t huge_bytes(HugeMode mode, Range range = {0, SIZE_MAX});
+
+// How often part of a chunk was discarded while khugepaged, in some mode, could have filled it in again.
+size_t refillable_discards();
+
+// ---- The rest ----
+
+void advance_clock(uint64_t milliseconds);
+void run_as_setuid();
+
+// Runs `pause` once, when the calling thread next wakes another: there Linux often lets the woken one run first.
+void after_next_wake(void (*pause)());
+
+// What the allocator wrote to standard error since the last call.
+std::string take_messages();
+
+}  // namespace arena::fake
