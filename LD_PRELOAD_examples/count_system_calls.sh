@@ -2,7 +2,7 @@
 # Counts a command's lock and memory system calls, on glibc's malloc and on arena.
 # Usage: count_system_calls.sh [COMMAND...]
 set -eu
-(($#)) || set -- stress-ng --quiet --malloc 1 --malloc-pthreads 4 --malloc-ops 20000 --malloc-max 2000
+(($#)) || set -- stress-ng --quiet --malloc 1 --malloc-pthreads 4 --malloc-ops 4000 --malloc-max 2000
 count=(strace -c -f -e 'trace=futex,mmap,munmap,mremap,madvise,mprotect,brk')
 
 echo "glibc:" >&2

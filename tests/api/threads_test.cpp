@@ -50,7 +50,7 @@ TEST(Threads, ThreadLocalDestructorsMayAllocate) {
 // The last round comes after every destructor of the allocator's own, so nothing tells it of this use.
 TEST(Threads, EveryRoundOfKeyDestructorsMayAllocateAndLosesNoMemory) {
   IN_FRESH_PROCESS();
-  constexpr int kThreads = 2000;
+  constexpr int kThreads = 1500;
   static pthread_key_t key;
   static std::atomic<int> rounds_that_worked = 0;
   pthread_key_create(&key, [](void* block) {
@@ -59,11 +59,16 @@ TEST(Threads, EveryRoundOfKeyDestructorsMayAllocateAndLosesNoMemory) {
     rounds_that_worked += heap_works() ? 1 : 0;
     if (round < PTHREAD_DESTRUCTOR_ITERATIONS) pthread_setspecific(key, new (malloc(sizeof(int))) int(round + 1));
   });
+  const auto run_threads = [] {
+    for (int i = 0; i < kThreads; ++i) {
+      std::thread([] { pthread_setspecific(key, new (malloc(sizeof(int))) int(1)); }).join();
+    }
+  };
+  run_threads();  // fills whatever is kept on purpose, such as the checked library's quarantine
   const size_t before = resident_bytes();
-  for (int i = 0; i < kThreads; ++i)
-    std::thread([] { pthread_setspecific(key, new (malloc(sizeof(int))) int(1)); }).join();
-  EXPECT_EQ(rounds_that_worked, kThreads * PTHREAD_DESTRUCTOR_ITERATIONS);
-  EXPECT_LT(resident_bytes(), before + 6 * kMiB);
+  run_threads();
+  EXPECT_EQ(rounds_that_worked, 2 * kThreads * PTHREAD_DESTRUCTOR_ITERATIONS);
+  EXPECT_LT(resident_bytes(), before + 3 * kMiB);
 }
 
 TEST(Threads, NoAllocationFunctionIsACancellationPoint) {

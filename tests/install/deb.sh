@@ -22,7 +22,7 @@ install_and_use() {
       skip "cannot lay an overlay over /$directory"
   done
 
-  dpkg --install "$1"
+  dpkg --no-triggers --install "$1" # the triggers only index man pages and libraries, slowly
   expect_arena LD_PRELOAD=libarena.so echo hello
   expect_arena /usr/bin/arena-run echo hello
   cc consumer/only_malloc.c -larena -o with_malloc
@@ -30,7 +30,7 @@ install_and_use() {
   expect_output "$version" pkg-config --modversion arena
   build_consumer arena
 
-  dpkg --purge libarena
+  dpkg --no-triggers --purge libarena
   [[ ! -e /usr/bin/arena-run && ! -e /usr/lib/libarena.so.0 ]] || fail "removing the package left files behind"
 }
 export -f install_and_use build_consumer expect_arena expect_match expect_output fail skip
