@@ -18,6 +18,8 @@ struct MallInfo {
   Number arena, ordblks, smblks, hblks, hblkhd, usmblks, fsmblks, uordblks, fordblks, keepcost;
 };
 
+static_assert(sizeof(MallInfo<size_t>) == 80 && sizeof(MallInfo<int>) == 40);
+
 MallInfo<size_t> mall_info(const Census& census);
 void write_malloc_stats(Output& out, const Census& census);
 void write_malloc_info(Output& out, const Census& census);
