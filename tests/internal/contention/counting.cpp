@@ -3,10 +3,10 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
-#include <array>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <iterator>
 
 #include "base/range.hpp"
 #include "line.hpp"
@@ -19,12 +19,14 @@ namespace {
 constexpr auto kRelaxed = std::memory_order_relaxed;
 
 struct Site {
-  std::atomic<uint64_t> atomic, shared, crowded, moved;
+  uint64_t atomic, shared, crowded, moved;
 };
 
-constinit std::array<Site, 2 * arena::kMiB> sites{};  // by the offset of the code
-constinit std::array<std::atomic<bool>, UINT16_MAX + 1> is_living{};
-constinit std::array<std::atomic<std::atomic<Line>*>, arena::bit(48) / arena::kGiB> lines_by_gib{};
+// All threads share these, through std::atomic_ref: constructing so many atomics overwhelms the compiler.
+Site sites[2 * arena::kMiB];  // by the offset of the code
+bool is_living[UINT16_MAX + 1];
+std::atomic<Line>* lines_by_gib[arena::bit(48) / arena::kGiB];
+
 [[gnu::tls_model("initial-exec")]] constinit thread_local ThreadId this_thread = 0;
 
 void require(bool holds, const char* problem) {
@@ -37,10 +39,11 @@ ThreadId enrol() {
   static constinit std::atomic<ThreadId> newest{0};
   static constinit pthread_once_t once = PTHREAD_ONCE_INIT;
   static constinit pthread_key_t key{};
-  pthread_once(&once, [] { pthread_key_create(&key, [](void*) { is_living[this_thread] = false; }); });
+  pthread_once(&once,
+               [] { pthread_key_create(&key, [](void*) { std::atomic_ref{is_living[this_thread]}.store(false); }); });
   this_thread = ++newest;
   require(this_thread != 0, "too many threads to count\n");
-  is_living[this_thread] = true;
+  std::atomic_ref{is_living[this_thread]}.store(true);
   pthread_setspecific(key, &key);
   return this_thread;
 }
@@ -49,7 +52,7 @@ ThreadId me() { return this_thread != 0 ? this_thread : enrol(); }
 
 std::atomic<Line>& line_at(const volatile void* pointer) {
   const auto address = reinterpret_cast<uintptr_t>(pointer);
-  auto& lines = lines_by_gib[address / arena::kGiB];
+  const std::atomic_ref lines(lines_by_gib[address / arena::kGiB]);
   if (lines.load() == nullptr) {
     constexpr size_t kBytes = arena::kGiB / arena::kCacheLine * sizeof(Line);
     void* fresh = mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -62,7 +65,7 @@ std::atomic<Line>& line_at(const volatile void* pointer) {
 
 Site& site_at(const void* code) {
   const size_t offset = arena::address_of(code) - 1 - arena::address_of(__ehdr_start);  // inside the call
-  require(offset < sites.size(), "the library has more code than the table of sites\n");
+  require(offset < std::size(sites), "the library has more code than the table of sites\n");
   return sites[offset];
 }
 
@@ -76,15 +79,15 @@ void write(const volatile void* address, const void* code) {
   std::atomic<Line>& line = line_at(address);
   const Line after = line.load(kRelaxed).written_by(me());
   line.store(after, kRelaxed);
-  const bool second = is_living[after.second].load(kRelaxed);
-  const bool third = is_living[after.third].load(kRelaxed);
-  if (second || third) ++site_at(code).shared;
-  if (second && third) ++site_at(code).crowded;
-  if (second && after.has_moved()) ++site_at(code).moved;
+  const bool second = std::atomic_ref(is_living[after.second]).load(kRelaxed);
+  const bool third = std::atomic_ref(is_living[after.third]).load(kRelaxed);
+  if (second || third) ++std::atomic_ref(site_at(code).shared);
+  if (second && third) ++std::atomic_ref(site_at(code).crowded);
+  if (second && after.has_moved()) ++std::atomic_ref(site_at(code).moved);
 }
 
 void modify(const volatile void* address, const void* code) {
-  ++site_at(code).atomic;
+  ++std::atomic_ref(site_at(code).atomic);
   write(address, code);
 }
 
@@ -95,11 +98,10 @@ void for_each_line(const char* start, size_t bytes, Touch touch) {
 }
 
 [[gnu::destructor]] void print_sites() {
-  for (size_t offset = 0; offset < sites.size(); ++offset) {
+  for (size_t offset = 0; offset < std::size(sites); ++offset) {
     const Site& site = sites[offset];
     if (site.atomic == 0 && site.shared == 0) continue;
-    std::fprintf(stderr, "site %zx %lu %lu %lu %lu\n", offset, site.atomic.load(), site.shared.load(),
-                 site.crowded.load(), site.moved.load());
+    std::fprintf(stderr, "site %zx %lu %lu %lu %lu\n", offset, site.atomic, site.shared, site.crowded, site.moved);
   }
 }
 

@@ -6,7 +6,7 @@ set(scenarios
 # These take too long for every change. The target `interleavings_long` explores them.
 set(long_scenarios
   mutex_spinning_3 mutex_early_wakes_3 adoption_exit_3 trim_both_2 trim_arenas_2 trim_3 tick_reuse_3 backlog_tick_3
-  interrupt_3 census_3 trim_large_2)
+  interrupt_3 census_3 trim_large_2 trim_exit_3)
 
 # A library of its own keeps the checker's variables apart from the program's, which are restored before each run.
 add_library(checker SHARED

@@ -100,6 +100,7 @@ constexpr Scenario kScenarios[] = {
     {"trim_arenas_2", {with_owner<kLate, DesignName::kArenas>, {allocates_and_frees, trims}, finish}},
     {"trim_large_2", {with_owner, {cycles_a_large_block, trims}, finish}},
     {"trim_3", {with_owner, {allocates, [] { free(1); }, trims}, finish}},
+    {"trim_exit_3", {with_owner, {end_thread, [] { free(1); }, trims}, finish}},
     {"tick_2", {with_owner, {allocates_and_frees, ticks_twice}, finish}},
     {"tick_exit_3", {with_sleeper, {end_thread, [] { free(1); }, ticks}, finish}},
     {"tick_reuse_3", {with_sleeper<kNew>, {end_thread, allocates, ticks}, finish}},
