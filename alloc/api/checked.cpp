@@ -128,7 +128,12 @@ uintptr_t allocate(size_t size, size_t alignment, large::Fill fill) {
   if (!divert_all_frees)
     divert_all_allocations = divert_all_frees = true;  // in the first call, before any second thread
   if (size > PTRDIFF_MAX) return 0;
-  const uintptr_t block = blocks::allocate(size + kLeastFence + sizeof(Trailer), alignment, fill);
+  const size_t bytes = size + kLeastFence + sizeof(Trailer);
+  uintptr_t block = blocks::allocate(bytes, alignment, fill);
+  if (block == 0) {
+    release_quarantine();
+    block = blocks::allocate(bytes, alignment, fill);
+  }
   if (block == 0) return 0;
   Trailer& trailer = trailer_of(blocks::span_of(block), block);
   std::memset(pointer_to(block + size), kFence, address_of(&trailer) - block - size);

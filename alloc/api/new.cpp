@@ -76,6 +76,13 @@ bool new_is_ours() { return is_ours(arena_own_new, operator new); }
 bool aligned_new_is_ours() { return is_ours(arena_own_aligned_new, operator new); }
 bool delete_is_ours() { return is_ours(arena_own_delete, operator delete); }
 bool aligned_delete_is_ours() { return is_ours(arena_own_aligned_delete, operator delete); }
+bool delete_array_is_ours() { return delete_is_ours() && is_ours(arena_own_delete_array, operator delete[]); }
+
+// Sized delete is the commonest form, so it does not check on every call: its gate is open only if nothing is replaced.
+[[gnu::constructor(101)]] void open_gate_of_delete() {
+  delete_is_all_ours = delete_is_ours();
+  this_thread.connect();
+}
 
 }  // namespace
 
@@ -108,12 +115,12 @@ ARENA_OPERATOR void operator delete[](void* pointer, align_val_t alignment) noex
 // ---- Sized ----
 
 ARENA_OPERATOR void operator delete(void* pointer, size_t size) noexcept {
-  delete_is_ours() ? release(pointer, size) : operator delete(pointer);
+  const auto miss = [&] { delete_is_ours() ? api::free(pointer, size) : operator delete(pointer); };
+  fast::free(pointer, miss, *this_thread.deleting);
 }
 
 ARENA_OPERATOR void operator delete[](void* pointer, size_t size) noexcept {
-  const bool ours = delete_is_ours() && is_ours(arena_own_delete_array, operator delete[]);
-  ours ? release(pointer, size) : operator delete[](pointer);
+  delete_array_is_ours() ? release(pointer, size) : operator delete[](pointer);
 }
 
 ARENA_OPERATOR void operator delete(void* pointer, size_t size, align_val_t alignment) noexcept {

@@ -46,6 +46,10 @@ uintptr_t allocate(size_t size, size_t alignment, large::Fill fill) {
 
 Span* allocate_large(size_t size, size_t alignment, large::Fill fill) {
   has_refilled = true;
+  if (ThreadHeap* heap = this_thread.heap; heap != nullptr && heap->hoards) [[unlikely]] {
+    const ThreadHeap::Stay stay(*heap);
+    heap->make_way_for(size);
+  }
   return with_second_try(size, [&] { return large::allocate(size, alignment, fill); });
 }
 

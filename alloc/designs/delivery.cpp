@@ -7,14 +7,16 @@ namespace arena::delivery {
 namespace {
 
 // With this much waiting for it, the owner may be asleep, and the sender goes in to put the blocks back. Less would
-// have senders interrupt a producer that is merely behind. One that is known to sleep is visited sooner.
+// have senders interrupt a producer that is merely behind. One that is known to sleep is visited sooner, and a
+// visit is tried only when the backlog passes a multiple of that.
 constexpr size_t kBacklog = 4 * kMiB;
 constexpr size_t kSleepersBacklog = 256 * kKiB;
 
 bool try_send(Heap& owner, const Chain& chain) {
   const bool is_threads = owner.kind == HeapKind::kThread;  // a private heap may be gone once the chain is in
   const std::optional<size_t> waiting = owner.inbox.add(chain);
-  if (waiting && is_threads && *waiting >= kSleepersBacklog) {
+  if (waiting && is_threads && *waiting % kSleepersBacklog < chain.bytes() + Inbox::kUnit &&
+      *waiting >= kSleepersBacklog) {
     auto& heap = static_cast<ThreadHeap&>(owner);
     if (*waiting >= kBacklog || !heap.is_open()) visits::clear_backlog(heap);
   }

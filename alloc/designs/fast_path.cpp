@@ -7,8 +7,9 @@ namespace arena::fast {
 namespace {
 
 // Only a slab has a route with a tag.
-[[gnu::noinline]] void start_a_run(uintptr_t block, ThreadHeap& heap, size_t position, page_map::Route route) {
-  if (route >= kTagStep) {
+[[gnu::noinline]] void start_a_run(uintptr_t block, ThreadHeap& heap) {
+  const size_t position = heap.position_of(block);
+  if (heap.route_at(position) >= kTagStep) {
     const Slab& slab = Slab::of(*heap.span_at(position));
     Heap& owner = *slab.owner.load(kAcquire);
     if (owner.kind == HeapKind::kThread) {
@@ -22,8 +23,8 @@ namespace {
 
 }  // namespace
 
-void free_past_full_bin(uintptr_t block, ThreadHeap& heap, size_t position) {
-  Slab& slab = Slab::of(*heap.span_at(position));
+void free_past_full_bin(uintptr_t block, ThreadHeap& heap) {
+  Slab& slab = Slab::of(*heap.span_at(heap.position_of(block)));
   if (!heap.owns(slab)) [[unlikely]] {  // in `arenas`, whose bins take any arena's blocks
     heap.leave();
     return design->free(slab, block);
@@ -34,9 +35,9 @@ void free_past_full_bin(uintptr_t block, ThreadHeap& heap, size_t position) {
   heap.leave();
 }
 
-void free_elsewhere(uintptr_t block, ThreadHeap& heap, size_t position, page_map::Route route) {
-  if (!heap.outbox().try_add(block, class_on(route))) [[unlikely]] {
-    return start_a_run(block, heap, position, route);
+void free_elsewhere(uintptr_t block, ThreadHeap& heap, page_map::Route offset) {
+  if (!heap.outbox().try_add(block, class_on(offset))) [[unlikely]] {
+    return start_a_run(block, heap);
   }
   heap.leave();
 }

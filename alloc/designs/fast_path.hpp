@@ -40,14 +40,13 @@ inline Allocation allocate(SizeClass size_class, Gate& gate = *this_thread.alloc
 }
 
 // The ways on from free() below. They leave the gate.
-void free_past_full_bin(uintptr_t block, ThreadHeap& heap, size_t position);
-void free_elsewhere(uintptr_t block, ThreadHeap& heap, size_t position, page_map::Route route);
+void free_past_full_bin(uintptr_t block, ThreadHeap& heap);
+void free_elsewhere(uintptr_t block, ThreadHeap& heap, page_map::Route offset);
 
 // Safe for any pointer. It misses on null, on a closed gate, and on what lies outside the gate's window.
 template <typename Miss>
-[[gnu::always_inline]] inline void free(void* pointer, Miss miss) {
+[[gnu::always_inline]] inline void free(void* pointer, Miss miss, Gate& gate = *this_thread.freeing) {
   const uintptr_t block = address_of(pointer);
-  Gate& gate = *this_thread.freeing;
   gate.enter();
   const size_t position = gate.position_of(block);
   if (!gate.admits_position(position)) [[unlikely]] {
@@ -55,13 +54,12 @@ template <typename Miss>
     return miss();
   }
   ThreadHeap& heap = heap_behind(gate);
-  const page_map::Route route = gate.route_at(position);
-  const page_map::Route offset = gate.offset_on(route);
+  const page_map::Route offset = gate.offset_on(gate.route_at(position));
   if (offset >= kTagStep) [[unlikely]] {
-    return free_elsewhere(block, heap, position, route);
+    return free_elsewhere(block, heap, offset);
   }
   if (!heap.bin_at(offset).push(block)) [[unlikely]] {
-    return free_past_full_bin(block, heap, position);
+    return free_past_full_bin(block, heap);
   }
   gate.leave();
 }

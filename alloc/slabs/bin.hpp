@@ -47,10 +47,10 @@ class alignas(32) Bin {
     if (block == head_) [[unlikely]] {
       stop_double_free(block);
     }
-    if (room_ == 0) [[unlikely]] {
+    if (--room_ < 0) [[unlikely]] {
+      room_ = 0;
       return false;
     }
-    --room_;
     link::write(block, head_);
     head_ = block;
     return true;
@@ -61,7 +61,7 @@ class alignas(32) Bin {
     run_ = run;
     run_is_zero_ = is_zero;
     block_units_ = static_cast<uint16_t>(shape.block_bytes / kBlockAlignment);
-    room_ = static_cast<uint32_t>(room);
+    room_ = static_cast<int32_t>(room);
   }
 
   // Calls `put(slab, run)` for all that the bin holds, and leaves it as new.
@@ -81,7 +81,7 @@ class alignas(32) Bin {
 
  private:
   uintptr_t head_ = 0;
-  uint32_t room_ = 0;
+  int32_t room_ = 0;
   uint16_t block_units_ = 0;
   bool run_is_zero_ = false;
   Run run_;

@@ -7,7 +7,7 @@
 namespace arena {
 namespace {
 
-// Even a hoarding heap lets slabs of one size become slabs of another, once it has this many bytes of them.
+// Even a hoarding heap lets its empty slabs become spans of another size, once it has this many bytes of them.
 constexpr size_t kPlentyOfEmpties = 4 * kMiB;
 
 constexpr size_t kLeastToPopulate = 2 * kMiB;
@@ -42,11 +42,11 @@ void Heap::refill(Bin& bin, SizeClass size_class, size_t room, size_t most) {
   if (index_of(size_class) < kSmallClasses) filled_classes_ |= bit(index_of(size_class));
 }
 
-// Whether a new slab is likely to be used up as the last one was. Its pages then come in one call and not in a fault
-// each, which takes a third less time. In a small heap the unused ends would show.
-bool Heap::is_filling(SizeClass size_class) const {
-  return used_bytes_ >= kLeastToPopulate && index_of(size_class) < kSmallClasses &&
-         (filled_classes_ & bit(index_of(size_class))) != 0;
+spans::Contents Heap::expected_contents(SizeClass size_class) const {
+  const size_t index = index_of(size_class);
+  if (index < kSmallClasses && (filled_classes_ & bit(index)) == 0) return spans::Contents::kFewBlocks;
+  const bool is_small = shape_of(size_class).block_bytes <= 2 * Slab::kPageUnit;
+  return is_small ? spans::Contents::kSmallBlocks : spans::Contents::kLargeBlocks;
 }
 
 // A slab with room, at the front of the recent ones.
@@ -85,19 +85,20 @@ Slab* Heap::reuse_empty(SizeClass size_class) {
 }
 
 Slab* Heap::take_new(SizeClass size_class) {
-  for (const List<Span>& list : empty_) {
-    if (empty_bytes_ > kPlentyOfEmpties && !list.empty()) release(Slab::of(*list.back()));
-  }
   const ClassShape& shape = shape_of(size_class);
-  const bool is_small = shape.block_bytes <= 2 * Slab::kPageUnit;
-  auto [span, resident] =
-      spans::take({.bytes = shape.slab_bytes(),
-                   .kind = SpanKind::kSlab,
-                   .contents = is_small ? spans::Contents::kSmallBlocks : spans::Contents::kLargeBlocks});
+  make_way_for(shape.slab_bytes());
+  const spans::Contents contents = expected_contents(size_class);
+  auto [span, resident] = spans::take({.bytes = shape.slab_bytes(), .kind = SpanKind::kSlab, .contents = contents});
   if (span == nullptr) return nullptr;
   empty_reserve_.note_needed(shape.slab_bytes());
   shed_bytes_ = 0;
-  if (!resident && is_filling(size_class)) resident = os::populate(span->range.inner(os::page_size()));
+
+  // Pages that come in one call take a third less time than a fault for each. In a small heap the unused ends would
+  // show.
+  if (!resident && contents == spans::Contents::kSmallBlocks && shape.block_bytes <= kLargestSmall &&
+      used_bytes_ >= kLeastToPopulate) {
+    resident = os::populate(span->range.inner(os::page_size()));
+  }
 
   Slab& slab = *new (span->use.data()) Slab;
   slab.format(size_class);
@@ -135,6 +136,14 @@ void Heap::shed_empties() {
   if (shed_bytes_ >= kShrinkingBytes) {
     sweep_at_ = 0;
     unswept_bytes_ = std::max<size_t>(unswept_bytes_, 1);
+  }
+}
+
+// Twice the bytes, since slabs that are not neighbours do not merge.
+void Heap::make_way_for(size_t bytes) {
+  const size_t keep = std::max(subtract_or_zero(empty_bytes_, 2 * std::min(bytes, empty_bytes_)), kPlentyOfEmpties);
+  for (const List<Span>& list : empty_) {
+    while (empty_bytes_ > keep && !list.empty()) release(Slab::of(*list.back()));
   }
 }
 

@@ -6,6 +6,7 @@
 #include "slabs/bin.hpp"
 #include "slabs/inbox.hpp"
 #include "spans/reserve.hpp"
+#include "spans/spans.hpp"
 
 namespace arena {
 
@@ -70,6 +71,9 @@ class Heap {
   // Gives every slab back to the spans, with whatever is in it.
   void release_all();
 
+  // A span of this size is about to be taken. A heap that hoards empty slabs gives some up for it.
+  void make_way_for(size_t bytes);
+
   // ---- Returning memory ----
 
   // Whether so much was freed that the holder should flush its bins and call sweep(). Ask after putting blocks.
@@ -129,7 +133,7 @@ class Heap {
   void route(const Slab& slab) const;
 
   Slab* choose_slab(SizeClass size_class);
-  [[nodiscard]] bool is_filling(SizeClass size_class) const;
+  [[nodiscard]] spans::Contents expected_contents(SizeClass size_class) const;
   Slab* reuse_empty(SizeClass size_class);
   Slab* take_new(SizeClass size_class);
   void release(Slab& slab);

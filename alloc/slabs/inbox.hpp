@@ -10,6 +10,8 @@ namespace arena {
 
 class alignas(kCacheLine) Inbox {
  public:
+  static constexpr uint64_t kUnit = 256;  // in which waiting bytes are counted; the count wraps at 16 MiB
+
   // The bytes that now wait, roughly; nothing if the inbox is closed, and the chain is then still the caller's.
   std::optional<size_t> add(const Chain& chain) {
     // Acquire pairs with the release in close(): who finds the inbox closed also finds its slabs' new owner.
@@ -17,7 +19,7 @@ class alignas(kCacheLine) Inbox {
     while (state != kClosed) {
       if (parcel_in(state) == chain.first()) stop_double_free(chain.first());
       chain.lead_to(parcel_in(state));
-      const uint64_t units = std::min((state >> os::kAddressBits) + divide_up(chain.bytes(), kUnit), kMostUnits);
+      const uint64_t units = ((state >> os::kAddressBits) + divide_up(chain.bytes(), kUnit)) & kMostUnits;
       // Release pairs with the acquire in take() and close(), which then see the parcels and the last use of the
       // blocks.
       if (state_.compare_exchange_weak(state, (units << os::kAddressBits) | chain.first(), kAcquireRelease, kAcquire)) {
@@ -39,7 +41,6 @@ class alignas(kCacheLine) Inbox {
 
  private:
   static constexpr uint64_t kClosed = 1;
-  static constexpr uint64_t kUnit = 256;
   static constexpr uint64_t kMostUnits = bit(kWordBits - os::kAddressBits) - 1;
 
   static uintptr_t parcel_in(uint64_t state) { return state & (bit(os::kAddressBits) - kBlockAlignment); }

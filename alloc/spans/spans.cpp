@@ -4,7 +4,7 @@
 namespace arena::spans {
 namespace {
 
-// The heap grows by a quarter of its size, up to this. Larger steps save system calls and take address space.
+// The heap grows by half its size, up to this. Larger steps save system calls and take address space.
 constexpr size_t kLargestStep = 64 * kMiB;
 
 // Whole chunks, aligned. Linux often gives that unasked, since it puts a mapping right below the last.
@@ -23,7 +23,7 @@ Range map_chunks(size_t bytes) {
 // Adds a free span of at least `bytes`.
 Span* grow(size_t bytes) {
   const size_t needed = align_up(bytes, kChunk);
-  const size_t step = align_up(std::min(state.mapped_bytes.load(kRelaxed) / 4, kLargestStep), kChunk);
+  const size_t step = align_up(std::min(state.mapped_bytes.load(kRelaxed) / 2, kLargestStep), kChunk);
   Range chunks = step > needed ? map_chunks(step) : Range{};
   if (chunks.empty()) chunks = map_chunks(needed);
   if (chunks.empty()) return nullptr;
@@ -60,6 +60,7 @@ Range untouched_chunks(const Span& from, Range part) {
 
 // A wrong guess about small blocks costs no more than glibc does, which writes a header before each.
 Range offer_huge_pages(Range chunks, Contents contents) {
+  if (contents == Contents::kFewBlocks) return {};
   return contents == Contents::kSmallBlocks
              ? state.huge_for_small_blocks.offer(chunks, state.used_bytes(), {32 * kMiB, 256 * kMiB})
              : state.huge_for_large_blocks.offer(chunks, state.used_bytes(), {16 * kMiB, 64 * kMiB});

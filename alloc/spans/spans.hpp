@@ -9,7 +9,11 @@ namespace arena::spans {
 // ---- Taking and giving (spans.cpp) ----
 
 // Programs touch nearly all of their small blocks and often little of a large one, so huge pages are decided for each.
-enum class Contents : uint8_t { kSmallBlocks, kLargeBlocks };
+enum class Contents : uint8_t {
+  kSmallBlocks,
+  kLargeBlocks,
+  kFewBlocks,  // no sign yet that the span will be filled, so no reason for huge pages
+};
 
 struct Request {
   size_t bytes;  // whole granules
