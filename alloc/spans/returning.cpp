@@ -11,14 +11,6 @@ constexpr size_t kLargestReturn = 32 * kMiB;
 
 size_t unit() { return std::max(kGranule, os::page_size()); }
 
-template <typename Call>
-bool without_lock(Call call) {
-  state.lock.unlock();
-  const bool done = call();
-  state.lock.lock();
-  return done;
-}
-
 // Unmaps the whole pages of a free span. Afterwards `from` may describe anything.
 bool unmap_span(Span& from) {
   const Range range = from.range.inner(unit());

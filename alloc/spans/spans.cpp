@@ -20,12 +20,19 @@ Range map_chunks(size_t bytes) {
   return chunks;
 }
 
-// Adds a free span of at least `bytes`.
+// Adds a free span of at least `bytes`. The lock is dropped for the system calls; a thread that runs dry meanwhile maps
+// only what it needs.
 Span* grow(size_t bytes) {
   const size_t needed = align_up(bytes, kChunk);
-  const size_t step = align_up(std::min(state.mapped_bytes.load(kRelaxed) / 2, kLargestStep), kChunk);
-  Range chunks = step > needed ? map_chunks(step) : Range{};
-  if (chunks.empty()) chunks = map_chunks(needed);
+  const size_t half = std::min(state.mapped_bytes.load(kRelaxed) / 2, kLargestStep);
+  const size_t step = state.growing_threads++ == 0 ? align_up(half, kChunk) : 0;
+  const Range chunks = without_lock([&] {
+    Range mapping = step > needed ? map_chunks(step) : Range{};
+    if (mapping.empty()) mapping = map_chunks(needed);
+    if (!mapping.empty()) os::prefer(mapping, os::PageKind::kSmall);  // even where the system's mode is `always`
+    return mapping;
+  });
+  --state.growing_threads;
   if (chunks.empty()) return nullptr;
 
   Span* span = page_map::cover(chunks) ? state.free.new_span(chunks, SpanKind::kReturning) : nullptr;
@@ -33,7 +40,6 @@ Span* grow(size_t bytes) {
     os::unmap(chunks);
     return nullptr;
   }
-  os::prefer(chunks, os::PageKind::kSmall);  // even where the system's mode is `always`
   state.mapped_bytes.fetch_add(chunks.bytes, kRelaxed);
   return &state.free.insert(*span);
 }
@@ -100,7 +106,7 @@ Taken take(const Request& request) {
   const os::Guard guard(state.lock);
   Span* from = find(wanted);
   if (from == nullptr) from = grow(wanted);
-  if (from == nullptr && request.room != 0) {
+  if (from == nullptr) {  // do without the room, or use what was freed while the lock was dropped
     wanted = needed;
     from = find(wanted);
   }
@@ -150,8 +156,10 @@ bool has_warm(size_t bytes) {
 }
 
 uintptr_t first_window() {
-  const os::Guard guard(state.lock);
-  if (page_map::root[0].load(kRelaxed) == nullptr && grow(kChunk) == nullptr) return 0;
+  if (page_map::root[0].load(kAcquire) == nullptr) {  // pairs with the release in page_map::cover()
+    const os::Guard guard(state.lock);
+    if (grow(kChunk) == nullptr) return 0;
+  }
   return page_map::origin.load(kRelaxed) + page_map::kWindowBytes - 1;
 }
 

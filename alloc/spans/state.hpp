@@ -16,6 +16,7 @@ struct alignas(kCacheLine) State {
   os::Lock<os::Rank::kSpans> lock;
   Atomic<size_t> mapped_bytes{0};
   Atomic<size_t> returned_bytes{0};
+  size_t growing_threads = 0;
   os::Milliseconds last_freed_at = 0;
   Reserve<kReserveFloor> reserve;
   HugePages huge_for_small_blocks;
@@ -28,6 +29,14 @@ struct alignas(kCacheLine) State {
 inline constinit State state;
 
 // The rest are called with the lock held. Those that return memory drop it during their system calls.
+
+template <typename Call>
+auto without_lock(Call call) {
+  state.lock.unlock();
+  const auto result = call();
+  state.lock.lock();
+  return result;
+}
 
 // Makes a span free whose pages were in use.
 void insert_used(Span& span);
