@@ -72,6 +72,10 @@ void arena::inspect::start() {
   if (!settings.profile.empty()) profile::start();
 }
 
+// As large as glibc's structs. This also completes the types, which clang needs of a C function's result.
+static_assert(sizeof(stats::MallInfo<size_t>) == 10 * sizeof(size_t) &&
+              sizeof(stats::MallInfo<int>) == 10 * sizeof(int));
+
 extern "C" {
 
 size_t arena_stats_read(arena_stats* stats, size_t size) {
