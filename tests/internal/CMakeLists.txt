@@ -8,8 +8,9 @@ target_compile_options(arena_debug_objects PRIVATE -Og)
 
 # ---- Each layer alone, faults, and the properties ----
 
+# Without its constructor, whose section gcc and clang name differently, so that a test can choose the settings.
 add_renamed_archive(arena_under_test "${internal_dir}/support/exports.renames;${internal_dir}/support/kernel.renames"
-  arena_debug_objects)
+  "--remove-section=.init_array.00101;--remove-section=.init_array.101" arena_debug_objects)
 
 file(GLOB rig_sources CONFIGURE_DEPENDS support/*.cpp fuzz/*_driver.cpp)
 add_library(internal_rig STATIC ${rig_sources})

@@ -19,16 +19,16 @@ function(configure_as_variant target)
   target_compile_options(${target} PRIVATE -UNDEBUG)
 endfunction()
 
-# add_renamed_archive(NAME RENAMES OBJECT_LIBRARY...) puts the objects into an archive and renames symbols there, as
-# the files in the list RENAMES say. It also drops the allocator's constructor, so that a test can choose the settings.
-function(add_renamed_archive name renames)
+# add_renamed_archive(NAME RENAMES OPTIONS OBJECT_LIBRARY...) puts the objects into an archive and renames symbols there, as
+# the files in the list RENAMES say. OPTIONS go to objcopy too.
+function(add_renamed_archive name renames more_options)
   list(TRANSFORM ARGN REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIABLE objects)
   list(TRANSFORM renames PREPEND --redefine-syms= OUTPUT_VARIABLE options)
   set(archive ${CMAKE_CURRENT_BINARY_DIR}/lib${name}.a)
   add_custom_command(OUTPUT ${archive} DEPENDS ${ARGN} ${objects} ${renames} COMMAND_EXPAND_LISTS VERBATIM
     COMMAND ${CMAKE_COMMAND} -E rm -f ${archive}
     COMMAND ${CMAKE_AR} qc ${archive} ${objects}
-    COMMAND ${CMAKE_OBJCOPY} ${options} --remove-section=.init_array.00101 --remove-section=.init_array.101 ${archive})
+    COMMAND ${CMAKE_OBJCOPY} ${options} ${more_options} ${archive})
   add_library(${name} INTERFACE ${archive})
   target_link_libraries(${name} INTERFACE -Wl,--whole-archive ${archive} -Wl,--no-whole-archive Threads::Threads)
 endfunction()

@@ -22,7 +22,7 @@ function(add_sanitized_soak name sanitizers)
     target_compile_options(${name}_${part} PRIVATE ${options} -Og -g1)
   endforeach()
 
-  add_renamed_archive(${name}_all ${internal_dir}/support/exports.renames ${name}_allocator ${name}_program)
+  add_renamed_archive(${name}_all ${internal_dir}/support/exports.renames "" ${name}_allocator ${name}_program)
   add_executable(${name} sanitizer_options.cpp)
   target_link_libraries(${name} PRIVATE ${name}_all ${options})
   foreach(mode IN LISTS design_modes)

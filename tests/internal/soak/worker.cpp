@@ -71,6 +71,10 @@ void Worker::do_something_rare() {
     pass_a_burst_to_another_thread();
   } else if (choice < 9) {
     share_a_private_heap();
+  } else if (choice < 10) {
+    arena_stats stats{};  // which holds up every other thread's heap
+    require(arena_stats_read(&stats, sizeof stats) == sizeof stats && stats.mapped_bytes != 0,
+            "statistics can be read");
   }
 }
 

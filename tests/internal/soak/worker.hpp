@@ -13,6 +13,7 @@
 #pragma weak arena_heap_create
 #pragma weak arena_heap_destroy
 #pragma weak arena_heap_malloc
+#pragma weak arena_stats_read
 
 namespace soak {
 
