@@ -31,7 +31,9 @@ TEST_ON(small_pages, Heap, FindingASlabWithRoomTakesConstantWorkHoweverManyAreFu
   constexpr size_t kSize = 32 * kKiB;
   const size_t each = blocks_in_a_slab(kSize);
   Heap heap;
+  Span& room = take_span(kMiB);  // for the last slab: a heap that grows looks at its one neighbour
   const std::vector<uintptr_t> taken = take_blocks(heap, kSize, kSlabs * each);
+  spans::give(room);
   std::map<uintptr_t, size_t> records_by_page;
   for (size_t i = kLeftReadable; i < kSlabs - kLeftReadable; ++i) {
     ++records_by_page[align_down(address_of(page_map::span_at(taken[i * each])), os::page_size())];

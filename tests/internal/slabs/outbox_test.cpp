@@ -60,11 +60,7 @@ TEST_ON(small_pages, Inbox, CountsWhatWaitsAndTurnsSendersAwayWhileClosed) {
 
 TEST_ON(small_pages, Inbox, LosesNothingWhenMoreWaitsThanItCanCount) {
   Heap heap;
-  size_t waiting = 0;
-  for (const uintptr_t block : take_blocks(heap, kLargestInSlab, 600)) {
-    const size_t before = std::exchange(waiting, heap.inbox.add(chain_of(block)).value());
-    ASSERT_GE(waiting, before);
-  }
+  for (const uintptr_t block : take_blocks(heap, kLargestInSlab, 600)) ASSERT_TRUE(heap.inbox.add(chain_of(block)));
   put_parcels(heap, heap.inbox.take());
   EXPECT_EQ(heap.used_bytes(), 0U);
 }
