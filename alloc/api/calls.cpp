@@ -43,7 +43,7 @@ size_t with_room_to_grow(size_t size, size_t usable) {
   } else {
     block = blocks::allocate(size, alignment, fill);
   }
-  if (has_refilled) after_refill(caller);
+  if (has_refilled || this_thread.clock_looks != 0) after_refill(caller);
   if (block == 0) return fail(ENOMEM);
   if (watch::is_on()) watch::note_allocation(usable_size(pointer_to(block)));
   return pointer_to(block);
@@ -66,6 +66,7 @@ size_t with_room_to_grow(size_t size, size_t usable) {
 
 void after_refill(uintptr_t caller) {
   has_refilled = false;
+  if (this_thread.clock_looks != 0 && --this_thread.clock_looks == 0) this_thread.connect();
   if (helper_is_running.load(kRelaxed)) return;
   upkeep::tick_if_due();
   helper::start_if_wanted(caller);

@@ -94,6 +94,6 @@ void free(Slab& slab, uintptr_t block) {
 
 }  // namespace
 
-constinit const Design kArenasDesign{allocate, free, [](ThreadHeap&) {}};
+constinit const Design kArenasDesign{allocate, free, []() -> ThreadHeap* { return nullptr; }, [](ThreadHeap&) {}};
 
 }  // namespace arena

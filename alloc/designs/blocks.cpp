@@ -24,9 +24,17 @@ auto with_second_try(size_t size, Attempt attempt) {
 }
 
 [[gnu::noinline]] void free_large(Span& span) {
-  if (LargeBlock::of(span).sample != nullptr) forget_sample(span);
-  if (auto* heap = static_cast<PrivateHeap*>(LargeBlock::of(span).private_heap)) heap->forget_large(span);
-  large::free(span);
+  const LargeBlock& block = LargeBlock::of(span);
+  const bool is_plain = block.sample == nullptr && block.private_heap == nullptr && span.is(SpanKind::kLarge);
+  if (is_plain && this_thread.heap != nullptr && span.range.bytes <= LargeCache::kLargest) {
+    const ThreadHeap::Stay stay(*this_thread.heap);
+    this_thread.heap->large_cache().give(span);
+  } else {
+    if (block.sample != nullptr) forget_sample(span);
+    if (auto* heap = static_cast<PrivateHeap*>(block.private_heap)) heap->forget_large(span);
+    large::free(span);
+  }
+  upkeep::watch_reserve();
 }
 
 }  // namespace
@@ -45,12 +53,16 @@ uintptr_t allocate(size_t size, size_t alignment, large::Fill fill) {
 }
 
 Span* allocate_large(size_t size, size_t alignment, large::Fill fill) {
-  has_refilled = true;
-  if (ThreadHeap* heap = this_thread.heap; heap != nullptr && heap->hoards) [[unlikely]] {
-    const ThreadHeap::Stay stay(*heap);
-    heap->make_way_for(size);
-  }
-  return with_second_try(size, [&] { return large::allocate(size, alignment, fill); });
+  return with_second_try(size, [&] {
+    if (ThreadHeap* heap = design->heap_for_large()) {
+      const ThreadHeap::Stay stay(*heap);
+      const bool is_plain = fill == large::Fill::kAnything && alignment <= kGranule;
+      if (Span* span = is_plain && size <= LargeCache::kLargest ? heap->large_cache().take(size) : nullptr) return span;
+      heap->make_way_for(size);
+    }
+    has_refilled = true;
+    return large::allocate(size, alignment, fill);
+  });
 }
 
 Span& span_of(uintptr_t block) {
@@ -61,6 +73,7 @@ Span& span_of(uintptr_t block) {
                               : (kind == SpanKind::kLarge || kind == SpanKind::kMapped) && span->range.start == block) {
     return *span;
   }
+  if (kind == SpanKind::kReturning && span->range.start == block) stop_double_free(block);
   // A block's first free may have released its span. The map's entry is then stale, but the marks are not.
   if (marks::any(marks::kResident, Range{block, 1}.outer(kGranule))) stop_double_free(block);
   stop_foreign_pointer(block);

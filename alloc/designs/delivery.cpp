@@ -6,21 +6,39 @@
 namespace arena::delivery {
 namespace {
 
-// With this much waiting for it, the owner may be asleep, and the sender goes in to put the blocks back. Less would
-// have senders interrupt a producer that is merely behind. One that is known to sleep is visited sooner, and a
-// visit is tried only when the backlog passes a multiple of that.
+// Blocks that wait for a sleeping owner serve nobody, so at some point their sender goes in and puts them back. Less
+// patience would have senders interrupt a producer that is merely behind.
 constexpr size_t kBacklog = 4 * kMiB;
 constexpr size_t kSleepersBacklog = 256 * kKiB;
+
+[[gnu::tls_model("initial-exec")]] constinit thread_local size_t bytes_sent = 0;
+
+// The helper will come by within a tick, so a visit is tried only when the backlog passes a step.
+void watch_backlog_with_helper(ThreadHeap& owner, size_t waiting, size_t added) {
+  const bool passed_a_step = waiting >= kSleepersBacklog && waiting % kSleepersBacklog < added + Inbox::kUnit;
+  if (passed_a_step && (waiting >= kBacklog || !owner.is_open())) visits::clear_backlog(owner);
+}
+
+// Nobody else may come, and each scattered block pins a page. So a sleeper gets no backlog at all, and to find the
+// sleepers, the sender counts what it has sent to all owners together.
+void watch_backlog_alone(ThreadHeap& owner, size_t added) {
+  if (!owner.is_open()) return visits::clear_backlog(owner);
+  bytes_sent += added;
+  if (bytes_sent < kBacklog) return;
+  bytes_sent = 0;
+  visits::clear_all_backlogs();
+}
 
 bool try_send(Heap& owner, const Chain& chain) {
   const bool is_threads = owner.kind == HeapKind::kThread;  // a private heap may be gone once the chain is in
   const std::optional<size_t> waiting = owner.inbox.add(chain);
-  if (waiting && is_threads && *waiting % kSleepersBacklog < chain.bytes() + Inbox::kUnit &&
-      *waiting >= kSleepersBacklog) {
-    auto& heap = static_cast<ThreadHeap&>(owner);
-    if (*waiting >= kBacklog || !heap.is_open()) visits::clear_backlog(heap);
+  if (!waiting || !is_threads) return waiting.has_value();
+  if (helper_is_running.load(kRelaxed)) {
+    watch_backlog_with_helper(static_cast<ThreadHeap&>(owner), *waiting, chain.bytes());
+  } else {
+    watch_backlog_alone(static_cast<ThreadHeap&>(owner), chain.bytes());
   }
-  return waiting.has_value();
+  return true;
 }
 
 bool try_put(LockedHeap& owner, Slab& slab, Run run) {

@@ -14,6 +14,9 @@ struct Design {
   // The block is not a private heap's.
   void (*free)(Slab& slab, uintptr_t block);
 
+  // The calling thread's heap, which may cache large blocks for it, or null.
+  ThreadHeap* (*heap_for_large)();
+
   // The thread is ending, and its heap will go to a later one. The caller is inside the heap, and has emptied its bins.
   void (*retire)(ThreadHeap& heap);
 };

@@ -49,7 +49,8 @@ void* run(void* /*unused*/) {
     alone = threads_seen == threads_before && threads::living.load(kRelaxed) < 2 ? alone + 1 : 0;
   }
   helper_is_running.store(false, kRelaxed);
-  spans::return_excess();
+  if (must_stop.load(kRelaxed) == 0)
+    upkeep::trim();  // what was freed so far was left to us, and no free will see to it
   return nullptr;
 }
 

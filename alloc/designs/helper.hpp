@@ -1,7 +1,7 @@
 // The helper thread, which returns memory while the program makes no calls.
 //
-// It runs only while the program has two or more threads that use the heap, so a process with one thread keeps one
-// thread, and the helper never keeps a process alive.
+// It starts only when the program has two or more threads that use the heap, and ends soon after it no longer does. So
+// a process that never starts a thread keeps one thread, and the helper never keeps a process alive.
 #pragma once
 
 #include <cstdint>

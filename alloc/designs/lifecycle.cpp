@@ -26,17 +26,9 @@ void on_thread_exit(void* /*unused*/) {
   if (threads::living.fetch_sub(1, kRelaxed) == 1) helper::stop();
 }
 
-// In the order of their ranks. Gates are left out: only a visitor or the owner holds one. The heap of a thread that was
-// inside it at the fork is never entered in the child, and the others are sleepers' heaps like any.
-void for_each_mutex(os::MutexAction action) {
-  action(visits::lock.mutex());
-  action(registry_lock.mutex());
-  for (LockedHeap* heap = &global_heap; heap != nullptr; heap = heap->following()) action(heap->lock.mutex());
-  action(PrivateHeap::lock.mutex());
-  spans::for_each_mutex(action);
-}
-
+// A program with one thread needs no locks for it, and may fork from a signal handler that interrupted their holder.
 void before_fork() {
+  if (os::is_only_thread()) return;
   os::lock_streams();
   for_each_mutex([](os::Mutex& mutex) { mutex.lock(); });
   os::forking = true;
@@ -52,6 +44,7 @@ void unlock_all() {
 }
 
 void after_fork_in_parent() {
+  if (!os::forking) return;
   unlock_all();
   os::unlock_streams_in_parent();
 }
@@ -60,6 +53,8 @@ void after_fork_in_child() {
   helper::forget();
   threads::living.store(this_thread.stage == Thread::Stage::kEnrolled ? 1 : 0, kRelaxed);
   current_generation.fetch_add(1, kRelaxed);
+  if (!os::forking) return;
+  spans::forget_other_threads();
   unlock_all();
   os::unlock_streams_in_child();
 }
@@ -77,7 +72,15 @@ void start(char** environment) {
   progress.store(hooked ? Progress::kStarted : Progress::kWithoutHooks, kRelease);
 }
 
-void for_each_lock(os::MutexAction action) { for_each_mutex(action); }
+// In the order of their ranks. Gates are left out: only a visitor or the owner holds one. The heap of a thread that was
+// inside it at the fork is never entered in the child, and the others are sleepers' heaps like any.
+void for_each_mutex(os::MutexAction action) {
+  action(visits::lock.mutex());
+  action(registry_lock.mutex());
+  for (LockedHeap* heap = &global_heap; heap != nullptr; heap = heap->following()) action(heap->lock.mutex());
+  action(PrivateHeap::lock.mutex());
+  spans::for_each_mutex(action);
+}
 
 void enrol() {
   this_thread.connect();

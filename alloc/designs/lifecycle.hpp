@@ -9,7 +9,7 @@ namespace arena::lifecycle {
 void start(char** environment);
 
 // Calls `action` for each mutex that fork takes.
-void for_each_lock(os::MutexAction action);
+void for_each_mutex(os::MutexAction action);
 
 // Asks to be told of the calling thread's end.
 void enrol();

@@ -11,6 +11,7 @@ Allocation allocate(SizeClass size_class) {
 
 }  // namespace
 
-constinit const Design kOneLockDesign{allocate, free_under_lock, [](ThreadHeap&) {}};
+constinit const Design kOneLockDesign{allocate, free_under_lock, []() -> ThreadHeap* { return nullptr; },
+                                      [](ThreadHeap&) {}};
 
 }  // namespace arena

@@ -35,6 +35,6 @@ void free(Slab& slab, uintptr_t block) {
 
 }  // namespace
 
-constinit const Design kPerThreadDesign{allocate, free, [](ThreadHeap&) {}};
+constinit const Design kPerThreadDesign{allocate, free, own_heap, [](ThreadHeap&) {}};
 
 }  // namespace arena

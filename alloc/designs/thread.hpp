@@ -31,6 +31,8 @@ struct Thread {
   ThreadHeap* heap = nullptr;
   LockedHeap* arena = nullptr;  // the last one used, in `arenas`
   uint32_t youth_spent = 0;     // see tiered.cpp
+  uint16_t looked_at = 0;       // the clock's low bits; see upkeep.cpp
+  uint8_t clock_looks = 0;      // this many allocations are diverted to read it
   Stage stage = Stage::kNew;
   uint8_t frees_while_new = 0;
   bool is_watched = false;  // diverts both kinds of call
@@ -40,7 +42,7 @@ struct Thread {
 
   // Call after a change of `heap` or of what is diverted.
   void connect() {
-    allocating = heap == nullptr || is_watched || divert_all_allocations ? &dead_end : heap;
+    allocating = heap == nullptr || is_watched || divert_all_allocations || clock_looks != 0 ? &dead_end : heap;
     freeing = heap == nullptr || is_watched || divert_all_frees ? &dead_end : heap;
     deleting = delete_is_all_ours ? freeing : &dead_end;
   }

@@ -39,6 +39,7 @@ void ThreadHeap::collect() {
 void ThreadHeap::flush() {
   for (Bin& each : bins_) each.flush([this](Slab& slab, Run run) { take_back(slab, run); });
   outbox_.flush(delivery::send);
+  large_cache_.flush();
 }
 
 void ThreadHeap::tidy_up(Tidiness tidiness) {

@@ -6,6 +6,7 @@
 #include "designs/gate.hpp"
 #include "slabs/heap.hpp"
 #include "slabs/outbox.hpp"
+#include "spans/large_cache.hpp"
 
 namespace arena {
 
@@ -34,6 +35,7 @@ class ThreadHeap : public Gate, public Heap {
 
   Bin& bin(SizeClass size_class) { return bins_[index_of(size_class)]; }
   Bin& bin_at(size_t offset) { return *pointer_to<Bin>(address_of(bins_.data()) + offset); }
+  LargeCache& large_cache() { return large_cache_; }
   Outbox& outbox() { return outbox_; }
 
   [[nodiscard]] bool owns(const Slab& slab) const { return slab.owner.load(kRelaxed) == this; }
@@ -76,7 +78,7 @@ class ThreadHeap : public Gate, public Heap {
   // Takes in the parcels that wait in the inbox.
   void collect();
 
-  // Empties the bins and the outbox.
+  // Empties the bins, the outbox and the cache of large blocks.
   void flush();
 
   // Flushes, collects, and lets go of memory.
@@ -109,6 +111,7 @@ class ThreadHeap : public Gate, public Heap {
   uint8_t tidied_at_ = 0;
   alignas(kCacheLine) Bins bins_{};
   std::array<uintptr_t, kClasses> last_freed_{};
+  LargeCache large_cache_;
   Outbox outbox_;
 };
 

@@ -69,6 +69,6 @@ void retire(ThreadHeap& heap) {
 
 }  // namespace
 
-constinit const Design kTieredDesign{allocate, free, retire};
+constinit const Design kTieredDesign{allocate, free, [] { return heap_if_grown_up(class_of(kLargestInSlab)); }, retire};
 
 }  // namespace arena

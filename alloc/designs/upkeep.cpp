@@ -13,6 +13,8 @@ namespace {
 constexpr unsigned kTicksPerDelay = 4;
 constexpr unsigned kTicksPerAgeing = 2;
 
+constexpr uint8_t kClockLooks = 16;
+
 constinit Atomic<os::Milliseconds> last_tick_at{0};  // written under the visits' lock; read without it as a hint
 constinit unsigned ticks_since_ageing = 0;
 
@@ -71,8 +73,17 @@ bool tick() {
   return advance(1);
 }
 
+void watch_reserve() {
+  if (helper_is_running.load(kRelaxed) || !spans::holds_large_reserve()) return;
+  this_thread.clock_looks = kClockLooks;
+  this_thread.connect();
+}
+
+// A thread that calls seldom goes on looking at the clock. One that calls often pays for a few looks at each of its
+// steps.
 void tick_if_due() {
   const os::Milliseconds now = os::now();
+  if (std::exchange(this_thread.looked_at, static_cast<uint16_t>(now)) != static_cast<uint16_t>(now)) watch_reserve();
   const os::Milliseconds last = last_tick_at.load(kRelaxed);
   if (now < last + tick_length() || !visits::lock.try_lock()) return;
   if (last == 0) {

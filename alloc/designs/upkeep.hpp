@@ -16,6 +16,9 @@ bool tick();
 // Does the ticks that are due, for a process without a helper thread. The caller is in no heap and holds no lock.
 void tick_if_due();
 
+// If a large reserve waits for the clock, sends the thread's next few allocations down the slow path, which reads it.
+void watch_reserve();
+
 // Returns all free memory now. The result is in bytes.
 size_t trim();
 

@@ -30,6 +30,13 @@ bool try_hold(ThreadHeap& heap) {
   return true;
 }
 
+void collect_for(ThreadHeap& heap) {
+  if (!begin(heap)) return;
+  heap.collect();
+  heap.note_untidy();
+  heap.end_visit();
+}
+
 }  // namespace
 
 void hold_all() {
@@ -78,11 +85,18 @@ bool begin(ThreadHeap& heap) {
 void clear_backlog(ThreadHeap& heap) {
   if (!lock.try_lock()) return;
   heap.close(fences);
-  if (begin(heap)) {
-    heap.collect();
-    heap.note_untidy();
-    heap.end_visit();
-  }
+  collect_for(heap);
+  lock.unlock();
+}
+
+void clear_all_backlogs() {
+  if (!lock.try_lock()) return;
+  for_each_thread_heap([](ThreadHeap& heap) {
+    if (!heap.inbox.empty()) heap.close(fences);
+  });
+  for_each_thread_heap([](ThreadHeap& heap) {
+    if (!heap.inbox.empty()) collect_for(heap);
+  });
   lock.unlock();
 }
 

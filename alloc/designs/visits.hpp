@@ -10,6 +10,7 @@ inline constinit os::Lock<os::Rank::kVisit> lock;
 
 // Puts back the blocks that wait in the heap's inbox, if that can be done without waiting. Takes the lock.
 void clear_backlog(ThreadHeap& heap);
+void clear_all_backlogs();
 
 // The rest need the lock.
 

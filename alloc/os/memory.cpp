@@ -3,9 +3,6 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-#include <algorithm>
-#include <array>
-
 #include "os/counters.hpp"
 #include "os/keep_errno.hpp"
 
@@ -60,20 +57,6 @@ bool populate(Range range) { return advise(range, kPopulateWrite); }
 
 bool prefer(Range range, PageKind kind) {
   return advise(range, kind == PageKind::kHuge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
-}
-
-size_t resident_bytes(Range range) {
-  const KeepErrno keep;
-  const size_t page = page_size();
-  std::array<unsigned char, 512> states{};  // small, for threads with the smallest stack
-  size_t pages = 0;
-  for (uintptr_t start = range.start; start < range.end(); start += states.size() * page) {
-    const size_t bytes = std::min(range.end() - start, states.size() * page);
-    count(Event::kMincore);
-    if (mincore(pointer_to(start), bytes, states.data()) != 0) continue;
-    for (size_t i = 0; i < bytes / page; ++i) pages += states[i] & 1U;
-  }
-  return pages * page;
 }
 
 }  // namespace arena::os

@@ -10,6 +10,7 @@
 
 // Weak, because only glibc has them.
 extern "C" {
+[[gnu::weak]] extern char __libc_single_threaded;
 [[gnu::weak]] void _IO_list_lock();
 [[gnu::weak]] void _IO_list_unlock();
 [[gnu::weak]] void _IO_list_resetlock();
@@ -66,6 +67,8 @@ void join_thread(pthread_t thread) {
 }
 
 void name_thread(const char* name) { pthread_setname_np(pthread_self(), name); }
+
+bool is_only_thread() { return &__libc_single_threaded != nullptr && __libc_single_threaded != 0; }
 
 bool is_in_loader(uintptr_t code) {
   const KeepErrno keep;

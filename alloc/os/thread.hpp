@@ -27,6 +27,9 @@ void join_thread(pthread_t thread);
 // The name that ps and debuggers show for the calling thread.
 void name_thread(const char* name);
 
+// True only if libc knows that the process has never had a second thread.
+bool is_only_thread();
+
 // Whether code at this address belongs to the dynamic loader, whose tables pthread_create reads.
 bool is_in_loader(uintptr_t code);
 

@@ -50,6 +50,7 @@ class Outbox {
  private:
   // Longer chains need fewer atomic operations, and keep memory from its owner for longer.
   static constexpr size_t kChainBytes = 64 * kKiB;
+  static constexpr size_t kChainParcels = 128;  // each may pin a page
 
   // Heaps that share a chain's place cut each other's chains short.
   static constexpr size_t kChainBits = 5;
@@ -73,7 +74,7 @@ class Outbox {
     if (addressed.owner != gathering.owner) dispatch(addressed, send);
     addressed.owner = gathering.owner;
     addressed.chain.add(gathering.run, shape.block_bytes);
-    if (addressed.chain.bytes() >= kChainBytes) dispatch(addressed, send);
+    if (addressed.chain.bytes() >= kChainBytes || addressed.chain.parcels() >= kChainParcels) dispatch(addressed, send);
   }
 
   template <typename Send>

@@ -12,6 +12,7 @@ class Chain {
  public:
   [[nodiscard]] bool empty() const { return first_ == 0; }
   [[nodiscard]] uintptr_t first() const { return first_; }
+  [[nodiscard]] size_t parcels() const { return parcels_; }
   [[nodiscard]] size_t bytes() const { return bytes_; }
 
   void add(Run run, size_t block_bytes) {
@@ -20,7 +21,8 @@ class Chain {
     link::write(parcel, first_, seal_of(run.blocks));
     if (empty()) last_ = parcel;
     first_ = parcel;
-    bytes_ += count_bits(run.blocks) * block_bytes;
+    ++parcels_;
+    bytes_ += static_cast<uint32_t>(count_bits(run.blocks) * block_bytes);
   }
 
   // Makes the chain lead on to the parcel `next`, or end if that is 0.
@@ -43,13 +45,12 @@ class Chain {
   static constexpr size_t kBitsOffset = sizeof(uint64_t);
 
   // The seal is a hash of the bits, so it guards both words.
-  static uint16_t seal_of(uint64_t blocks) {
-    return static_cast<uint16_t>(((blocks ^ (blocks >> 32)) * 0x9e3779b97f4a7c15) >> 48) | 1U;
-  }
+  static uint64_t seal_of(uint64_t blocks) { return blocks * 0x9e3779b97f4a7c15; }
 
   uintptr_t first_ = 0;
   uintptr_t last_ = 0;
-  size_t bytes_ = 0;
+  uint32_t parcels_ = 0;
+  uint32_t bytes_ = 0;
 };
 
 }  // namespace arena

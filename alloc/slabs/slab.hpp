@@ -1,7 +1,7 @@
 // A slab is a span cut into blocks of one size class. A bitmap in its record says which are free.
 //
 // Keeping that out of the blocks buys three things: blocks are handed out in address order and taken back without
-// being touched, any page with no block in use can go back to the kernel, and freeing a free block is noticed.
+// being touched, any page with no block in use can go back to the kernel, and a block that arrives twice is noticed.
 #pragma once
 
 #include <new>

@@ -62,8 +62,6 @@ bool resize_span(Span& span, size_t size) {
   return bytes > span.range.bytes && size >= spans::least_mapping() && !spans::has_warm(bytes) && remap(span, size);
 }
 
-void set_usable(Span& span, size_t size) { set_usable_bytes(span, std::min(whole_pages(size), span.range.bytes)); }
-
 }  // namespace
 
 Span* allocate(size_t size, size_t alignment, Fill fill) {
@@ -83,7 +81,7 @@ Span* allocate(size_t size, size_t alignment, Fill fill) {
   }
   if (span == nullptr) return nullptr;
   new (span->use.data()) LargeBlock{};
-  set_usable(*span, size);
+  set_size(*span, size);
   return span;
 }
 
@@ -99,9 +97,11 @@ void free(Span& span) {
 bool resize(Span& span, size_t size) {
   if (size >= kImpossibleSize) return false;
   if (!(span.is(SpanKind::kMapped) ? resize_mapped(span, size) : resize_span(span, size))) return false;
-  set_usable(span, size);
+  set_size(span, size);
   return true;
 }
+
+void set_size(Span& span, size_t size) { set_usable_bytes(span, std::min(whole_pages(size), span.range.bytes)); }
 
 void set_usable_bytes(Span& span, size_t bytes) {
   const size_t before = std::exchange(LargeBlock::of(span).usable_bytes, bytes);

@@ -37,6 +37,9 @@ void free(Span& span);
 // Resizes the block without copying; it may move. False if copying is the better way, or the only one.
 bool resize(Span& span, size_t size);
 
+// Gives the block a size that its span holds.
+void set_size(Span& span, size_t size);
+
 // Makes a new block look as small as it would be in a slab. It must not be resized afterwards.
 void set_usable_bytes(Span& span, size_t bytes);
 

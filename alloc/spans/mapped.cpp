@@ -19,7 +19,7 @@ os::PageKind pages_for_growth(Range data, size_t bytes) {
 }
 
 // A mapping never reuses free pages, so those that no reuse has earned go back before it adds to the peak.
-void make_way() { return_down_to(state.reserve.proven()); }
+void make_way() { state.reserve.note_returned(return_down_to(state.reserve.proven())); }
 
 }  // namespace
 

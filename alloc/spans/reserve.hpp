@@ -1,7 +1,7 @@
 // How much freed memory may stay resident without a helper thread to return it later.
 //
 // It starts small. When memory is needed again soon after some was returned, those page faults were wasted, and the
-// reserve grows by as much. So a program that works in cycles pays for its pages twice at most.
+// reserve grows by as much. So a program whose cycles fit under the cap soon stops paying for its pages.
 #pragma once
 
 #include <algorithm>

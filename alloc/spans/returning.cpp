@@ -128,10 +128,7 @@ size_t enforce_reserve() {
   return returned;
 }
 
-size_t return_excess() {
-  const os::Guard guard(state.lock);
-  return enforce_reserve();
-}
+bool holds_large_reserve() { return state.free.resident_bytes() > kReserveFloor; }
 
 size_t return_all() {
   const os::Guard guard(state.lock);

@@ -17,7 +17,7 @@ inline constexpr size_t kChunk = 2 * kMiB;
 enum class SpanKind : uint8_t {
   kUnused,     // the record describes nothing
   kFree,       // in the free spans
-  kReturning,  // free, and with the thread that is returning its pages to the kernel
+  kReturning,  // free, but with one thread: in its cache, or while it returns the pages to the kernel
   kSlab,
   kLarge,   // one block
   kMapped,  // one block in a mapping of its own, aligned to pages only

@@ -185,6 +185,8 @@ void for_each(void (*visit)(void* context, SpanKind kind, Range range), void* co
   } while (page != nullptr);
 }
 
+void forget_other_threads() { state.growing_threads = 0; }
+
 void for_each_mutex(os::MutexAction action) {
   action(state.lock.mutex());
   bookkeeping::for_each_mutex(action);

@@ -68,8 +68,8 @@ size_t return_idle();
 
 size_t return_all();
 
-// Returns what passes the reserve, unless a helper thread will.
-size_t return_excess();
+// Whether more than the reserve's starting size is resident.
+bool holds_large_reserve();
 
 // Returns whole pages inside a span that the caller holds. False if the kernel refused.
 bool return_pages(Range pages);
@@ -96,6 +96,9 @@ template <typename Visit>
 void for_each(Visit visit) {
   for_each([](void* context, SpanKind kind, Range range) { (*static_cast<Visit*>(context))(kind, range); }, &visit);
 }
+
+// In the child of a fork.
+void forget_other_threads();
 
 void for_each_mutex(os::MutexAction action);
 

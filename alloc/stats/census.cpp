@@ -169,7 +169,7 @@ Census take_census(Depth depth) {
 }
 
 bool can_take_census() {
-  lifecycle::for_each_lock(probe);
+  lifecycle::for_each_mutex(probe);
   return !found_stuck_mutex;
 }
 

@@ -7,8 +7,8 @@ foreach(program IN ITEMS exit_from_main take_all)
 endforeach()
 
 add_suite_objects(memory_objects
-  address_space_test.cpp helper_thread_test.cpp huge_pages_test.cpp large_blocks_test.cpp return_test.cpp
-  reuse_test.cpp)
+  address_space_test.cpp hard_cases_test.cpp helper_thread_test.cpp huge_pages_test.cpp large_blocks_test.cpp
+  return_test.cpp reuse_test.cpp)
 target_compile_definitions(memory_objects PRIVATE
   EXIT_FROM_MAIN="$<TARGET_FILE:exit_from_main>" TAKE_ALL="$<TARGET_FILE:take_all>" LIBARENA="$<TARGET_FILE:arena>")
 add_suite(memory_tests memory_objects arena::arena)

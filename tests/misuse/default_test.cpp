@@ -56,6 +56,11 @@ TEST(Misuse, ADoubleFreeOfALargeBlockStopsTheProgram) {
   }
 }
 
+TEST(Misuse, ADoubleFreeOfALargeBlockThatItsThreadKeepsStopsTheProgram) {
+  void* block = malloc(100 * kKiB);
+  EXPECT_STOPS((free(opaque(block)), free(block)), "double free", naming(block));
+}
+
 TEST(Misuse, AnImmediateDoubleFreeByAnotherThreadStopsTheProgram) {
   void* block = malloc(64);
   const auto free_twice = [&] {

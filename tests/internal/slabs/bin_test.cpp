@@ -32,6 +32,19 @@ TEST_ON(small_pages, Bin, CallsABlockZeroOnlyIfItWasNeverUsed) {
   EXPECT_FALSE(bin.allocate().is_zero);
 }
 
+TEST(Link, NoticesEveryChangeToAnyOneByte) {
+  const uintptr_t next = 0x7f12'3456'7890;
+  uint64_t word = 0;
+  const uintptr_t block = address_of(&word);
+  for (unsigned shift = 0; shift < kWordBits; shift += 8) {
+    for (uint64_t change = 1; change < 256; ++change) {
+      link::write(block, next);
+      link::store(block, link::load(block) + (change << shift));
+      ASSERT_FALSE(link::is_intact(block)) << change << " at bit " << shift;
+    }
+  }
+}
+
 TEST_ON(small_pages, Link, StopsAtZeroAtAPointerAtACopyAndAtASecondUse) {
   Heap heap;
   const std::vector<uintptr_t> taken = take_blocks(heap, 64, 3);

@@ -34,7 +34,8 @@ TEST_ON(small_pages, Returning, FreeLeavesItToAHelperThread) {
   helper_is_running = true;
   EXPECT_EQ(cycle_spans(64), 0U);
   helper_is_running = false;
-  EXPECT_GE(spans::return_excess(), 48 * kMiB);
+  EXPECT_TRUE(spans::holds_large_reserve());
+  EXPECT_GE(spans::return_all(), 48 * kMiB);
 }
 
 TEST_ON(every_page_size, Returning, PagesGoBackOnceTheyHaveLainIdleAndNoSooner) {
