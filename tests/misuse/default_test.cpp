@@ -7,6 +7,7 @@
 
 #include "misuse/stop.hpp"
 #include "support/block.hpp"
+#include "support/run.hpp"
 
 namespace support {
 namespace {
@@ -71,6 +72,7 @@ TEST(Misuse, AnImmediateDoubleFreeByAnotherThreadStopsTheProgram) {
 }
 
 TEST(Misuse, AnOverwrittenFreeListStopsTheProgramBeforeABlockIsHandedOutTwice) {
+  IN_FRESH_PROCESS("ARENA_RETURN_DELAY=never");  // a tick would empty the list, and leave nothing to overwrite
   constexpr size_t kSize = 208;
   void* live = malloc(kSize);
   void* first = malloc(kSize);
