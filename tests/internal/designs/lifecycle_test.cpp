@@ -54,6 +54,7 @@ TEST_ON(small_pages, Lifecycle, AnArenaThatIsAddedAsAForkEndsStaysLocked) {
   pthread_atfork(
       while_all_locks_are_held, [] { fake::after_next_wake([] { adder.join(); }); }, nullptr);
   start_as("ARENA_DESIGN=arenas");
+  std::thread([] {}).join();  // a process that never had a second thread forks without locks
   EXPECT_EQ(support::in_child([] { return true; }), 0);
   ASSERT_FALSE(adder.joinable());
   EXPECT_FALSE(added.lock.mutex().try_lock());
