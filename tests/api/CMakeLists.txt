@@ -11,7 +11,7 @@ foreach(mode IN ITEMS glibc ${all_modes})
   endif()
   add_preloaded_test(api ${mode} api_tests --gtest_filter=-${left_out})
 endforeach()
-foreach(mode IN ITEMS glibc ${design_modes})
+foreach(mode IN ITEMS glibc tiered arenas per-thread one-lock)
   add_preloaded_test(api.million_threads ${mode} api_tests --gtest_filter=AMillionThreads.*)
 endforeach()
 

@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static volatile sig_atomic_t forks;
+static volatile sig_atomic_t forked;
 
 static int forbid_mincore(void) {
   struct sock_filter rules[] = {
@@ -35,15 +35,16 @@ static void fork_and_wait(int signal) {
   const pid_t child = fork();
   if (child == 0) _exit(0);
   waitpid(child, NULL, 0);
-  forks = forks + 1;
-  arm_timer();
+  forked = 1;
 }
 
 int main(void) {
   signal(SIGALRM, fork_and_wait);
-  arm_timer();
-  while (forks < 100) free(malloc(1 << 20));
-  signal(SIGALRM, SIG_IGN);
+  for (int round = 0; round < 100; ++round) {
+    forked = 0;
+    arm_timer();
+    while (!forked) free(malloc(1 << 20));
+  }
 
   if (!forbid_mincore()) return 77;
   for (int round = 0; round < 3; ++round) free(calloc(2, 1 << 20));
