@@ -73,8 +73,8 @@ std::optional<uint64_t> parse_quantity(std::string_view text, std::span<const Me
   if (!whole || !unit) return std::nullopt;
 
   uint64_t part = 0;
-  for (auto digit = fraction.rbegin(); digit != fraction.rend(); ++digit) {
-    part = (part + static_cast<uint64_t>(*digit - '0') * *unit) / 10;
+  for (; !fraction.empty(); fraction.remove_suffix(1)) {
+    part = (part + static_cast<uint64_t>(fraction.back() - '0') * *unit) / 10;
   }
   uint64_t total = 0;
   if (__builtin_mul_overflow(*whole, *unit, &total) || __builtin_add_overflow(total, part, &total)) return std::nullopt;
