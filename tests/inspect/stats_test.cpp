@@ -8,7 +8,6 @@
 #include <linux/seccomp.h>
 
 #include <cstring>
-#include <latch>
 #include <nlohmann/json.hpp>
 
 #include "support/proc.hpp"
@@ -40,26 +39,6 @@ class Blocks {
 
  private:
   std::vector<void*> blocks_;
-};
-
-// Runs `work` on a thread that then sleeps, with its heap, for as long as this lives.
-class Sleeper {
- public:
-  template <typename Work>
-  explicit Sleeper(Work work)
-      : thread_([this, work] {
-          work();
-          worked_.count_down();
-          may_end_.wait();
-        }) {
-    worked_.wait();
-  }
-  ~Sleeper() { may_end_.count_down(); }
-
- private:
-  std::latch worked_{1};
-  std::latch may_end_{1};
-  std::jthread thread_;
 };
 
 bool has_thread_heaps() {

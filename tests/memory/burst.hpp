@@ -5,37 +5,17 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <latch>
 #include <thread>
 #include <utility>
 #include <vector>
 
 #include "support/block.hpp"
 #include "support/proc.hpp"
+#include "support/threads.hpp"
 
 namespace support {
 
 constexpr size_t kBurstBytes = 96 * kMiB;
-
-// Runs `work` on a thread that then sleeps for as long as this lives.
-class Sleeper {
- public:
-  template <typename Work>
-  explicit Sleeper(Work work)
-      : thread_([this, work] {
-          work();
-          done_.count_down();
-          wake_.wait();
-        }) {
-    done_.wait();
-  }
-  ~Sleeper() { wake_.count_down(); }
-
- private:
-  std::latch done_{1};
-  std::latch wake_{1};
-  std::jthread thread_;
-};
 
 // The helper thread runs only while two or more of the program's threads use the heap.
 inline Sleeper second_thread() {

@@ -1,16 +1,37 @@
-// Threads that keep the allocator busy while a test does something else.
+// Threads that sleep, or keep the allocator busy, while a test does something else.
 #pragma once
 
 #include <gtest/gtest.h>
 
 #include <atomic>
 #include <cstdlib>
+#include <latch>
 #include <thread>
 #include <vector>
 
 #include "support/block.hpp"
 
 namespace support {
+
+// Runs `work` on a thread that then sleeps for as long as this lives.
+class Sleeper {
+ public:
+  template <typename Work>
+  explicit Sleeper(Work work)
+      : thread_([this, work] {
+          work();
+          done_.count_down();
+          wake_.wait();
+        }) {
+    done_.wait();
+  }
+  ~Sleeper() { wake_.count_down(); }
+
+ private:
+  std::latch done_{1};
+  std::latch wake_{1};
+  std::jthread thread_;
+};
 
 class BusyThreads {
  public:
