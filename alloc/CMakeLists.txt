@@ -7,6 +7,10 @@ set(api_sources api/calls.cpp api/control.cpp api/heaps.cpp api/inspect.cpp api/
 file(GLOB seldom_run stats/*.cpp profile/*.cpp api/inspect.cpp os/files.cpp os/process.cpp os/stack.cpp)
 set_source_files_properties(${seldom_run} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os>)
 
+# The fast paths start on a cache line, and gcc keeps their instructions in the written order: 3% on a pair of calls.
+set_source_files_properties(api/malloc.cpp api/new.cpp PROPERTIES
+  COMPILE_OPTIONS "-falign-functions=64;$<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns2>")
+
 # Nothing may need the C++ runtime. Unwind tables stay, because a new-handler's exception passes through our frames.
 function(configure_as_allocator target)
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
