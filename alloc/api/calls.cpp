@@ -62,6 +62,15 @@ size_t with_room_to_grow(size_t size, size_t usable) {
   return allocate_generally(size, caller, alignment, fill);
 }
 
+// A design without a fast path comes here on every call, so the usual case goes straight to it.
+[[gnu::noinline]] void* allocate_small(size_t size, uintptr_t caller) {
+  if (kChecked || watch::is_on() || this_thread.stage != Thread::Stage::kEnrolled) return allocate(size, caller);
+  const uintptr_t block = design->allocate(class_of(size)).block;
+  if (block == 0) return allocate(size, caller);
+  if (has_refilled || this_thread.clock_looks != 0) after_refill(caller);
+  return pointer_to(block);
+}
+
 }  // namespace
 
 void after_refill(uintptr_t caller) {
@@ -82,9 +91,11 @@ void* allocate(size_t size, uintptr_t caller, size_t alignment, large::Fill fill
                         : allocate_generally(size, caller, alignment, fill);
 }
 
-// While the profile is off, nothing passes unsampled.
 void* allocate_plain(size_t size, uintptr_t caller) {
-  if (size - 1 < kLargestSmall) return allocate_unsampled(size, [&] { return allocate(size, caller); });
+  if (size - 1 < kLargestSmall) {
+    if (!profile::is_on) return allocate_small(size, caller);
+    return allocate_unsampled(size, [&] { return allocate(size, caller); });
+  }
   if (size <= kLargestInSlab) {
     if (const uintptr_t block = fast::allocate(class_of(size)).block; block != 0) return pointer_to(block);
   }
