@@ -54,10 +54,10 @@ uintptr_t allocate(size_t size, size_t alignment, large::Fill fill) {
 
 Span* allocate_large(size_t size, size_t alignment, large::Fill fill) {
   return with_second_try(size, [&] {
-    if (ThreadHeap* heap = design->heap_for_large()) {
+    const bool may_be_cached = size <= LargeCache::kLargest && fill == large::Fill::kAnything && alignment <= kGranule;
+    if (ThreadHeap* heap = design->heap_for_large(); heap != nullptr && (may_be_cached || heap->hoards)) {
       const ThreadHeap::Stay stay(*heap);
-      const bool is_plain = fill == large::Fill::kAnything && alignment <= kGranule;
-      if (Span* span = is_plain && size <= LargeCache::kLargest ? heap->large_cache().take(size) : nullptr) return span;
+      if (Span* span = may_be_cached ? heap->large_cache().take(size) : nullptr) return span;
       heap->make_way_for(size);
     }
     has_refilled = true;
