@@ -20,6 +20,13 @@ bool is_parents(const Slab& slab) {
   return slab.generation != current_generation.load(kRelaxed) && slab.used > slab.shape().blocks / 8;
 }
 
+// A class that is little used keeps reusing its first blocks. Were those all at the start of a page, they would compete
+// for one set of the processor's cache, so each class starts five cache lines further on than the one before.
+size_t blocks_to_skip(SizeClass size_class) {
+  const size_t offset = index_of(size_class) * 5 * kCacheLine % Slab::kPageUnit;
+  return std::min(shape_of(size_class).index_at(offset), kWordBits / 2);
+}
+
 }  // namespace
 
 void Heap::refill(Bin& bin, SizeClass size_class, size_t room, size_t most) {
@@ -28,7 +35,8 @@ void Heap::refill(Bin& bin, SizeClass size_class, size_t room, size_t most) {
   has_refilled = true;
   const bool is_zero = (slab->zero_words & bit(lowest_bit(slab->filled_words))) != 0;
   const size_t used_before = slab->used;
-  const Run run = slab->take(most);
+  const bool is_first = used_before == 0 && expected_contents(size_class) == spans::Contents::kFewBlocks;
+  const Run run = slab->take(most, is_first ? blocks_to_skip(size_class) : 0);
   bin.refill(run, is_zero, slab->shape(), room);
 
   const size_t bytes = (slab->used - used_before) * slab->shape().block_bytes;

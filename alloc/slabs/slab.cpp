@@ -44,9 +44,9 @@ void Slab::format(SizeClass new_class) {
   used = 0;
 }
 
-Run Slab::take(size_t most) {
+Run Slab::take(size_t most, size_t skipped) {
   const size_t word = lowest_bit(filled_words);
-  uint64_t left = 0;
+  uint64_t left = bit(skipped) - 1;
   if (most < kWordBits) {
     for (left = bitmap[word]; most != 0 && left != 0; --most) left &= left - 1;
   }
