@@ -80,7 +80,7 @@ struct Slab {
   void format(SizeClass new_class);
 
   // Takes up to `most` blocks from the lowest word that has any. The slab has a free block.
-  // An empty slab can be told to keep its first `skipped` blocks, fewer than 64, for the next time.
+  // When a whole word of an empty slab is taken, its first `skipped` blocks stay for the next time.
   Run take(size_t most, size_t skipped = 0);
 
   // Notes that the run's pages will be resident. The result is how many bytes of them are not yet.
