@@ -6,7 +6,11 @@ foreach(job IN LISTS jobs)
 
   add_plain_test(programs.${name}.glibc ${compare})
   set_tests_properties(programs.${name}.glibc PROPERTIES FIXTURES_SETUP ${name}_on_glibc)
-  foreach(mode IN LISTS all_modes)
+  set(modes ${all_modes})
+  if(name STREQUAL "stress-ng")
+    list(REMOVE_ITEM modes checked) # which rightly stops it: now and then it overruns a calloc of under 8 bytes
+  endif()
+  foreach(mode IN LISTS modes)
     preload_environment(environment ${mode})
     add_plain_test(programs.${name}.${mode} ${compare} ${environment})
     set_tests_properties(programs.${name}.${mode} PROPERTIES FIXTURES_REQUIRED ${name}_on_glibc)
