@@ -4,12 +4,12 @@
 #include <cstring>
 
 #include "api/checked.hpp"
-#include "api/unsampled.hpp"
 #include "api/watch.hpp"
 #include "designs/blocks.hpp"
 #include "designs/fast_path.hpp"
 #include "designs/helper.hpp"
 #include "designs/upkeep.hpp"
+#include "profile/profile.hpp"
 
 namespace arena::api {
 namespace {
@@ -20,8 +20,9 @@ size_t with_room_to_grow(size_t size, size_t usable) {
   return !kChecked && size > usable && size < roomy && roomy <= kLargestInSlab ? roomy : size;
 }
 
-// allocate() while the heap profile is on. For a checked block, an alignment that no slab has gets it a span.
-[[gnu::noinline]] uintptr_t allocate_profiled(size_t size, uintptr_t caller, size_t alignment, large::Fill fill) {
+// For a checked block, an alignment that no slab has gets it a span.
+[[gnu::noinline]] uintptr_t allocate_or_sample(size_t size, uintptr_t caller, size_t alignment, Fill fill) {
+  const watch::Pause pause;  // the unwinder allocates
   const uint64_t weight = profile::choose(size, caller);
   uintptr_t block = 0;
   if constexpr (kChecked) {
@@ -33,52 +34,108 @@ size_t with_room_to_grow(size_t size, size_t usable) {
   return block;
 }
 
-[[gnu::noinline]] void* allocate_generally(size_t size, uintptr_t caller, size_t alignment, large::Fill fill) {
+[[gnu::noinline]] void* allocate_in_full(size_t size, uintptr_t caller, size_t alignment, Fill fill) {
   if (watch::is_on() && watch::must_fail()) return fail(ENOMEM);
   uintptr_t block = 0;
   if (profile::is_on) [[unlikely]] {
-    block = allocate_profiled(size, caller, alignment, fill);
+    block = allocate_or_sample(size, caller, alignment, fill);
   } else if constexpr (kChecked) {
     block = checked::allocate(size, alignment, fill);
   } else {
     block = blocks::allocate(size, alignment, fill);
   }
-  if (has_refilled || this_thread.clock_looks != 0) after_refill(caller);
+  keep_up(caller);
   if (block == 0) return fail(ENOMEM);
   if (watch::is_on()) watch::note_allocation(usable_size(pointer_to(block)));
   return pointer_to(block);
 }
 
-// As allocate_unsampled(), for any block.
-[[gnu::noinline]] void* allocate_diverted(size_t size, uintptr_t caller, size_t alignment, large::Fill fill) {
+// The way back to the fast path for a small allocation that the heap profile diverted, and does not sample.
+template <typename Miss>
+[[gnu::always_inline]] inline void* allocate_unsampled(size_t size, Miss miss) {
+  if (!profile::passes_unsampled(size)) return miss();
+  const auto count_later = [&] {
+    profile::take_back(size);
+    return miss();
+  };
+  return fast::allocate(size, count_later, *this_thread.unsampled);
+}
+
+// The same for any block.
+[[gnu::noinline]] void* allocate_while_profiling(size_t size, uintptr_t caller, size_t alignment, Fill fill) {
   const std::optional<SizeClass> size_class = class_for(size, alignment);
   if (size_class && profile::passes_unsampled(size)) {
-    const auto [block, is_zero] = fast::allocate(*size_class, *this_thread.freeing);
+    const auto [block, is_zero] = fast::allocate(*size_class, *this_thread.unsampled);
     if (block != 0) {
-      return fill == large::Fill::kZero && !is_zero ? std::memset(pointer_to(block), 0, size) : pointer_to(block);
+      return fill == Fill::kZero && !is_zero ? std::memset(pointer_to(block), 0, size) : pointer_to(block);
     }
     profile::take_back(size);
   }
-  return allocate_generally(size, caller, alignment, fill);
+  return allocate_in_full(size, caller, alignment, fill);
 }
 
 // A design without a fast path comes here on every call, so the usual case goes straight to it.
-[[gnu::noinline]] void* allocate_small(size_t size, uintptr_t caller) {
+[[gnu::noinline]] void* allocate_by_design(size_t size, uintptr_t caller) {
   if (kChecked || watch::is_on() || this_thread.stage != Thread::Stage::kEnrolled) return allocate(size, caller);
   const uintptr_t block = design->allocate(class_of(size)).block;
   if (block == 0) return allocate(size, caller);
-  if (has_refilled || this_thread.clock_looks != 0) after_refill(caller);
+  keep_up(caller);
   return pointer_to(block);
 }
 
-}  // namespace
-
-void after_refill(uintptr_t caller) {
+[[gnu::noinline]] void read_clock_and_start_helper(uintptr_t caller) {
   has_refilled = false;
   if (this_thread.clock_looks != 0 && --this_thread.clock_looks == 0) this_thread.connect();
   if (helper_is_running.load(kRelaxed)) return;
   upkeep::tick_if_due();
+  const watch::Pause pause;  // starting a thread allocates
   helper::start_if_wanted(caller);
+}
+
+[[gnu::noinline]] void free_in_full(void* pointer, size_t size) {
+  if (watch::is_on() && !blocks::is_private(blocks::span_of(address_of(pointer))))
+    watch::note_free(usable_size(pointer));
+  if constexpr (kChecked) {
+    checked::free(address_of(pointer), size);
+  } else {
+    blocks::free(address_of(pointer));
+  }
+}
+
+// The end of a realloc that has to copy.
+[[gnu::noinline]] void* move(void* pointer, size_t usable, size_t size, uintptr_t caller) {
+  const size_t wanted = with_room_to_grow(size, usable);
+  void* moved = fast::allocate(wanted, [&] {
+    return wanted <= kLargestInSlab
+               ? allocate_plain(wanted, caller)
+               : allocate(wanted, caller, kBlockAlignment, size > usable ? Fill::kGrowing : Fill::kAnything);
+  });
+  if (moved == nullptr) return size <= usable && !kChecked && !watch::is_on() ? pointer : nullptr;
+  std::memcpy(moved, pointer, std::min(size, usable));
+  fast::free(pointer, [&] { free(pointer); });
+  return moved;
+}
+
+[[gnu::noinline]] void* resize_in_full(void* pointer, size_t size, uintptr_t caller) {
+  if (size == 0) {
+    fast::free(pointer, [&] { free(pointer); });
+    return nullptr;
+  }
+  const size_t usable = usable_size(pointer);
+  const uintptr_t block = address_of(pointer);
+  if (!kChecked && !watch::is_on()) {
+    Span& span = blocks::span_of(block);
+    const uintptr_t resized =
+        profile::is_on ? profile::resize(span, block, size, caller) : blocks::resize(span, block, size);
+    if (resized != 0) return pointer_to(resized);
+  }
+  return move(pointer, usable, size, caller);
+}
+
+}  // namespace
+
+void keep_up(uintptr_t caller) {
+  if (has_refilled || this_thread.clock_looks != 0) read_clock_and_start_helper(caller);
 }
 
 void* fail(int error) {
@@ -86,14 +143,14 @@ void* fail(int error) {
   return nullptr;
 }
 
-void* allocate(size_t size, uintptr_t caller, size_t alignment, large::Fill fill) {
-  return profile::is_on ? allocate_diverted(size, caller, alignment, fill)
-                        : allocate_generally(size, caller, alignment, fill);
+void* allocate(size_t size, uintptr_t caller, size_t alignment, Fill fill) {
+  return profile::is_on ? allocate_while_profiling(size, caller, alignment, fill)
+                        : allocate_in_full(size, caller, alignment, fill);
 }
 
 void* allocate_plain(size_t size, uintptr_t caller) {
   if (size - 1 < kLargestSmall) {
-    if (!profile::is_on) return allocate_small(size, caller);
+    if (!profile::is_on) return allocate_by_design(size, caller);
     return allocate_unsampled(size, [&] { return allocate(size, caller); });
   }
   if (size <= kLargestInSlab) {
@@ -111,34 +168,16 @@ void* allocate_aligned(size_t size, uintptr_t caller, size_t alignment) {
 
 void free(void* pointer, size_t size) {
   if (pointer == nullptr) return;
-  if (watch::is_on()) watch::note_free(usable_size(pointer));
-  if constexpr (kChecked) {
-    checked::free(address_of(pointer), size);
-  } else {
-    blocks::free(address_of(pointer));
-  }
+  const auto in_full = [=] { free_in_full(pointer, size); };
+  fast::turn_to(pointer) ? fast::free(pointer, in_full) : in_full();
 }
 
 void* resize(void* pointer, size_t size, uintptr_t caller) {
-  const size_t usable = usable_size(pointer);
-  if (!kChecked && !watch::is_on()) {
-    const uintptr_t block = address_of(pointer);
-    Span& span = blocks::span_of(block);
-    const uintptr_t resized =
-        profile::is_on ? profile::resize(span, block, size, caller) : blocks::resize(span, block, size);
-    if (resized != 0) return pointer_to(resized);
-  }
-
-  const size_t wanted = with_room_to_grow(size, usable);
-  void* moved = fast::allocate(wanted, [&] {
-    return wanted <= kLargestInSlab ? allocate_plain(wanted, caller)
-                                    : allocate(wanted, caller, kBlockAlignment,
-                                               size > usable ? large::Fill::kGrowing : large::Fill::kAnything);
-  });
-  if (moved == nullptr) return size <= usable && !kChecked && !watch::is_on() ? pointer : nullptr;
-  std::memcpy(moved, pointer, std::min(size, usable));
-  fast::free(pointer, [&] { free(pointer); });
-  return moved;
+  const Slab* slab = fast::slab_at(address_of(pointer));
+  if (slab == nullptr || size == 0) return resize_in_full(pointer, size, caller);
+  slab->check_block(address_of(pointer));
+  const size_t usable = slab->shape().block_bytes;
+  return blocks::still_fits(size, usable) ? pointer : move(pointer, usable, size, caller);
 }
 
 size_t usable_size(void* pointer) {

@@ -1,5 +1,12 @@
 // The general path of every exported function. Whatever has to see each call (a watch, the checked library) diverts the
 // thread here, so the fast path knows nothing of it.
+//
+// An allocation that has missed the fast path takes the first of these steps that can serve it:
+//
+//   allocate_plain, allocate_aligned   a bin that the fast path does not reach: over 1 KiB, or aligned
+//   allocate_by_design                 up to 1 KiB, with nobody looking: straight to the design, for a refill
+//   allocate_while_profiling           not sampled: back to the bins
+//   allocate_in_full                   anything, past the watches, the sampler and the checks, to blocks::allocate
 #pragma once
 
 #include "slabs/size_classes.hpp"
@@ -27,8 +34,7 @@ inline constexpr size_t kUnknownSize = SIZE_MAX;
 #define ARENA_CALLER ::arena::address_of(__builtin_return_address(0))
 
 // Null and ENOMEM on failure. `alignment` is a power of two.
-void* allocate(size_t size, uintptr_t caller, size_t alignment = kBlockAlignment,
-               large::Fill fill = large::Fill::kAnything);
+void* allocate(size_t size, uintptr_t caller, size_t alignment = kBlockAlignment, Fill fill = Fill::kAnything);
 
 // allocate() for malloc and new, after their fast path has missed.
 void* allocate_plain(size_t size, uintptr_t caller);
@@ -39,7 +45,7 @@ void* allocate_aligned(size_t size, uintptr_t caller, size_t alignment);
 // `size` is what a sized free was told.
 void free(void* pointer, size_t size = kUnknownSize);
 
-// As realloc, for a pointer that is not null and a size that is not 0.
+// As realloc, for a pointer that is not null.
 void* resize(void* pointer, size_t size, uintptr_t caller);
 
 size_t usable_size(void* pointer);
@@ -50,9 +56,9 @@ inline size_t product(size_t count, size_t size) {
   return __builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes;
 }
 
-// Ends an allocation that set `has_refilled`. No lock is held here and no heap entered, which makes it the place for
-// what cannot be done further down.
-void after_refill(uintptr_t caller);
+// Ends an allocation on the slow path. No lock is held here and no heap entered, which makes it the place to read the
+// clock, return memory and start the helper thread.
+void keep_up(uintptr_t caller);
 
 // Sets errno.
 [[gnu::cold]] void* fail(int error);

@@ -25,7 +25,7 @@ struct Trailer {
 constexpr uint64_t kLive = 0x5ea1'ed11'fe00'0001;
 constexpr uint64_t kFreed = 0xdead'b10c'f2ee'0002;
 
-uint64_t seal_for(uint64_t state, uintptr_t block, size_t size) { return (state ^ block) + size * 0x9e3779b97f4a7c15; }
+uint64_t seal_for(uint64_t state, uintptr_t block, size_t size) { return (state ^ block) + size * kGoldenRatio; }
 
 Trailer& trailer_of(Span& span, uintptr_t block) {
   return *pointer_to<Trailer>(block + blocks::usable_size(span) - sizeof(Trailer));
@@ -124,9 +124,8 @@ constinit Quarantine<4 * kMiB, 16> big;
 
 }  // namespace
 
-uintptr_t allocate(size_t size, size_t alignment, large::Fill fill) {
-  if (!divert_all_frees)
-    divert_all_allocations = divert_all_frees = true;  // in the first call, before any second thread
+uintptr_t allocate(size_t size, size_t alignment, Fill fill) {
+  if (!divert_all_calls) divert_all_calls = true;  // in the first call, before any second thread
   if (size > PTRDIFF_MAX) return 0;
   const size_t bytes = size + kLeastFence + sizeof(Trailer);
   uintptr_t block = blocks::allocate(bytes, alignment, fill);

@@ -5,7 +5,7 @@
 
 namespace arena::checked {
 
-uintptr_t allocate(size_t size, size_t alignment, large::Fill fill);
+uintptr_t allocate(size_t size, size_t alignment, Fill fill);
 void free(uintptr_t block, size_t claimed_size);
 
 // Exactly the size that was asked for.

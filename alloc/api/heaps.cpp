@@ -14,10 +14,10 @@ using namespace arena;  // NOLINT(google-build-using-namespace): the exported na
 
 PrivateHeap& heap_of(arena_heap* handle) { return *reinterpret_cast<PrivateHeap*>(handle); }
 
-[[gnu::noinline]] void* allocate(arena_heap* heap, size_t size, size_t alignment, large::Fill fill) {
+[[gnu::noinline]] void* allocate(arena_heap* heap, size_t size, size_t alignment, Fill fill) {
   lifecycle::note_allocation();
   const uintptr_t block = heap_of(heap).allocate(size, alignment, fill);
-  if (has_refilled) api::after_refill(0);  // the dynamic loader has no private heap
+  api::keep_up(0);  // the dynamic loader has no private heap
   return block == 0 ? api::fail(ENOMEM) : pointer_to(block);
 }
 
@@ -28,12 +28,17 @@ Slab* own_slab(arena_heap* heap, uintptr_t address) {
   return in_slab && Slab::of(*span).owner.load(kRelaxed) == &heap_of(heap) ? &Slab::of(*span) : nullptr;
 }
 
+bool is_own(arena_heap* heap, uintptr_t block) {
+  Span& span = blocks::span_of(block);
+  return span.is(SpanKind::kSlab) ? own_slab(heap, block) != nullptr
+                                  : LargeBlock::of(span).private_heap == &heap_of(heap);
+}
+
 // The block's address if it could be given the new size without copying, else 0.
 uintptr_t resize_own(arena_heap* heap, uintptr_t block, size_t size) {
   Span& span = blocks::span_of(block);
-  if (span.is(SpanKind::kSlab)) return own_slab(heap, block) == nullptr ? 0 : blocks::resize(span, block, size);
-  const bool is_own = LargeBlock::of(span).private_heap == &heap_of(heap);
-  return is_own && size > kLargestInSlab && heap_of(heap).resize_large(span, size) ? span.range.start : 0;
+  if (span.is(SpanKind::kSlab)) return blocks::resize(span, block, size);
+  return size > kLargestInSlab && heap_of(heap).resize_large(span, size) ? span.range.start : 0;
 }
 
 }  // namespace
@@ -49,17 +54,17 @@ void* arena_heap_malloc(arena_heap* heap, size_t size) {
   if (size - 1 < kLargestSmall) [[likely]] {
     if (const uintptr_t block = heap_of(heap).allocate_quickly(size).block; block != 0) return pointer_to(block);
   }
-  return allocate(heap, size, kBlockAlignment, large::Fill::kAnything);
+  return allocate(heap, size, kBlockAlignment, Fill::kAnything);
 }
 
 void* arena_heap_calloc(arena_heap* heap, size_t count, size_t size) {
-  return allocate(heap, api::product(count, size), kBlockAlignment, large::Fill::kZero);
+  return allocate(heap, api::product(count, size), kBlockAlignment, Fill::kZero);
 }
 
 void* arena_heap_aligned_alloc(arena_heap* heap, size_t alignment, size_t size) {
   if (!std::has_single_bit(alignment)) return api::fail(EINVAL);
   if (alignment <= kBlockAlignment) return arena_heap_malloc(heap, size);
-  return allocate(heap, size, alignment, large::Fill::kAnything);
+  return allocate(heap, size, alignment, Fill::kAnything);
 }
 
 void* arena_heap_realloc(arena_heap* heap, void* block, size_t size) {
@@ -69,9 +74,10 @@ void* arena_heap_realloc(arena_heap* heap, void* block, size_t size) {
     return nullptr;
   }
   const size_t usable = api::usable_size(block);
-  if (const uintptr_t resized = resize_own(heap, address_of(block), size)) return pointer_to(resized);
-  void* moved = allocate(heap, size, kBlockAlignment, size > usable ? large::Fill::kGrowing : large::Fill::kAnything);
-  if (moved == nullptr) return nullptr;
+  const bool is_heaps = is_own(heap, address_of(block));
+  if (const uintptr_t resized = is_heaps ? resize_own(heap, address_of(block), size) : 0) return pointer_to(resized);
+  void* moved = allocate(heap, size, kBlockAlignment, size > usable ? Fill::kGrowing : Fill::kAnything);
+  if (moved == nullptr) return is_heaps && size <= usable ? block : nullptr;
   std::memcpy(moved, block, std::min(size, usable));
   arena_heap_free(heap, block);
   return moved;

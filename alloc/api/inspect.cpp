@@ -21,9 +21,6 @@ using namespace arena;  // NOLINT(google-build-using-namespace): the exported na
 using stats::Depth;
 using Format = void (*)(Output&, const stats::Census&);
 
-// A summary goes out in one write, so those of several processes do not mix.
-using Buffer = std::array<char, 2 * kKiB>;
-
 // Blocks in quarantine would count as live.
 stats::Census look(Depth depth) {
   if constexpr (api::kChecked) checked::release_quarantine();
@@ -38,7 +35,7 @@ size_t print_to_memory(Format format, char* text, size_t size) {
 }
 
 void print_to_stream(Format format, FILE* stream) {
-  Buffer buffer;
+  std::array<char, 2 * kKiB> buffer;
   const auto drain = [](void* target, std::string_view bytes) {
     return std::fwrite(bytes.data(), 1, bytes.size(), static_cast<FILE*>(target)) == bytes.size();
   };
@@ -50,7 +47,7 @@ void print_to_stream(Format format, FILE* stream) {
 void print_at_exit() {
   if (!stats::can_take_census()) return warn({"no statistics: exit was called in the middle of an allocation"});
   const os::KeepErrno keep;
-  Buffer buffer;
+  static constinit std::array<char, 16 * kKiB> buffer{};  // for one write, so that processes' reports do not mix
   Output out(buffer, [](void*, std::string_view bytes) { return os::write_all(os::kStandardError, bytes); });
   (settings.stats == StatsFormat::kJson ? stats::write_json : stats::write_summary)(out, look(Depth::kPages));
   out.flush();

@@ -23,11 +23,9 @@ using namespace arena;  // NOLINT(google-build-using-namespace): the exported na
   inspect::start();
 }
 
-void* reallocate(void* pointer, size_t size, uintptr_t caller) {
-  if (pointer == nullptr) return fast::allocate(size, [&] { return api::allocate_plain(size, caller); });
-  if (size != 0) return api::resize(pointer, size, caller);
-  api::free(pointer);
-  return nullptr;
+[[gnu::always_inline]] inline void* reallocate(void* pointer, size_t size, uintptr_t caller) {
+  if (pointer == nullptr) return fast::allocate(size, [=] { return api::allocate_plain(size, caller); });
+  return api::resize(pointer, size, caller);
 }
 
 }  // namespace
@@ -50,7 +48,7 @@ ARENA_API void* calloc(size_t count, size_t size) ARENA_LIBC {
     const auto [block, is_zero] = fast::allocate(class_of(bytes));
     if (block != 0) return is_zero ? pointer_to(block) : std::memset(pointer_to(block), 0, bytes);
   }
-  return api::allocate(bytes, ARENA_CALLER, kBlockAlignment, large::Fill::kZero);
+  return api::allocate(bytes, ARENA_CALLER, kBlockAlignment, Fill::kZero);
 }
 
 ARENA_API void* realloc(void* pointer, size_t size) ARENA_LIBC { return reallocate(pointer, size, ARENA_CALLER); }
@@ -86,6 +84,9 @@ ARENA_API void* pvalloc(size_t size) ARENA_LIBC {
 }
 
 ARENA_API size_t malloc_usable_size(void* pointer) ARENA_LIBC {
+  if (const size_t bytes = fast::block_bytes_at(address_of(pointer)); bytes != 0) [[likely]] {
+    return bytes;
+  }
   return pointer == nullptr ? 0 : api::usable_size(pointer);
 }
 

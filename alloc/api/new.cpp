@@ -4,7 +4,6 @@
 
 #include "api/calls.hpp"
 #include "api/cxx_runtime.hpp"
-#include "api/unsampled.hpp"
 #include "designs/fast_path.hpp"
 
 // Weak, so that a program's own operator wins over the static library's.
@@ -37,20 +36,23 @@ template <typename Function>
   return __builtin_expect(static_cast<long>(own == bound), 1) != 0;
 }
 
-[[gnu::noinline]] void* allocate_or_throw(size_t size, uintptr_t caller, size_t alignment) {
+void* try_allocate(size_t size, uintptr_t caller, size_t alignment) {
+  return std::has_single_bit(alignment) ? api::allocate_aligned(size, caller, alignment) : nullptr;
+}
+
+// After an attempt has failed.
+[[gnu::cold, gnu::noinline]] void* retry_or_throw(size_t size, uintptr_t caller, size_t alignment) {
   for (;;) {
-    if (std::has_single_bit(alignment)) {
-      if (void* block = api::allocate_aligned(size, caller, alignment)) return block;
-    }
     const std::new_handler handler = cxx_runtime::get_new_handler();
     if (handler == nullptr) cxx_runtime::throw_bad_alloc();
     handler();
+    if (void* block = try_allocate(size, caller, alignment)) return block;
   }
 }
 
 [[gnu::noinline]] void* allocate_after_miss(size_t size, uintptr_t caller) {
-  const auto general = [&] { return allocate_or_throw(size, caller, kBlockAlignment); };
-  return profile::is_on ? api::allocate_unsampled(size, general) : general();
+  void* block = api::allocate_plain(size, caller);
+  return block != nullptr ? block : retry_or_throw(size, caller, kBlockAlignment);
 }
 
 [[gnu::always_inline]] inline void* allocate(size_t size) {
@@ -66,7 +68,7 @@ template <typename Otherwise>
 [[gnu::always_inline]] inline void* allocate_or_null(bool forms_are_ours, size_t size, size_t alignment,
                                                      Otherwise otherwise) {
   if (forms_are_ours) {
-    void* block = std::has_single_bit(alignment) ? api::allocate_aligned(size, ARENA_CALLER, alignment) : nullptr;
+    void* block = try_allocate(size, ARENA_CALLER, alignment);
     if (block != nullptr || cxx_runtime::get_new_handler() == nullptr) return block;
   }
   return otherwise();
@@ -91,7 +93,8 @@ bool delete_array_is_ours() { return delete_is_ours() && is_ours(arena_own_delet
 ARENA_OPERATOR void* operator new(size_t size) { return allocate(size); }
 
 ARENA_OPERATOR void* operator new(size_t size, align_val_t alignment) {
-  return allocate_or_throw(size, ARENA_CALLER, static_cast<size_t>(alignment));
+  void* block = try_allocate(size, ARENA_CALLER, static_cast<size_t>(alignment));
+  return block != nullptr ? block : retry_or_throw(size, ARENA_CALLER, static_cast<size_t>(alignment));
 }
 
 ARENA_OPERATOR void operator delete(void* pointer) noexcept { release(pointer); }

@@ -11,18 +11,6 @@
 namespace arena::blocks {
 namespace {
 
-// Memory or address space that lies free elsewhere may be just what is missing.
-template <typename Attempt>
-auto with_second_try(size_t size, Attempt attempt) {
-  lifecycle::note_allocation();
-  auto result = attempt();
-  if (!result && size < bit(os::kAddressBits - 1)) [[unlikely]] {
-    upkeep::make_room();
-    result = attempt();
-  }
-  return result;
-}
-
 [[gnu::noinline]] void free_large(Span& span) {
   const LargeBlock& block = LargeBlock::of(span);
   const bool is_plain = block.sample == nullptr && block.private_heap == nullptr && span.is(SpanKind::kLarge);
@@ -39,22 +27,24 @@ auto with_second_try(size_t size, Attempt attempt) {
 
 }  // namespace
 
-uintptr_t allocate(size_t size, size_t alignment, large::Fill fill) {
+uintptr_t allocate(size_t size, size_t alignment, Fill fill) {
   const std::optional<SizeClass> size_class = class_for(size, alignment);
   if (!size_class) {
     const Span* span = allocate_large(size, alignment, fill);
     return span == nullptr ? 0 : span->range.start;
   }
-  return with_second_try(size, [&] {
+  lifecycle::note_allocation();
+  return upkeep::with_second_try(size, [&] {
     const auto [block, is_zero] = design->allocate(*size_class);
-    if (fill == large::Fill::kZero && block != 0 && !is_zero) std::memset(pointer_to(block), 0, size);
+    if (fill == Fill::kZero && block != 0 && !is_zero) std::memset(pointer_to(block), 0, size);
     return block;
   });
 }
 
-Span* allocate_large(size_t size, size_t alignment, large::Fill fill) {
-  return with_second_try(size, [&] {
-    const bool may_be_cached = size <= LargeCache::kLargest && fill == large::Fill::kAnything && alignment <= kGranule;
+Span* allocate_large(size_t size, size_t alignment, Fill fill) {
+  lifecycle::note_allocation();
+  return upkeep::with_second_try(size, [&] {
+    const bool may_be_cached = size <= LargeCache::kLargest && fill == Fill::kAnything && alignment <= kGranule;
     if (ThreadHeap* heap = design->heap_for_large(); heap != nullptr && (may_be_cached || heap->hoards)) {
       const ThreadHeap::Stay stay(*heap);
       if (Span* span = may_be_cached ? heap->large_cache().take(size) : nullptr) return span;
@@ -73,7 +63,7 @@ Span& span_of(uintptr_t block) {
                               : (kind == SpanKind::kLarge || kind == SpanKind::kMapped) && span->range.start == block) {
     return *span;
   }
-  if (kind == SpanKind::kReturning && span->range.start == block) stop_double_free(block);
+  if (kind == SpanKind::kInHand && span->range.start == block) stop_double_free(block);
   // A block's first free may have released its span. The map's entry is then stale, but the marks are not.
   if (marks::any(marks::kResident, Range{block, 1}.outer(kGranule))) stop_double_free(block);
   stop_foreign_pointer(block);

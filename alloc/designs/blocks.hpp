@@ -7,10 +7,10 @@
 namespace arena::blocks {
 
 // 0 if memory ran out. `alignment` is a power of two.
-uintptr_t allocate(size_t size, size_t alignment, large::Fill fill);
+uintptr_t allocate(size_t size, size_t alignment, Fill fill);
 
 // Always in a span of its own. Null if memory ran out.
-Span* allocate_large(size_t size, size_t alignment, large::Fill fill);
+Span* allocate_large(size_t size, size_t alignment, Fill fill);
 
 // The slab that holds this address, or the large block that starts at it. For any other it stops the program.
 Span& span_of(uintptr_t block);

@@ -39,9 +39,26 @@ inline Allocation allocate(SizeClass size_class, Gate& gate = *this_thread.alloc
   return allocation;
 }
 
+// The slab that holds the address, if a thread's heap owns it and free() below would not miss. Else null.
+// Only the owner moves its gate's window, so looking through it needs no entry.
+inline const Slab* slab_at(uintptr_t address) {
+  const Gate& gate = *this_thread.freeing;
+  const size_t position = gate.position_of(address);
+  return gate.admits_position(position) && has_tag(gate.route_at(position)) ? &Slab::of(*gate.span_at(position))
+                                                                            : nullptr;
+}
+
+// The size of that slab's blocks, without reading its record. Else 0.
+inline size_t block_bytes_at(uintptr_t address) {
+  const Gate& gate = *this_thread.freeing;
+  const size_t position = gate.position_of(address);
+  const page_map::Route route = gate.admits_position(position) ? gate.route_at(position) : 0;
+  return has_tag(route) ? shape_of(class_on(route)).block_bytes : 0;
+}
+
 // The ways on from free() below. They leave the gate.
 void free_past_full_bin(uintptr_t block, ThreadHeap& heap);
-void free_elsewhere(uintptr_t block, ThreadHeap& heap, page_map::Route offset);
+void free_not_own(uintptr_t block, ThreadHeap& heap, page_map::Route route);
 
 // Safe for any pointer. It misses on null, on a closed gate, and on what lies outside the gate's window.
 template <typename Miss>
@@ -56,12 +73,21 @@ template <typename Miss>
   ThreadHeap& heap = heap_behind(gate);
   const page_map::Route offset = gate.offset_on(gate.route_at(position));
   if (offset >= kTagStep) [[unlikely]] {
-    return free_elsewhere(block, heap, offset);
+    return free_not_own(block, heap, offset ^ heap.tag);
   }
   if (!heap.bin_at(offset).push(block)) [[unlikely]] {
     return free_past_full_bin(block, heap);
   }
   gate.leave();
+}
+
+// After free() has missed: turns the gate to the pointer's window. True if a second try may do better.
+inline bool turn_to(const void* pointer) {
+  const uintptr_t address = address_of(pointer);
+  Gate& gate = *this_thread.freeing;
+  if (!gate.is_open() || address >= bit(os::kAddressBits) || page_map::leaf_of(address) == nullptr) return false;
+  gate.look_at(address);
+  return true;
 }
 
 }  // namespace arena::fast

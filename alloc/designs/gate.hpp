@@ -70,10 +70,7 @@ class Gate {
   // ---- Visitors, one at a time. `fences` counts their calls of os::fence_all_threads(). ----
 
   void close(uint32_t fences) {
-    if (!lock_.try_lock()) return;  // the owner is opening it
-    if (is_open()) closed_at_ = fences;
-    set_limits(0, 0);
-    lock_.unlock();
+    if (try_bar(fences)) lock_.unlock();  // else the owner is opening it
   }
 
   [[nodiscard]] bool needs_fence(uint32_t fences) const { return closed_at_ == fences; }

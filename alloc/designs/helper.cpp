@@ -2,6 +2,7 @@
 
 #include "designs/thread.hpp"
 #include "designs/upkeep.hpp"
+#include "os/symbols.hpp"
 #include "os/thread.hpp"
 #include "spans/spans.hpp"
 

@@ -42,11 +42,4 @@ inline constinit LockedHeap global_heap;
 // Held to add to a list of heaps, or to take a thread's heap from the spare ones.
 inline constinit os::Lock<os::Rank::kRegistry> registry_lock;
 
-// Frees a block of a locked heap whose slabs never change hands.
-inline void free_under_lock(Slab& slab, uintptr_t block) {
-  auto& heap = static_cast<LockedHeap&>(*slab.owner.load(kAcquire));
-  const os::Guard guard(heap.lock);
-  heap.free(slab, block);
-}
-
 }  // namespace arena

@@ -9,9 +9,13 @@ Allocation allocate(SizeClass size_class) {
   return global_heap.allocate(size_class);
 }
 
+void free(Slab& slab, uintptr_t block) {
+  const os::Guard guard(global_heap.lock);
+  global_heap.free(slab, block);
+}
+
 }  // namespace
 
-constinit const Design kOneLockDesign{allocate, free_under_lock, []() -> ThreadHeap* { return nullptr; },
-                                      [](ThreadHeap&) {}};
+constinit const Design kOneLockDesign{allocate, free, []() -> ThreadHeap* { return nullptr; }, [](ThreadHeap&) {}};
 
 }  // namespace arena

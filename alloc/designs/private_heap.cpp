@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "designs/upkeep.hpp"
 #include "spans/bookkeeping.hpp"
 
 namespace arena {
@@ -42,7 +43,7 @@ void PrivateHeap::reset() {
   }
 }
 
-uintptr_t PrivateHeap::allocate(size_t size, size_t alignment, large::Fill fill) {
+uintptr_t PrivateHeap::allocate(size_t size, size_t alignment, Fill fill) {
   const std::optional<SizeClass> size_class = class_for(size, alignment);
   if (!size_class) return allocate_large(size, alignment, fill);
 
@@ -51,17 +52,22 @@ uintptr_t PrivateHeap::allocate(size_t size, size_t alignment, large::Fill fill)
     collect();
     const ClassShape& shape = shape_of(*size_class);
     const size_t most = std::min(room_for(shape.block_bytes) / shape.block_bytes, kWordBits);
-    if (most != 0) refill(bin, *size_class, shape.cached, most);
+    if (most == 0) return 0;
+    upkeep::with_second_try(size, [&] {
+      refill(bin, *size_class, shape.cached, most);
+      return !bin.empty();
+    });
   }
   const auto [block, is_zero] = bin.allocate();
-  if (block != 0 && fill == large::Fill::kZero && !is_zero) std::memset(pointer_to(block), 0, size);
+  if (block != 0 && fill == Fill::kZero && !is_zero) std::memset(pointer_to(block), 0, size);
   return block;
 }
 
-uintptr_t PrivateHeap::allocate_large(size_t size, size_t alignment, large::Fill fill) {
+uintptr_t PrivateHeap::allocate_large(size_t size, size_t alignment, Fill fill) {
   if (size > PTRDIFF_MAX) return 0;
   const size_t bytes = align_up(std::max<size_t>(size, 1), os::page_size());
-  Span* span = room_for(bytes) >= bytes ? large::allocate(size, alignment, fill) : nullptr;
+  if (room_for(bytes) < bytes) return 0;
+  Span* span = upkeep::with_second_try(size, [&] { return large::allocate(size, alignment, fill); });
   if (span == nullptr) return 0;
   LargeBlock::of(*span).private_heap = this;
   const os::Guard guard(lock);

@@ -18,7 +18,7 @@ class PrivateHeap : public Heap {
   Allocation allocate_quickly(size_t size) { return bins_[index_of(class_of(size))].allocate(); }
 
   // 0 if memory ran out or the limit was reached.
-  uintptr_t allocate(size_t size, size_t alignment, large::Fill fill);
+  uintptr_t allocate(size_t size, size_t alignment, Fill fill);
 
   // The slab is this heap's.
   void free(Slab& slab, uintptr_t block) {
@@ -42,7 +42,7 @@ class PrivateHeap : public Heap {
   PrivateHeap* next = nullptr;  // among the spare ones
 
  private:
-  uintptr_t allocate_large(size_t size, size_t alignment, large::Fill fill);
+  uintptr_t allocate_large(size_t size, size_t alignment, Fill fill);
   void collect();
   [[nodiscard]] size_t room() const;
   size_t room_for(size_t bytes);

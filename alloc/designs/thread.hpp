@@ -12,7 +12,7 @@ inline constinit Gate gate_of_new_threads;
 
 // Set at start, before any thread has a heap.
 inline constinit bool divert_all_allocations = false;
-inline constinit bool divert_all_frees = false;
+inline constinit bool divert_all_calls = false;
 inline constinit bool delete_is_all_ours = false;
 
 // Initial-exec storage is scarce when the library arrives by dlopen, so this stays near 100 bytes.
@@ -26,7 +26,8 @@ struct Thread {
   // Where the fast paths go: the heap's gate, or `dead_end` to divert every call to the slow path.
   Gate* allocating = &gate_of_new_threads;
   Gate* freeing = &gate_of_new_threads;
-  Gate* deleting = &gate_of_new_threads;  // for sized delete; see api/new.cpp
+  Gate* deleting = &gate_of_new_threads;   // for sized delete; see api/new.cpp
+  Gate* unsampled = &gate_of_new_threads;  // for an allocation that only the heap profile had to see
 
   ThreadHeap* heap = nullptr;
   LockedHeap* arena = nullptr;  // the last one used, in `arenas`
@@ -42,9 +43,10 @@ struct Thread {
 
   // Call after a change of `heap` or of what is diverted.
   void connect() {
-    allocating = heap == nullptr || is_watched || divert_all_allocations || clock_looks != 0 ? &dead_end : heap;
-    freeing = heap == nullptr || is_watched || divert_all_frees ? &dead_end : heap;
+    freeing = heap == nullptr || is_watched || divert_all_calls ? &dead_end : heap;
     deleting = delete_is_all_ours ? freeing : &dead_end;
+    unsampled = clock_looks == 0 ? freeing : &dead_end;
+    allocating = divert_all_allocations ? &dead_end : unsampled;
   }
 };
 

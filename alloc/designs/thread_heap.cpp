@@ -13,6 +13,8 @@ void ThreadHeap::free(Slab& slab, uintptr_t block) {
     put(slab, block);
     sweep_if_due();
   } else if (owner.kind == HeapKind::kThread) {
+    slab.check_block(block);
+    if (outbox_.try_gather(block, slab.size_class) || try_keep(block, slab.size_class)) return;
     outbox_.add(block, slab, owner, delivery::send);
   } else {
     delivery::deliver(slab, slab.run_of(block));
@@ -37,7 +39,13 @@ void ThreadHeap::collect() {
 }
 
 void ThreadHeap::flush() {
-  for (Bin& each : bins_) each.flush([this](Slab& slab, Run run) { take_back(slab, run); });
+  for (Bin& each : bins_) {
+    each.flush([this](Slab& slab, Run run) {
+      Heap& owner = *slab.owner.load(kAcquire);
+      if (&owner == this || owner.kind != HeapKind::kThread) return take_back(slab, run);
+      outbox_.add(run, slab, owner, delivery::send);
+    });
+  }
   outbox_.flush(delivery::send);
   large_cache_.flush();
 }

@@ -55,6 +55,15 @@ class ThreadHeap : public Gate, public Heap {
   // Any block but a private heap's.
   void free(Slab& slab, uintptr_t block);
 
+  // Keeps another thread's block for this one's next allocation, if the bin has room: it is in this core's cache, and
+  // need not travel. A bin has none until its first refill, so a thread that only frees keeps nothing. Blocks under a
+  // cache line always go home, or two threads would soon be writing to one line.
+  bool try_keep(uintptr_t block, SizeClass size_class) {
+    if (hoards || size_class < class_of(kCacheLine) || !bin(size_class).push(block)) return false;
+    note_remote_frees(1);
+    return true;
+  }
+
   // A program that frees more than its bins hold is tearing a structure down, often in the order of its addresses but
   // in several size classes at once, which the processor's prefetcher cannot follow. So we fetch the block that it is
   // about to read, a few strides on.

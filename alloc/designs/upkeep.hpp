@@ -4,6 +4,7 @@
 
 #include <cstddef>
 
+#include "os/memory.hpp"
 #include "os/sync.hpp"
 
 namespace arena::upkeep {
@@ -24,5 +25,16 @@ size_t trim();
 
 // Trims, and gives up free address space too.
 void make_room();
+
+// Memory or address space that lies free elsewhere may be just what a failed attempt to allocate was missing.
+template <typename Attempt>
+auto with_second_try(size_t size, Attempt attempt) {
+  auto result = attempt();
+  if (!result && size < bit(os::kAddressBits - 1)) [[unlikely]] {
+    make_room();
+    result = attempt();
+  }
+  return result;
+}
 
 }  // namespace arena::upkeep

@@ -1,4 +1,4 @@
-// The one atomic type, so that a model checker can put a header of its own in this one's place.
+// The one atomic type and its orderings.
 #pragma once
 
 #include <atomic>

@@ -4,7 +4,7 @@
 
 namespace arena::os {
 
-// No function of this layer changes errno: free must leave it alone, and the api layer sets it on failure.
+// Only files.hpp lets errno change: free must leave it alone, and the api layer sets it on failure.
 class KeepErrno {
  public:
   KeepErrno() = default;

@@ -43,7 +43,7 @@ class BasicMutex {
   Atomic<uint32_t> state_{kFree};
 };
 
-// Longer spins save futex calls while the holder runs, and waste the core when it was preempted. The bench's `locks`
+// Longer spins save futex calls while the holder runs, and waste the core when it was preempted. The bench's `spins`
 // workload measures both.
 inline constexpr unsigned kSpinCount = 100;
 

@@ -55,7 +55,10 @@ size_t pages_by_pagemap(Range range) {
 
 size_t resident_bytes(Range range) {
   const KeepErrno keep;
-  const bool is_filtered = prctl(PR_GET_SECCOMP) > 0;  // asked each time: a program may install a filter late
+  // Asked each time: a program may install a filter late. EINVAL means a kernel without them; a filter may refuse
+  // prctl.
+  const int mode = prctl(PR_GET_SECCOMP);
+  const bool is_filtered = mode > 0 || (mode < 0 && errno != EINVAL);
   return (is_filtered ? pages_by_pagemap(range) : pages_by_mincore(range)) * page_size();
 }
 

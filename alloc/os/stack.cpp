@@ -8,7 +8,6 @@
 #include "os/atomic.hpp"
 #include "os/keep_errno.hpp"
 #include "os/symbols.hpp"
-#include "os/thread.hpp"
 
 #ifdef __GLIBC__
 #include <execinfo.h>

@@ -1,10 +1,12 @@
 #include "os/symbols.hpp"
 
 #include <link.h>
+#include <sys/auxv.h>
 
 #include <cstring>
 
 #include "base/range.hpp"
+#include "os/keep_errno.hpp"
 
 namespace arena::os {
 namespace {
@@ -85,6 +87,19 @@ void* find_function(const char* name) {
   Search search{name, nullptr};
   dl_iterate_phdr(search_library, &search);
   return search.found;
+}
+
+bool is_in_loader(uintptr_t code) {
+  const KeepErrno keep;
+  const uintptr_t base = getauxval(AT_BASE);
+  if (base == 0) return false;
+  const auto* file = pointer_to<const ElfW(Ehdr)>(base);
+  const auto* segments = pointer_to<const ElfW(Phdr)>(base + file->e_phoff);
+  for (size_t i = 0; i < file->e_phnum; ++i) {
+    const Range segment{base + segments[i].p_vaddr, segments[i].p_memsz};
+    if (segments[i].p_type == PT_LOAD && segment.contains(code)) return true;
+  }
+  return false;
 }
 
 }  // namespace arena::os

@@ -1,6 +1,8 @@
-// Finding a function of the C++ runtime among the loaded libraries. dlsym would miss one that was opened with
+// Looking at the loaded libraries. dlsym would miss a C++ runtime that was opened with
 // RTLD_LOCAL, and dlopen allocates, while this is needed when memory has run out.
 #pragma once
+
+#include <cstdint>
 
 namespace arena::os {
 
@@ -9,5 +11,8 @@ void* find_function(const char* name);
 
 // The same in the first that defines both it and _Unwind_Backtrace.
 void* find_in_unwinder(const char* name);
+
+// Whether code at this address belongs to the dynamic loader, whose tables pthread_create reads.
+bool is_in_loader(uintptr_t code);
 
 }  // namespace arena::os

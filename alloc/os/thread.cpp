@@ -1,11 +1,8 @@
 #include "os/thread.hpp"
 
-#include <link.h>
-#include <sys/auxv.h>
-
 #include <csignal>
 
-#include "base/range.hpp"
+#include "base/bits.hpp"
 #include "os/keep_errno.hpp"
 
 // Weak, because only glibc has them.
@@ -69,19 +66,6 @@ void join_thread(pthread_t thread) {
 void name_thread(const char* name) { pthread_setname_np(pthread_self(), name); }
 
 bool is_only_thread() { return &__libc_single_threaded != nullptr && __libc_single_threaded != 0; }
-
-bool is_in_loader(uintptr_t code) {
-  const KeepErrno keep;
-  const uintptr_t base = getauxval(AT_BASE);
-  if (base == 0) return false;
-  const auto* file = pointer_to<const ElfW(Ehdr)>(base);
-  const auto* segments = pointer_to<const ElfW(Phdr)>(base + file->e_phoff);
-  for (size_t i = 0; i < file->e_phnum; ++i) {
-    const Range segment{base + segments[i].p_vaddr, segments[i].p_memsz};
-    if (segments[i].p_type == PT_LOAD && segment.contains(code)) return true;
-  }
-  return false;
-}
 
 void lock_streams() { call_if_present(_IO_list_lock); }
 void unlock_streams_in_parent() { call_if_present(_IO_list_unlock); }

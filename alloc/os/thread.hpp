@@ -30,9 +30,6 @@ void name_thread(const char* name);
 // True only if libc knows that the process has never had a second thread.
 bool is_only_thread();
 
-// Whether code at this address belongs to the dynamic loader, whose tables pthread_create reads.
-bool is_in_loader(uintptr_t code);
-
 // glibc's fork takes the lock on its list of streams after all handlers have run, and that lock's holder may wait for
 // a thread that is inside malloc. So ours take it first, as glibc's own malloc does.
 void lock_streams();

@@ -90,7 +90,7 @@ class Writer {
   }
 
   static void add_once(std::span<Location> table, uintptr_t address) {
-    size_t index = (address * 0x9e3779b97f4a7c15) >> (kWordBits - highest_bit(table.size()));
+    size_t index = (address * kGoldenRatio) >> (kWordBits - highest_bit(table.size()));
     while (table[index].address != 0 && table[index].address != address) index = (index + 1) & (table.size() - 1);
     table[index].address = address;
   }

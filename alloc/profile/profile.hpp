@@ -16,7 +16,7 @@ inline constinit bool is_on = false;
 uint64_t choose(size_t size, uintptr_t caller);
 
 // A new block in a span of its own, with the usable size that it would have had unsampled. 0 if memory ran out.
-uintptr_t allocate_apart(size_t size, size_t alignment, large::Fill fill);
+uintptr_t allocate_apart(size_t size, size_t alignment, Fill fill);
 
 // Makes the large block a sample that stands for `weight` bytes.
 void record(Span& span, size_t size, uint64_t weight, uintptr_t caller);

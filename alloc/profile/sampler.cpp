@@ -20,8 +20,7 @@ constinit Atomic<uint64_t> random_state{0};
 
 // SplitMix64. Its state is a counter, so threads can share it.
 uint64_t random_below(uint64_t limit) {
-  constexpr uint64_t kStep = 0x9e3779b97f4a7c15;
-  uint64_t value = random_state.fetch_add(kStep, kRelaxed);
+  uint64_t value = random_state.fetch_add(kGoldenRatio, kRelaxed);
   value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9;
   value = (value ^ (value >> 27)) * 0x94d049bb133111eb;
   return (value ^ (value >> 31)) % limit;

@@ -36,7 +36,7 @@ uint64_t choose(size_t size, uintptr_t caller) {
   return weigh(size);
 }
 
-uintptr_t allocate_apart(size_t size, size_t alignment, large::Fill fill) {
+uintptr_t allocate_apart(size_t size, size_t alignment, Fill fill) {
   Span* span = blocks::allocate_large(size, alignment, fill);
   if (span == nullptr) return 0;
   if (const std::optional<SizeClass> size_class = class_for(size, alignment)) {

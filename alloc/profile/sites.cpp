@@ -31,7 +31,7 @@ bool prepare_sites() {
 // Two threads may add the same stack at once. pprof sums such twins.
 Site* site_of(std::span<const uintptr_t> stack) {
   uint64_t hash = 0;
-  for (const uintptr_t address : stack) hash = (std::rotl(hash, 23) ^ address) * 0x9e3779b97f4a7c15;
+  for (const uintptr_t address : stack) hash = (std::rotl(hash, 23) ^ address) * kGoldenRatio;
   Atomic<Site*>& bucket = buckets[hash >> (kWordBits - kBucketBits)];
   for (Site* site = bucket.load(kAcquire); site != nullptr; site = site->same_bucket) {
     if (std::ranges::equal(site->stack(), stack)) return site;

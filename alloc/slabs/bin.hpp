@@ -107,6 +107,9 @@ inline size_t small_bin_offset(size_t size) {
   return rounded * (sizeof(Bin) / kBlockAlignment);
 }
 
+// Only the slabs of threads' heaps and of arenas have one.
+constexpr bool has_tag(page_map::Route route) { return route >= kTagStep; }
+
 constexpr SizeClass class_on(page_map::Route route) { return static_cast<SizeClass>(route % kTagStep / sizeof(Bin)); }
 
 }  // namespace arena

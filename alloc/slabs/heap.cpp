@@ -17,14 +17,14 @@ constexpr size_t kShrinkingBytes = kMiB;
 
 // In a forked child, filling the gaps between the parent's blocks would copy a page for each few blocks.
 bool is_parents(const Slab& slab) {
-  return slab.generation != current_generation.load(kRelaxed) && slab.used > slab.shape().blocks / 8;
+  return slab.generation != current_generation.load(kRelaxed) && slab.used > slab.blocks() / 8;
 }
 
 // A class that is little used keeps reusing its first blocks. Were those all at the start of a page, they would compete
 // for one set of the processor's cache, so each class starts five cache lines further on than the one before.
-size_t blocks_to_skip(SizeClass size_class) {
-  const size_t offset = index_of(size_class) * 5 * kCacheLine % Slab::kPageUnit;
-  return std::min(shape_of(size_class).index_at(offset), kWordBits / 2);
+size_t blocks_to_skip(const Slab& slab) {
+  const size_t offset = index_of(slab.size_class) * 5 * kCacheLine % Slab::kPageUnit;
+  return std::min(slab.shape().index_at(offset), kWordBits / 2);
 }
 
 }  // namespace
@@ -35,8 +35,8 @@ void Heap::refill(Bin& bin, SizeClass size_class, size_t room, size_t most) {
   has_refilled = true;
   const bool is_zero = (slab->zero_words & bit(lowest_bit(slab->filled_words))) != 0;
   const size_t used_before = slab->used;
-  const bool is_first = used_before == 0 && expected_contents(size_class) == spans::Contents::kFewBlocks;
-  const Run run = slab->take(most, is_first ? blocks_to_skip(size_class) : 0);
+  const bool is_first = used_before == 0 && slabs_in_use_[index_of(size_class)] == 1;
+  const Run run = slab->take(most, is_first ? blocks_to_skip(*slab) : 0);
   bin.refill(run, is_zero, slab->shape(), room);
 
   const size_t bytes = (slab->used - used_before) * slab->shape().block_bytes;
@@ -45,16 +45,16 @@ void Heap::refill(Bin& bin, SizeClass size_class, size_t room, size_t most) {
   if (slab->absent_pages != 0) page_reserve_.note_needed(slab->touch(run));
   slab->tick = current_tick.load(kRelaxed);
   slab->generation = current_generation.load(kRelaxed);
-  if (slab->filled_words != 0) return;
-  move(*slab, SlabState::kFull);
-  if (index_of(size_class) < kSmallClasses) filled_classes_ |= bit(index_of(size_class));
+  if (slab->filled_words == 0) move(*slab, SlabState::kFull);
 }
 
-spans::Contents Heap::expected_contents(SizeClass size_class) const {
-  const size_t index = index_of(size_class);
-  if (index < kSmallClasses && (filled_classes_ & bit(index)) == 0) return spans::Contents::kFewBlocks;
-  const bool is_small = shape_of(size_class).block_bytes <= 2 * Slab::kPageUnit;
-  return is_small ? spans::Contents::kSmallBlocks : spans::Contents::kLargeBlocks;
+bool Heap::is_starting(SizeClass size_class) const { return slabs_in_use_[index_of(size_class)] < kStarterSlabs; }
+
+// One of the other size serves too, since its pages are resident already.
+Span* Heap::empty_slab_for(SizeClass size_class) const {
+  Span* starter = empty_[shape_of(size_class).starter_granules].front();
+  Span* usual = empty_[shape_of(size_class).granules].front();
+  return usual == nullptr || (starter != nullptr && is_starting(size_class)) ? starter : usual;
 }
 
 // A slab with room, at the front of the recent ones.
@@ -69,7 +69,7 @@ Slab* Heap::choose_slab(SizeClass size_class) {
   slab = reuse_empty(size_class);
   if (slab == nullptr) slab = take_new(size_class);
   if (slab == nullptr) return nullptr;
-  unswept_bytes_ += slab->shape().capacity_bytes();
+  unswept_bytes_ += slab->capacity_bytes();
   enlist(*slab, SlabState::kRecent);
   return slab;
 }
@@ -81,7 +81,7 @@ Slab* Heap::slab_with_room(SizeClass size_class) const {
 }
 
 Slab* Heap::reuse_empty(SizeClass size_class) {
-  Span* span = empty_[shape_of(size_class).granules].front();
+  Span* span = empty_slab_for(size_class);
   if (span == nullptr) return nullptr;
   Slab& slab = Slab::of(*span);
   delist(slab);
@@ -94,17 +94,18 @@ Slab* Heap::reuse_empty(SizeClass size_class) {
 
 Slab* Heap::take_new(SizeClass size_class) {
   const ClassShape& shape = shape_of(size_class);
-  make_way_for(shape.slab_bytes());
-  const spans::Contents contents = expected_contents(size_class);
-  auto [span, resident] = spans::take({.bytes = shape.slab_bytes(), .kind = SpanKind::kSlab, .contents = contents});
+  const size_t bytes = (is_starting(size_class) ? shape.starter_granules : shape.granules) * kGranule;
+  make_way_for(bytes);
+  const auto contents =
+      shape.block_bytes <= 2 * Slab::kPageUnit ? spans::Contents::kSmallBlocks : spans::Contents::kLargeBlocks;
+  auto [span, resident] = spans::take({.bytes = bytes, .kind = SpanKind::kSlab, .contents = contents});
   if (span == nullptr) return nullptr;
-  empty_reserve_.note_needed(shape.slab_bytes());
+  empty_reserve_.note_needed(bytes);
   shed_bytes_ = 0;
 
   // Pages that come in one call take a third less time than a fault for each. In a small heap the unused ends would
   // show.
-  if (!resident && contents == spans::Contents::kSmallBlocks && shape.block_bytes <= kLargestSmall &&
-      used_bytes_ >= kLeastToPopulate) {
+  if (!resident && !is_starting(size_class) && shape.block_bytes <= kLargestSmall && used_bytes_ >= kLeastToPopulate) {
     resident = os::populate(span->range.inner(os::page_size()));
   }
 
@@ -126,7 +127,7 @@ void Heap::on_alarm(Slab& slab) {
     return;
   }
   move(slab, SlabState::kEmpty);
-  unswept_bytes_ = subtract_or_zero(unswept_bytes_, slab.shape().capacity_bytes());
+  unswept_bytes_ = subtract_or_zero(unswept_bytes_, slab.capacity_bytes());
   if (empty_bytes_ > empty_reserve_.size()) shed_empties();
 }
 
@@ -197,7 +198,7 @@ List<Span>& Heap::list_of(const Slab& slab) {
   ClassLists& lists = classes_[index_of(slab.size_class)];
   if (slab.state == SlabState::kRecent) return lists.recent;
   if (slab.state == SlabState::kSwept) return lists.swept;
-  return slab.state == SlabState::kFull ? full_ : empty_[slab.shape().granules];
+  return slab.state == SlabState::kFull ? full_ : empty_[slab.span().range.bytes / kGranule];
 }
 
 // The alarm is set for the next free that changes the slab's state.
@@ -209,12 +210,17 @@ void Heap::enlist(Slab& slab, SlabState state) {
     empty_bytes_ += slab.span().range.bytes;
     list_of(slab).push_front(slab.span());
   } else {
+    ++slabs_in_use_[index_of(slab.size_class)];
     list_of(slab).push_back(slab.span());
   }
 }
 
 void Heap::delist(Slab& slab) {
-  if (slab.state == SlabState::kEmpty) empty_bytes_ -= slab.span().range.bytes;
+  if (slab.state == SlabState::kEmpty) {
+    empty_bytes_ -= slab.span().range.bytes;
+  } else {
+    --slabs_in_use_[index_of(slab.size_class)];
+  }
   list_of(slab).remove(slab.span());
 }
 

@@ -32,6 +32,10 @@ enum class Tidiness : uint8_t {
 
 class Heap {
  public:
+  // Most classes of most heaps hold a few blocks, so their first slabs are small. More of those would cost a busy class
+  // trips to the spans; fewer would leave more of a modest one's last slab unused.
+  static constexpr size_t kStarterSlabs = 4;
+
   constexpr Heap() = default;
   constexpr Heap(HeapKind heap_kind, page_map::Route heap_tag) : kind(heap_kind), tag(heap_tag) {}
 
@@ -39,7 +43,7 @@ class Heap {
 
   // Whether a refill can do without a new span.
   [[nodiscard]] bool has_room(SizeClass size_class) const {
-    return slab_with_room(size_class) != nullptr || !empty_[shape_of(size_class).granules].empty();
+    return slab_with_room(size_class) != nullptr || empty_slab_for(size_class) != nullptr;
   }
 
   // Moves up to `most` blocks into the empty bin, which will accept `room` freed ones. None if memory ran out.
@@ -133,7 +137,8 @@ class Heap {
   void route(const Slab& slab) const;
 
   Slab* choose_slab(SizeClass size_class);
-  [[nodiscard]] spans::Contents expected_contents(SizeClass size_class) const;
+  [[nodiscard]] bool is_starting(SizeClass size_class) const;
+  [[nodiscard]] Span* empty_slab_for(SizeClass size_class) const;
   Slab* reuse_empty(SizeClass size_class);
   Slab* take_new(SizeClass size_class);
   void release(Slab& slab);
@@ -147,7 +152,6 @@ class Heap {
   size_t unswept_bytes_ = 0;  // freed into slabs that are still in use, and not taken again
   size_t sweep_at_ = 0;
   size_t empty_bytes_ = 0;
-  uint64_t filled_classes_ = 0;  // a bit for each small class that has filled a slab
   Atomic<uint64_t> remote_frees_{0};
   size_t shed_bytes_ = 0;  // since the heap last grew or was swept
 
@@ -158,6 +162,7 @@ class Heap {
   List<Span> full_;
   std::array<List<Span>, kMostSlabGranules + 1> empty_{};  // by size, the newest in front
   std::array<ClassLists, kClasses> classes_{};
+  std::array<uint32_t, kClasses> slabs_in_use_{};
 };
 
 }  // namespace arena

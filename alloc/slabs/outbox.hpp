@@ -12,26 +12,35 @@ namespace arena {
 class Outbox {
  public:
   // Adds the block if it belongs to the run being gathered for this class, which needs no look at its slab.
-  bool try_add(uintptr_t block, SizeClass size_class) {
+  bool try_gather(uintptr_t block, SizeClass size_class) {
     Gathering& gathering = gatherings_[index_of(size_class)];
     const size_t offset = block - gathering.run.base;
     if (offset >= gathering.bytes) return false;
     const ClassShape& shape = shape_of(size_class);
     const size_t index = shape.index_at(offset);
-    if (index * shape.block_bytes != offset || (gathering.run.blocks & bit(index)) != 0) return false;  // add() stops
+    if (index * shape.block_bytes != offset) [[unlikely]] {
+      stop_foreign_pointer(block);
+    }
+    if ((gathering.run.blocks & bit(index)) != 0) [[unlikely]] {
+      stop_double_free(block);
+    }
     gathering.run.blocks |= bit(index);
     return true;
   }
 
   template <typename Send>
   void add(uintptr_t block, const Slab& slab, Heap& owner, Send send) {
-    if (try_add(block, slab.size_class)) return;
+    if (try_gather(block, slab.size_class)) return;
     const ClassShape& shape = slab.shape();
     const Run run = slab.run_of(block);
-    Gathering& gathering = gatherings_[index_of(slab.size_class)];
-    if (run.base == gathering.run.base) stop_double_free(block);
-    const size_t bytes = std::min(kWordBits * shape.block_bytes, slab.start() + shape.capacity_bytes() - run.base);
-    pack(std::exchange(gathering, {run, bytes, &owner}), shape, send);
+    const size_t bytes = std::min(kWordBits * shape.block_bytes, slab.start() + slab.capacity_bytes() - run.base);
+    pack(std::exchange(gatherings_[index_of(slab.size_class)], {run, bytes, &owner}), shape, send);
+  }
+
+  // A run that will not grow.
+  template <typename Send>
+  void add(Run run, const Slab& slab, Heap& owner, Send send) {
+    pack({run, 0, &owner}, slab.shape(), send);
   }
 
   template <typename Send>
@@ -44,8 +53,6 @@ class Outbox {
     for (Addressed& addressed : chains_) dispatch(addressed, send);
     in_use_ = false;
   }
-
-  [[nodiscard]] bool empty() const { return !in_use_; }
 
  private:
   // Longer chains need fewer atomic operations, and keep memory from its owner for longer.
@@ -70,7 +77,7 @@ class Outbox {
   void pack(const Gathering& gathering, const ClassShape& shape, Send send) {
     in_use_ = true;
     if (gathering.owner == nullptr) return;
-    Addressed& addressed = chains_[(address_of(gathering.owner) * 0x9e3779b97f4a7c15) >> (kWordBits - kChainBits)];
+    Addressed& addressed = chains_[(address_of(gathering.owner) * kGoldenRatio) >> (kWordBits - kChainBits)];
     if (addressed.owner != gathering.owner) dispatch(addressed, send);
     addressed.owner = gathering.owner;
     addressed.chain.add(gathering.run, shape.block_bytes);

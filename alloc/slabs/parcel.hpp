@@ -45,7 +45,7 @@ class Chain {
   static constexpr size_t kBitsOffset = sizeof(uint64_t);
 
   // The seal is a hash of the bits, so it guards both words.
-  static uint64_t seal_of(uint64_t blocks) { return blocks * 0x9e3779b97f4a7c15; }
+  static uint64_t seal_of(uint64_t blocks) { return blocks * kGoldenRatio; }
 
   uintptr_t first_ = 0;
   uintptr_t last_ = 0;

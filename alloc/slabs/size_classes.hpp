@@ -45,13 +45,11 @@ constexpr std::optional<SizeClass> class_for(size_t size, size_t alignment) {
 
 struct ClassShape {
   uint32_t block_bytes;
-  uint32_t reciprocal;  // 2^32 / block_bytes, rounded up: it turns an offset into an index without a division
-  uint16_t blocks;      // in a slab
-  uint16_t granules;    // in a slab
-  uint16_t cached;      // the most that a bin's list holds
+  uint32_t reciprocal;        // 2^32 / block_bytes, rounded up: it turns an offset into an index without a division
+  uint16_t starter_granules;  // in the first few slabs that a heap has of the class
+  uint16_t granules;          // in the others
+  uint32_t cached;            // the most that a bin's list holds
 
-  [[nodiscard]] constexpr size_t slab_bytes() const { return granules * kGranule; }
-  [[nodiscard]] constexpr size_t capacity_bytes() const { return size_t{blocks} * block_bytes; }
   [[nodiscard]] constexpr size_t index_at(size_t offset) const { return (offset * reciprocal) >> 32; }
 };
 
@@ -81,21 +79,28 @@ constexpr size_t slab_granules(size_t bytes) {
   return best;
 }
 
+// The smallest size of which at most 1/8 is left over.
+constexpr size_t starter_granules(size_t bytes) {
+  size_t granules = 1;
+  while (granules < slab_granules(bytes) && granules * kGranule % bytes > granules * kGranule / 8) ++granules;
+  return granules;
+}
+
 inline constexpr auto kShapes = [] {
   std::array<ClassShape, kClasses> shapes{};
   for (size_t index = 0; index < kClasses; ++index) {
     const size_t bytes = block_bytes(index);
-    const size_t granules = slab_granules(bytes);
     shapes[index] = {static_cast<uint32_t>(bytes), static_cast<uint32_t>(divide_up(bit(32), bytes)),
-                     static_cast<uint16_t>(granules * kGranule / bytes), static_cast<uint16_t>(granules),
-                     static_cast<uint16_t>(std::clamp(kCachedBytes / bytes, kLeastCached, kMostCached))};
+                     static_cast<uint16_t>(starter_granules(bytes)), static_cast<uint16_t>(slab_granules(bytes)),
+                     static_cast<uint32_t>(std::clamp(kCachedBytes / bytes, kLeastCached, kMostCached))};
   }
   return shapes;
 }();
 
 static_assert(kShapes.back().block_bytes == kLargestInSlab);
 static_assert(std::ranges::all_of(kShapes, [](const ClassShape& shape) {
-  return shape.blocks >= 1 && shape.blocks <= kMostBlocks && shape.index_at(shape.capacity_bytes()) == shape.blocks &&
+  return shape.starter_granules * kGranule >= shape.block_bytes &&
+         shape.index_at(shape.granules * kGranule) <= kMostBlocks &&
          kShapes[index_of(class_of(shape.block_bytes))].block_bytes == shape.block_bytes;
 }));
 

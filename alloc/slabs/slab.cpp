@@ -12,18 +12,18 @@ uint32_t units_of(Range offsets) {
 
 // The first block from `index` on that is in use, or the slab's number of blocks.
 size_t next_used(const Slab& slab, size_t index) {
-  for (; index < slab.shape().blocks; index = align_down(index, kWordBits) + kWordBits) {
+  for (; index < slab.blocks(); index = align_down(index, kWordBits) + kWordBits) {
     const uint64_t used = ~slab.bitmap[index / kWordBits] >> (index % kWordBits);
     if (used != 0) return index + lowest_bit(used);
   }
-  return slab.shape().blocks;
+  return slab.blocks();
 }
 
 // One step for each unit at most, however many blocks there are.
 uint32_t units_in_use(const Slab& slab) {
   const ClassShape& shape = slab.shape();
   uint32_t units = 0;
-  for (size_t index = next_used(slab, 0); index < shape.blocks;) {
+  for (size_t index = next_used(slab, 0); index < slab.blocks();) {
     const Range block{index * shape.block_bytes, shape.block_bytes};
     units |= units_of(block);
     index = next_used(slab, std::max(index + 1, shape.index_at(align_up(block.end(), Slab::kPageUnit))));
@@ -35,10 +35,9 @@ uint32_t units_in_use(const Slab& slab) {
 
 void Slab::format(SizeClass new_class) {
   size_class = new_class;
-  const size_t blocks = shape().blocks;
-  const size_t words = divide_up(blocks, kWordBits);
+  const size_t words = divide_up(blocks(), kWordBits);
   std::fill_n(bitmap.begin(), words - 1, ~uint64_t{0});
-  bitmap[words - 1] = bits_between(0, (blocks - 1) % kWordBits);
+  bitmap[words - 1] = bits_between(0, (blocks() - 1) % kWordBits);
   filled_words = static_cast<uint16_t>(bits_between(0, words - 1));
   zero_words = 0;
   used = 0;
@@ -46,13 +45,14 @@ void Slab::format(SizeClass new_class) {
 
 Run Slab::take(size_t most, size_t skipped) {
   const size_t word = lowest_bit(filled_words);
-  uint64_t left = bit(skipped) - 1;
+  uint64_t blocks = bitmap[word] >> skipped << skipped;
   if (most < kWordBits) {
-    for (left = bitmap[word]; most != 0 && left != 0; --most) left &= left - 1;
+    uint64_t beyond = blocks;
+    for (; most != 0 && beyond != 0; --most) beyond &= beyond - 1;
+    blocks ^= beyond;
   }
-  const uint64_t blocks = bitmap[word] ^ left;
-  bitmap[word] = left;
-  if (left == 0) filled_words &= static_cast<uint16_t>(~bit(word));
+  bitmap[word] ^= blocks;
+  if (bitmap[word] == 0) filled_words &= static_cast<uint16_t>(~bit(word));
   zero_words &= static_cast<uint16_t>(~bit(word));
   used = static_cast<uint16_t>(used + count_bits(blocks));
   return {word_base(word), blocks};
@@ -86,11 +86,11 @@ size_t Slab::return_free_pages() {
 
 bool Slab::is_consistent() const {
   size_t free = 0;
-  for (size_t word = 0; word < divide_up(shape().blocks, kWordBits); ++word) {
+  for (size_t word = 0; word < divide_up(blocks(), kWordBits); ++word) {
     if ((bitmap[word] != 0) != ((filled_words & bit(word)) != 0)) return false;
     free += count_bits(bitmap[word]);
   }
-  return free + used == shape().blocks && (used == 0) == (state == SlabState::kEmpty);
+  return free + used == blocks() && (used == 0) == (state == SlabState::kEmpty);
 }
 
 }  // namespace arena

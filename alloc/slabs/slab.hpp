@@ -56,6 +56,8 @@ struct Slab {
   [[nodiscard]] Span& span() const { return Span::around(this); }
   [[nodiscard]] uintptr_t start() const { return span().range.start; }
   [[nodiscard]] const ClassShape& shape() const { return shape_of(size_class); }
+  [[nodiscard]] size_t blocks() const { return shape().index_at(span().range.bytes); }
+  [[nodiscard]] size_t capacity_bytes() const { return blocks() * shape().block_bytes; }
   [[nodiscard]] size_t used_bytes() const { return size_t{used} * shape().block_bytes; }
   [[nodiscard]] uintptr_t word_base(size_t word) const { return start() + word * kWordBits * shape().block_bytes; }
 
@@ -63,7 +65,7 @@ struct Slab {
   [[nodiscard]] size_t block_index(uintptr_t block) const {
     const size_t offset = block - start();
     const size_t index = shape().index_at(offset);
-    if (index * shape().block_bytes != offset || index >= shape().blocks) [[unlikely]] {
+    if (index * shape().block_bytes != offset || offset > span().range.bytes - shape().block_bytes) [[unlikely]] {
       stop_foreign_pointer(block);
     }
     return index;
@@ -80,7 +82,7 @@ struct Slab {
   void format(SizeClass new_class);
 
   // Takes up to `most` blocks from the lowest word that has any. The slab has a free block.
-  // When a whole word of an empty slab is taken, its first `skipped` blocks stay for the next time.
+  // If it is empty, its first `skipped` blocks may stay for the next time.
   Run take(size_t most, size_t skipped = 0);
 
   // Notes that the run's pages will be resident. The result is how many bytes of them are not yet.

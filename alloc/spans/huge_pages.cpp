@@ -1,13 +1,22 @@
 #include "spans/huge_pages.hpp"
 
+#include <algorithm>
+
 #include "settings/settings.hpp"
 #include "spans/marks.hpp"
 
 namespace arena {
 namespace {
 
-// Many threads and size classes fill a chunk slowly, so a probe gets this many looks before another takes its place.
-constexpr size_t kMostLooks = 8;
+// A grant of credit is this multiple of the evidence, and twice all the grants before it, up to a cap. Larger ones mean
+// fewer probes, each as dear as 20 MiB of huge pages, and more waste when a program turns from dense to sparse.
+constexpr size_t kGrantPerEvidence = 8;
+constexpr size_t kMostGrant = 256 * kMiB;
+
+// The next probe is laid while this much credit is left, so that the program has time to touch it.
+constexpr size_t kLead = 32 * kMiB;
+
+bool is_most_of(size_t part, size_t whole) { return part >= whole / 4 * 3; }
 
 bool is_huge(uintptr_t chunk) {
   return page_map::leaf_of(chunk) != nullptr && marks::any(marks::kHuge, {chunk, kChunk});
@@ -18,33 +27,45 @@ bool is_huge(uintptr_t chunk) {
 // With larger base pages a huge page is 32 or 512 MiB, too coarse for this policy.
 bool huge_pages_allowed() { return settings.huge_pages && os::page_size() == 4 * kKiB; }
 
-bool is_dense(Range range) { return os::resident_bytes(range) >= range.bytes / 4 * 3; }
+bool is_dense(Range range) { return is_most_of(os::resident_bytes(range), range.bytes); }
 
-Range HugePages::offer(Range chunks, size_t heap_bytes, Credit credit) {
-  if (!huge_pages_allowed() || heap_bytes < kHugePageThreshold / 2) return {};
-  const bool is_large = heap_bytes >= kHugePageThreshold;
-  if (is_large && credit_ < chunks.bytes && !probe_.empty()) judge_probe(credit);
-  if (probe_.empty()) {
-    probe_ = {chunks.start, kChunk};
-    chunks = Range::between(probe_.end(), chunks.end());
+Range HugePages::offer(Range chunks, const Span& span, size_t heap_bytes) {
+  if (!huge_pages_allowed()) return {};
+  const auto is_low = [&] { return credit_ < chunks.bytes + kLead; };
+  if (heap_bytes >= kHugePageThreshold && is_low()) judge_probes();
+  if (credit_ == 0) earned_ = 0;
+  if (is_low() && (credit_ < chunks.bytes || probes_.front().empty())) {
+    add_probe({chunks.start, kChunk}, span);
+    chunks = Range::between(chunks.start + kChunk, chunks.end());
   }
 
-  chunks.bytes = is_large ? std::min(chunks.bytes, credit_) : 0;
+  chunks.bytes = std::min(chunks.bytes, credit_);
   if (chunks.empty() || !os::prefer(chunks, os::PageKind::kHuge)) return {};
   credit_ -= chunks.bytes;
   marks::set(marks::kHuge, chunks);
   return chunks;
 }
 
-void HugePages::judge_probe(Credit credit) {
-  if (is_dense(probe_)) {
-    credit_ = last_credit_ = std::clamp(2 * last_credit_, credit.first, credit.most);
-  } else {
-    last_credit_ = 0;
-    if (++failed_looks_ < kMostLooks) return;
+// One slab says little, so its probe takes in those that will follow it in the chunk.
+void HugePages::add_probe(Range chunk, const Span& span) {
+  std::shift_right(probes_.begin(), probes_.end(), 1);
+  probes_.front() = span.is(SpanKind::kSlab) ? chunk : chunk.overlap(span.range);
+}
+
+// A probe that is not touched at all says nothing: a huge page would not be there either.
+void HugePages::judge_probes() {
+  size_t resident = 0;
+  size_t touched = 0;
+  for (const Range probe : probes_) {
+    const size_t bytes = probe.empty() ? 0 : os::resident_bytes(probe);
+    resident += bytes;
+    touched += bytes == 0 ? 0 : probe.bytes;
   }
-  probe_ = {};
-  failed_looks_ = 0;
+  const size_t grant = align_down(std::min(kGrantPerEvidence * resident + 2 * earned_, kMostGrant), kChunk);
+  if (resident == 0 || grant == 0 || !is_most_of(resident, touched)) return;
+  credit_ += grant;
+  earned_ += grant;
+  probes_ = {};
 }
 
 // The whole run of huge chunks goes at once. Advice splits a mapping, and chunk by chunk there would be too many.

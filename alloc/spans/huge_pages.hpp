@@ -1,7 +1,8 @@
 // When to ask for huge pages: once the heap is large, and only on evidence that the program touches what it allocates.
 //
-// Now and then a new chunk is left on small pages as a probe. If most of it turns out to be resident, the chunks that
-// follow get huge pages, twice as many after each probe that passes. That bounds what a wrong guess wastes.
+// The evidence comes from probes, ranges that were handed out on small pages. If most of those turn out to be resident,
+// the heap gets credit for so many bytes of huge pages, and more after each later probe that passes. That bounds what a
+// wrong guess wastes.
 #pragma once
 
 #include "spans/span.hpp"
@@ -19,26 +20,23 @@ bool is_dense(Range range);
 // Used under the spans' lock.
 class HugePages {
  public:
-  // The bytes that get huge pages after a first probe, and after any. More means fewer probes on small pages, and more
-  // waste when a program turns from dense to sparse.
-  struct Credit {
-    size_t first;
-    size_t most;
-  };
+  // `chunks` are free and not resident, and `span` is about to be the first to use them. The result is those that now
+  // get huge pages.
+  Range offer(Range chunks, const Span& span, size_t heap_bytes);
 
-  // `chunks` are free, not resident, and about to be used. The result is the part that now gets huge pages.
-  Range offer(Range chunks, size_t heap_bytes, Credit credit);
+  [[nodiscard]] bool has_credit() const { return credit_ != 0; }
 
   // Must precede returning pages of `range`, or khugepaged would fill them in again. Huge pages that exist stay.
   static void withdraw(Range range);
 
  private:
-  void judge_probe(Credit credit);
+  void add_probe(Range chunk, const Span& span);
+  void judge_probes();
 
-  Range probe_;
-  size_t failed_looks_ = 0;
-  size_t last_credit_ = 0;
+  // The newest first. Several, since a thread may be slow to touch its own.
+  std::array<Range, 4> probes_{};
   size_t credit_ = 0;  // bytes that may still get huge pages
+  size_t earned_ = 0;  // all the credit since the heap last ran out of it for want of evidence
 };
 
 }  // namespace arena

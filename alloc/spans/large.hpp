@@ -21,13 +21,14 @@ struct LargeBlock {
   static LargeBlock& of(Span& span) { return *std::launder(reinterpret_cast<LargeBlock*>(span.use.data())); }
 };
 
-namespace large {
-
+// What a new block of any size is to hold.
 enum class Fill : uint8_t {
   kAnything,
   kZero,
   kGrowing,  // anything, and realloc is growing the block: leave room after it
 };
+
+namespace large {
 
 // The block is at the span's start. Null if memory ran out.
 Span* allocate(size_t size, size_t alignment, Fill fill);

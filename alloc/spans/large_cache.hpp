@@ -8,7 +8,7 @@
 
 namespace arena {
 
-// Blocks in it are kReturning, so that freeing one again is noticed.
+// Blocks in it are kInHand, so that freeing one again is noticed.
 class LargeCache {
  public:
   // Beyond this, touching a block costs so much more than the lock that keeping it from other threads does not pay.
@@ -35,7 +35,7 @@ class LargeCache {
       return large::free(span);
     }
     --room_;
-    span.kind.store(SpanKind::kReturning, kRelaxed);
+    span.kind.store(SpanKind::kInHand, kRelaxed);
     auto* place = std::ranges::find(spans_, nullptr);
     release(std::exchange(place != spans_.end() ? *place : spans_[turn_++ % spans_.size()], &span));
   }

@@ -1,7 +1,7 @@
 // How much freed memory may stay resident without a helper thread to return it later.
 //
 // It starts small. When memory is needed again soon after some was returned, those page faults were wasted, and the
-// reserve grows by as much. So a program whose cycles fit under the cap soon stops paying for its pages.
+// reserve grows by twice as much. So a program whose cycles fit under the cap soon stops paying for its pages.
 #pragma once
 
 #include <algorithm>
@@ -32,7 +32,7 @@ class Reserve {
   void note_needed(size_t bytes) {
     const size_t wasted = std::min(bytes, returned_);
     returned_ -= wasted;
-    proven_ = std::min(proven_ + wasted, cap());
+    proven_ = std::min(proven_ + 2 * wasted, cap());
   }
 
   // Time has passed, in which `unused` bytes of the reserve served nobody.

@@ -14,7 +14,7 @@ size_t unit() { return std::max(kGranule, os::page_size()); }
 // Unmaps the whole pages of a free span. Afterwards `from` may describe anything.
 bool unmap_span(Span& from) {
   const Range range = from.range.inner(unit());
-  Span* span = range.empty() ? nullptr : state.free.cut(from, range, SpanKind::kReturning);
+  Span* span = range.empty() ? nullptr : state.free.cut(from, range, SpanKind::kInHand);
   if (span == nullptr) return false;
   HugePages::withdraw(range);
 
@@ -35,7 +35,7 @@ bool unmap_span(Span& from) {
 bool return_run(Span& from, Range run) {
   run = run.outer(unit()).overlap(from.range);
   const size_t resident = marks::count(marks::kResident, run);
-  Span* span = state.free.cut(from, run, SpanKind::kReturning);
+  Span* span = state.free.cut(from, run, SpanKind::kInHand);
   if (span == nullptr) return false;
 
   // A granule that shares its page with one in use, or that the kernel keeps (mlock), is given up on: it stays written.
@@ -55,6 +55,21 @@ bool return_run(Span& from, Range run) {
 // Whole granules from the start of `run`, enough for `bytes` if one call may return that much.
 Range limited(Range run, size_t bytes) {
   return {run.start, std::min(run.bytes, align_up(std::min(bytes, kLargestReturn), kGranule))};
+}
+
+// The next resident granules to return, of `bytes` or a little more. Whole chunks go first: one that is returned in
+// part stays on small pages, and costs ten times as much to fault in again.
+std::pair<Span*, Range> choose_victim(size_t bytes) {
+  constexpr int kMostLooks = 8;
+  std::pair<Span*, Range> victim;
+  state.free.warm().for_each([&, looks = 0](Span& span) mutable {
+    const Range run = marks::first_run(marks::kResident, span.range.inner(kChunk));
+    if (!run.empty()) victim = {&span, limited(run.outer(kChunk), align_up(bytes, kChunk))};
+    return run.empty() && span.range.bytes >= kChunk && ++looks < kMostLooks;
+  });
+  if (victim.first != nullptr) return victim;
+  Span* span = state.free.warm().largest();
+  return {span, limited(marks::first_run(marks::kResident, span->range), bytes)};
 }
 
 // The bytes that went back to the kernel during `work`, by any thread's hand.
@@ -111,21 +126,18 @@ size_t return_down_to(size_t keep) {
     // The budget ends the loop even if other threads free as fast as this one returns.
     for (size_t budget = subtract_or_zero(state.free.resident_bytes(), keep);
          budget != 0 && state.free.resident_bytes() > keep;) {
-      Span& span = *state.free.warm().largest();
-      const Range run = limited(marks::first_run(marks::kResident, span.range), budget);
-      if (!return_run(span, run)) break;
+      const auto [span, run] = choose_victim(budget);
+      if (!return_run(*span, run)) break;
       budget = subtract_or_zero(budget, run.bytes);
     }
   });
 }
 
-size_t enforce_reserve() {
+void enforce_reserve() {
   const size_t limit = state.reserve.limit();
-  if (state.free.resident_bytes() <= limit || helper_is_running.load(kRelaxed)) return 0;
+  if (state.free.resident_bytes() <= limit || helper_is_running.load(kRelaxed)) return;
   // A little more than is due, or every free from here on would make a system call.
-  const size_t returned = return_down_to(limit - std::min(limit, kReserveFloor) / 2);
-  state.reserve.note_returned(returned);
-  return returned;
+  state.reserve.note_returned(return_down_to(limit - std::min(limit, kReserveFloor) / 2));
 }
 
 bool holds_large_reserve() { return state.free.resident_bytes() > kReserveFloor; }

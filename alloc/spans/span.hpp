@@ -15,9 +15,9 @@ inline constexpr size_t kGranule = 16 * kKiB;
 inline constexpr size_t kChunk = 2 * kMiB;
 
 enum class SpanKind : uint8_t {
-  kUnused,     // the record describes nothing
-  kFree,       // in the free spans
-  kReturning,  // free, but with one thread: in its cache, or while it returns the pages to the kernel
+  kUnused,  // the record describes nothing
+  kFree,    // in the free spans
+  kInHand,  // unused, but with one thread: in its cache, being cut, or on the way to or from the kernel
   kSlab,
   kLarge,   // one block
   kMapped,  // one block in a mapping of its own, aligned to pages only

@@ -43,11 +43,12 @@ class SpanBins {
     return nullptr;
   }
 
-  // Calls `visit` for each span while it returns true.
+  // Calls `visit` for each span, from the bin of the largest on, while it returns true.
   template <typename Visit>
   void for_each(Visit visit) const {
-    for (const List<Span>& list : lists_) {
-      for (const Span* span = list.front(); span != nullptr; span = list.after(*span)) {
+    for (size_t bin = kBins; bin-- > 0;) {
+      const List<Span>& list = lists_[bin];
+      for (Span* span = list.front(); span != nullptr; span = list.after(*span)) {
         if (!visit(*span)) return;
       }
     }

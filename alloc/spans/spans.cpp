@@ -35,7 +35,7 @@ Span* grow(size_t bytes) {
   --state.growing_threads;
   if (chunks.empty()) return nullptr;
 
-  Span* span = page_map::cover(chunks) ? state.free.new_span(chunks, SpanKind::kReturning) : nullptr;
+  Span* span = page_map::cover(chunks) ? state.free.new_span(chunks, SpanKind::kInHand) : nullptr;
   if (span == nullptr) {
     os::unmap(chunks);
     return nullptr;
@@ -64,14 +64,6 @@ Range untouched_chunks(const Span& from, Range part) {
   return Range::between(chunks.start, align_down(marks::find(marks::kResident, chunks, true), kChunk));
 }
 
-// A wrong guess about small blocks costs no more than glibc does, which writes a header before each.
-Range offer_huge_pages(Range chunks, Contents contents) {
-  if (contents == Contents::kFewBlocks) return {};
-  return contents == Contents::kSmallBlocks
-             ? state.huge_for_small_blocks.offer(chunks, state.used_bytes(), {32 * kMiB, 256 * kMiB})
-             : state.huge_for_large_blocks.offer(chunks, state.used_bytes(), {16 * kMiB, 64 * kMiB});
-}
-
 // Puts `part` of the free span `from` to use.
 Taken use(Span& from, Range part, SpanKind kind, Contents contents) {
   const Range chunks = untouched_chunks(from, part);
@@ -84,15 +76,18 @@ Taken use(Span& from, Range part, SpanKind kind, Contents contents) {
   if (cold == 0) return {span, true};
 
   // The first touch of a huge page brings in the free granules around the part too.
-  const Range huge = chunks.empty() ? Range{} : offer_huge_pages(chunks, contents);
+  HugePages& policy = contents == Contents::kSmallBlocks ? state.huge_for_small_blocks : state.huge_for_large_blocks;
+  const Range huge = chunks.empty() ? Range{} : policy.offer(chunks, *span, state.used_bytes());
   if (!huge.empty()) {
     state.free.mark_resident(FreeSpans::ending_at(part.start), huge);
     state.free.mark_resident(FreeSpans::starting_at(part.end()), huge);
   }
 
-  // The heap's resident size is growing. Free pages that did not fit go back now, and do not add to its peak.
+  // The heap's resident size is growing. Free pages that did not fit go back now, and do not add to its peak; but not
+  // from a heap on huge pages, which that would break up.
   state.reserve.note_needed(cold);
-  if (const size_t resident = state.free.resident_bytes(); resident > state.reserve.limit() && huge.empty()) {
+  if (const size_t resident = state.free.resident_bytes();
+      resident > state.reserve.limit() && huge.empty() && !policy.has_credit()) {
     state.reserve.note_returned(return_down_to(std::max(state.reserve.limit(), subtract_or_zero(resident, cold))));
   }
   return {span, cold != part.bytes || !huge.empty()};
@@ -131,7 +126,7 @@ void give(Span& span) {
 bool resize(Span& span, size_t bytes) {
   const os::Guard guard(state.lock);
   if (bytes < span.range.bytes) {
-    Span* tail = state.free.new_span(Range::between(span.range.start + bytes, span.range.end()), SpanKind::kReturning);
+    Span* tail = state.free.new_span(Range::between(span.range.start + bytes, span.range.end()), SpanKind::kInHand);
     if (tail == nullptr) return false;
     span.range.bytes = bytes;
     insert_used(*tail);
@@ -142,7 +137,7 @@ bool resize(Span& span, size_t bytes) {
   const Range more = Range::between(span.range.end(), span.range.start + bytes);
   Span* following = FreeSpans::starting_at(more.start);
   if (following == nullptr || following->range.bytes < more.bytes) return false;
-  Span* added = use(*following, more, SpanKind::kReturning, Contents::kLargeBlocks).span;
+  Span* added = use(*following, more, SpanKind::kInHand, Contents::kLargeBlocks).span;
   if (added == nullptr) return false;
   state.free.drop_span(*added);
   span.range.bytes = bytes;

@@ -1,4 +1,4 @@
-// The spans layer as the layers above see it. Every function takes the layer's one lock.
+// The spans layer as the layers above see it. Whatever changes a span takes the layer's one lock.
 #pragma once
 
 #include "os/lock.hpp"
@@ -9,11 +9,7 @@ namespace arena::spans {
 // ---- Taking and giving (spans.cpp) ----
 
 // Programs touch nearly all of their small blocks and often little of a large one, so huge pages are decided for each.
-enum class Contents : uint8_t {
-  kSmallBlocks,
-  kLargeBlocks,
-  kFewBlocks,  // no sign yet that the span will be filled, so no reason for huge pages
-};
+enum class Contents : uint8_t { kSmallBlocks, kLargeBlocks };
 
 struct Request {
   size_t bytes;  // whole granules
@@ -49,7 +45,7 @@ uintptr_t first_window();
 // their pages have gone back. Both make mappings, of which the kernel allows some 65,000, so it grows with the heap.
 size_t least_mapping();
 
-// Blocks past this size are never kept for reuse.
+// Blocks past this size are not kept for reuse, unless they need more than a page's alignment.
 inline constexpr size_t kLargestSpan = 256 * kMiB;
 
 // Zeroed pages, or null.

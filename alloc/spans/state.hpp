@@ -45,6 +45,6 @@ void insert_used(Span& span);
 size_t return_down_to(size_t keep);
 
 // Returns what passes the reserve, unless a helper thread will.
-size_t enforce_reserve();
+void enforce_reserve();
 
 }  // namespace arena::spans

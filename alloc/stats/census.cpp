@@ -96,13 +96,14 @@ class Counter {
     const Range range = slab.span().range;
     const size_t resident_bytes = resident(range);
     const size_t rest = count_live(slab.used, slab.used_bytes(), resident_bytes);
-    const size_t tail = subtract_or_zero(resident_bytes, slab.shape().capacity_bytes());
+    const size_t tail = subtract_or_zero(resident_bytes, slab.capacity_bytes());
     totals_.rounding_bytes += tail;
     totals_.most_padding_bytes += slab.used * most_padding(slab.size_class);
     free_bytes += rest - tail;
 
     ClassCensus& of_class = census_.classes[index_of(slab.size_class)];
     ++of_class.slabs;
+    of_class.free_blocks += slab.blocks() - slab.used;
     of_class.live_blocks += slab.used;
     of_class.resident_bytes += resident_bytes;
     seen_bytes_ += range.bytes;

@@ -9,6 +9,7 @@ namespace arena::stats {
 struct ClassCensus {
   uint64_t slabs;
   uint64_t live_blocks;
+  uint64_t free_blocks;
   uint64_t resident_bytes;
 };
 

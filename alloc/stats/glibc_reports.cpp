@@ -22,11 +22,6 @@ constinit Peak peak_mappings;
 constinit Peak peak_mapping_bytes;
 constinit Peak peak_arena_bytes;
 
-uint64_t free_blocks(const Census& census, SizeClass size_class) {
-  const ClassCensus& row = census.classes[index_of(size_class)];
-  return row.slabs * shape_of(size_class).blocks - row.live_blocks;
-}
-
 void write_line(Output& out, const char* label, uint64_t value) {
   constexpr size_t kWidth = 10;
   (out << label << " = ").right_aligned(Decimal(value).text(), kWidth) << "\n";
@@ -53,7 +48,7 @@ MallInfo<size_t> mall_info(const Census& census) {
   info.hblks = census.mappings;
   info.hblkhd = census.mapping_bytes;
   info.ordblks = census.free_spans;
-  for_each_class([&](SizeClass size_class) { info.ordblks += free_blocks(census, size_class); });
+  for (const ClassCensus& row : census.classes) info.ordblks += row.free_blocks;
   info.keepcost = std::min(spans::totals().free_resident_bytes, info.fordblks);
   return info;
 }
@@ -74,7 +69,7 @@ void write_malloc_info(Output& out, const Census& census) {
   const MallInfo<size_t> info = mall_info(census);
   out << "<malloc version=\"1\">\n<heap nr=\"0\">\n<sizes>\n";
   for_each_class([&](SizeClass size_class) {
-    const uint64_t count = free_blocks(census, size_class);
+    const uint64_t count = census.classes[index_of(size_class)].free_blocks;
     const uint64_t bytes = shape_of(size_class).block_bytes;
     if (count == 0) return;
     out << "  <size from=\"" << bytes << "\" to=\"" << bytes << "\" total=\"" << count * bytes << "\" count=\"" << count

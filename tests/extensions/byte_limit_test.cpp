@@ -39,6 +39,15 @@ TEST(ByteLimit, IsNearlyReachedNeverPassedAndFailsCleanly) {
   }
 }
 
+TEST(ByteLimit, ABlockInAFullHeapCanStillShrink) {
+  for (const size_t size : {size_t{4096}, kLimit}) {
+    const arena::Heap heap(kLimit);
+    void* block = arena_heap_realloc(heap.get(), exhaust(heap, size).front(), 100);
+    ASSERT_NE(block, nullptr) << size;
+    EXPECT_TRUE(holds(block, 100, 0));
+  }
+}
+
 TEST(ByteLimit, FreeingOrResettingMakesRoomForAnySize) {
   arena::Heap heap(kLimit);
   for (void* block : exhaust(heap, 200)) arena_heap_free(heap.get(), block);

@@ -11,6 +11,7 @@
 
 #include "api/refusal.hpp"
 #include "support/block.hpp"
+#include "support/run.hpp"
 
 namespace support {
 namespace {
@@ -40,6 +41,33 @@ TEST(Watch, CountsEveryWayToAllocateInUsableBytes) {
     EXPECT_EQ((std::array{watch.allocations, watch.frees, watch.allocated_bytes, watch.freed_bytes, watch.failures}),
               (std::array<uint64_t, 5>{1, 1, usable, usable, 0}));
   }
+}
+
+TEST(Watch, SeesNeitherEndOfAPrivateHeapsBlock) {
+  arena_heap* heap = arena_heap_create(0);
+  arena_watch watch{};
+  arena_watch_begin(&watch);
+  for (const size_t size : {size_t{10}, 5 * kMiB}) {
+    arena_heap_free(heap, arena_heap_malloc(heap, size));
+    free(arena_heap_malloc(heap, size));
+  }
+  arena_watch_end(&watch);
+  arena_heap_destroy(heap);
+  EXPECT_EQ(watch.allocations + watch.frees, 0U);
+}
+
+TEST(Watch, DoesNotCountTheStartOfTheHelperThread) {
+  IN_FRESH_PROCESS();
+  std::latch enrolled(1);
+  std::latch done(1);
+  const std::jthread second([&] { free(opaque(malloc(10))), enrolled.count_down(), done.wait(); });
+  enrolled.wait();
+  arena_watch watch{};
+  arena_watch_begin(&watch);
+  free(opaque(malloc(8 * kMiB)));
+  arena_watch_end(&watch);
+  done.count_down();
+  EXPECT_EQ((std::array{watch.allocations, watch.frees}), (std::array<uint64_t, 2>{1, 1}));
 }
 
 TEST(ExpectNoLeaks, PassesAScopeThatFreesAllHoweverItWasResized) {

@@ -175,18 +175,30 @@ TEST(Stats, CanBeTakenWhileOtherThreadsWorkAndAfterAFork) {
   EXPECT_EQ(in_child([] { return look().live_bytes >= 8000 * kKiB && heap_works(); }), 0);
 }
 
-TEST(Stats, AHeapThatCannotBeEnteredCountsAsLive) {
-  IN_FRESH_PROCESS();
-  sock_filter refuse_fences[] = {
+void filter_call(uint32_t call, uint32_t action) {
+  sock_filter steps[] = {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_membarrier, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, action),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
   };
-  const sock_fprog program{std::size(refuse_fences), refuse_fences};
+  const sock_fprog program{std::size(steps), steps};
   ASSERT_EQ(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
   ASSERT_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
+}
 
+TEST(Stats, ComeWithoutMincoreFromAFilterThatHidesItself) {
+  IN_FRESH_PROCESS();
+  filter_call(SYS_mincore, SECCOMP_RET_KILL_PROCESS);
+  filter_call(SYS_prctl, SECCOMP_RET_ERRNO | EPERM);
+  Blocks blocks(8000);
+  blocks.allocate(990);
+  EXPECT_GT(look().resident_bytes, 7'000'000U);
+}
+
+TEST(Stats, AHeapThatCannotBeEnteredCountsAsLive) {
+  IN_FRESH_PROCESS();
+  filter_call(SYS_membarrier, SECCOMP_RET_ERRNO | EPERM);
   Blocks blocks(8000);
   const arena_stats before = look();
   const Sleeper sleeper([&] { blocks.allocate(990); });

@@ -53,8 +53,7 @@ TEST(HardCase, WhatIsFreedJustBeforeTheHelperEndsGoesBack) {
   }
 }
 
-TEST(HardCase, AProvenReserveGoesBackThoughLaterCallsAreFewAndAlike) {
-  IN_FRESH_PROCESS("ARENA_RETURN_DELAY=400ms");
+void expect_a_proven_reserve_to_go_back() {
   free(malloc(32));
   Burst burst(kMiB);
   for (int cycle = 0; cycle < 3; ++cycle) {
@@ -65,6 +64,16 @@ TEST(HardCase, AProvenReserveGoesBackThoughLaterCallsAreFewAndAlike) {
     free(opaque(malloc(32)));
     return burst.resident() < kBurstBytes / 10;
   }));
+}
+
+TEST(HardCase, AProvenReserveGoesBackThoughLaterCallsAreFewAndAlike) {
+  IN_FRESH_PROCESS("ARENA_RETURN_DELAY=400ms");
+  expect_a_proven_reserve_to_go_back();
+}
+
+TEST(HardCase, SoDoesItUnderTheHeapProfile) {
+  IN_FRESH_PROCESS("ARENA_RETURN_DELAY=400ms", "ARENA_PROFILE=/dev/null");
+  expect_a_proven_reserve_to_go_back();
 }
 
 TEST(HardCase, AHugeBlockInEachCycleDoesNotMakeTheOthersFaultAgain) {

@@ -28,6 +28,11 @@ TEST(Misuse, FreeingAPointerThatIsNotOursStopsTheProgram) {
   EXPECT_STOPS(operator delete(opaque(mapped), 16), kNotOurs, naming(mapped));
 }
 
+TEST(Misuse, ReallocStopsAtAPointerIntoABlock) {
+  char* inside = static_cast<char*>(malloc(64)) + 16;
+  EXPECT_STOPS(opaque(realloc(opaque(inside), 40)), kNotOurs, naming(inside));
+}
+
 TEST(Misuse, APointerThatDiffersFromOursOnlyInItsHighBitsIsNotOurs) {
   const auto block = reinterpret_cast<uintptr_t>(malloc(64));
   for (const int bit : {40, 44, 48, 55}) {

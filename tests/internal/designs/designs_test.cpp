@@ -55,7 +55,7 @@ TEST_ON(every_design, Designs, MemoryThatASleeperFreedServesARequestThatWouldFai
   settings.return_delay = os::kForever;
   sleeper.run([] { free_all(allocate_many(8 * kKiB, 4096)); });
   fake::limit_address_space(fake::mapped_bytes());
-  EXPECT_NE(blocks::allocate(24 * kMiB, kBlockAlignment, large::Fill::kAnything), 0U);
+  EXPECT_NE(blocks::allocate(24 * kMiB, kBlockAlignment, Fill::kAnything), 0U);
 }
 
 TEST_ON(tiered, Tiered, AThreadThatAllocatesLittleHasNoHeapOfItsOwn) {
@@ -81,6 +81,53 @@ TEST_ON(tiered, Tiered, AnEndedThreadsSlabsGoToWhoeverFreesIntoThemOrRunsDry) {
   EXPECT_EQ(owner_of(left[1]), this_thread.heap);
 }
 
+TEST_ON(tiered, Tiered, AThreadReusesAnothersBlockOnlyIfItFillsACacheLine) {
+  for (const size_t size : {16, 48, 64, 200, 1024}) {
+    const uintptr_t given = allocate_many(size, 1)[0];
+    in_a_thread([&] {
+      free_all(allocate_many(size, 1000));
+      allocate_many(size, 200);
+      free_all({given});
+      EXPECT_EQ(allocate_many(size, 1)[0] == given, size >= kCacheLine) << size;
+    });
+  }
+}
+
+TEST_ON(per_thread, PerThread, ABlockNeverServesTheThreadThatFreedItForAnother) {
+  const uintptr_t given = allocate_many(256, 1)[0];
+  in_a_thread([&] {
+    allocate_many(256, 1);
+    free_all({given});
+    EXPECT_NE(allocate_many(256, 1)[0], given);
+  });
+}
+
+TEST_ON(tiered, Tiered, BlocksKeptForReuseGoHomeWhenTheirKeeperSleeps) {
+  const Blocks given = allocate_many(256, 3000);
+  Actor keeper;
+  keeper.run([&] {
+    free_all(allocate_many(256, 1000));
+    const Blocks own = allocate_many(256, 200);
+    free_all(given);
+    free_all(own);
+  });
+  upkeep::trim();
+  EXPECT_EQ(span_bytes_in_use(), 0U);
+}
+
+TEST_ON(tiered, Tiered, StopsAtAnothersBlockThatIsFreedTwiceWhetherItWasKeptOrSent) {
+  const Blocks given = allocate_many(256, 3000);
+  in_a_thread([&] {
+    free_all(allocate_many(256, 1000));
+    allocate_many(256, 200);
+    const size_t room = shape_of(class_of(256)).cached;
+    for (size_t i = 0; i < room + 2; ++i) {
+      free_all({given[i]});
+      if (i == 0 || i + 1 >= room) EXPECT_DEATH(free_all({given[i]}), "double free") << i;
+    }
+  });
+}
+
 TEST_ON(per_thread, PerThread, AnEndedThreadsHeapGoesWholeToTheNext) {
   uintptr_t left = 0;
   in_a_thread([&] { left = allocate_many(64, 1)[0]; });
@@ -104,13 +151,22 @@ TEST_ON(arenas, Arenas, ABusyArenaMakesAnotherUpToTheCap) {
   global_heap.lock.mutex().unlock();
 }
 
+TEST_ON(every_design, PrivateHeap, MemoryThatASleeperFreedServesARequestThatWouldFail) {
+  Actor sleeper;
+  settings.return_delay = os::kForever;
+  PrivateHeap& heap = *PrivateHeap::create(0);
+  sleeper.run([] { free_all(allocate_many(8 * kKiB, 4096)); });
+  fake::limit_address_space(fake::mapped_bytes());
+  EXPECT_NE(heap.allocate(24 * kMiB, kBlockAlignment, Fill::kAnything), 0U);
+}
+
 TEST_ON(every_design, PrivateHeap, ResetFreesEverythingThoughFreedBlocksAreOnTheirWay) {
   PrivateHeap& heap = *PrivateHeap::create(0);
   for (int round = 0; round < 2; ++round) {
     Blocks given;
     for (size_t size = 1; size < kMiB; size += 1 + size / 4) {
-      heap.allocate(size, kBlockAlignment, large::Fill::kAnything);
-      given.push_back(heap.allocate(size, kBlockAlignment, large::Fill::kAnything));
+      heap.allocate(size, kBlockAlignment, Fill::kAnything);
+      given.push_back(heap.allocate(size, kBlockAlignment, Fill::kAnything));
     }
     in_a_thread([&] { free_all(given); });
     heap.reset();

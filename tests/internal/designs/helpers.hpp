@@ -18,7 +18,7 @@ using Blocks = std::vector<uintptr_t>;
 inline Blocks allocate_many(size_t size, size_t count) {
   Blocks result(count);
   for (uintptr_t& block : result) {
-    const auto slowly = [&] { return pointer_to(blocks::allocate(size, kBlockAlignment, large::Fill::kAnything)); };
+    const auto slowly = [&] { return pointer_to(blocks::allocate(size, kBlockAlignment, Fill::kAnything)); };
     block = address_of(fast::allocate(size, slowly));
     REQUIRE(block != 0);
   }

@@ -47,7 +47,7 @@ TEST_ON(tiered, Visits, AnOwnerThatIsInsideIsLeftAloneAndTrimsAtItsNextCall) {
   upkeep::trim();
   EXPECT_EQ(span_bytes_in_use(), held);
   owner.run([] { this_thread.heap->leave(), allocate_many(16, 1); });
-  EXPECT_EQ(span_bytes_in_use(), shape_of(class_of(16)).slab_bytes());
+  EXPECT_EQ(span_bytes_in_use(), kGranule);
 }
 
 TEST_ON(tiered, Visits, WithoutTheFenceNoHeapIsEnteredAndItsOwnerTrims) {
@@ -58,7 +58,7 @@ TEST_ON(tiered, Visits, WithoutTheFenceNoHeapIsEnteredAndItsOwnerTrims) {
   upkeep::trim();
   EXPECT_EQ(span_bytes_in_use(), held);
   owner.run([] { allocate_many(16, 1); });
-  EXPECT_EQ(span_bytes_in_use(), shape_of(class_of(16)).slab_bytes());
+  EXPECT_EQ(span_bytes_in_use(), kGranule);
 }
 
 TEST_ON(tiered, Visits, ASenderPutsBackWhatPilesUpForASleeper) {

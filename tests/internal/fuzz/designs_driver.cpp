@@ -15,7 +15,7 @@ void allocate_blocks(Input& input, Ledger& ledger) {
   const size_t size = 1 + input.size(18);
   for (size_t count = 1 + input.size(size <= kLargestSmall ? 8 : 4); count != 0; --count) {
     const size_t faults = fake::faults();
-    const auto slowly = [&] { return pointer_to(blocks::allocate(size, kBlockAlignment, large::Fill::kAnything)); };
+    const auto slowly = [&] { return pointer_to(blocks::allocate(size, kBlockAlignment, Fill::kAnything)); };
     const uintptr_t block = address_of(fast::allocate(size, slowly));
     if (block == 0) return REQUIRE(fake::faults() != faults);
     REQUIRE(blocks::usable_size(blocks::span_of(block)) >= size);

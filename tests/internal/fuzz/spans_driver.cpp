@@ -13,14 +13,14 @@ Range block_in(Span& span) { return {span.range.start, LargeBlock::of(span).usab
 void allocate_large(Input& input, Ledger& ledger) {
   const size_t size = input.below(64) == 63 ? spans::kLargestSpan + input.size(20) : input.size(24);
   const size_t alignment = input.below(4) == 0 ? bit(input.below(23)) : 16;
-  const auto fill = static_cast<large::Fill>(input.below(3));
+  const auto fill = static_cast<Fill>(input.below(3));
   const size_t faults = fake::faults();
   Span* span = large::allocate(size, alignment, fill);
   REQUIRE(span != nullptr || fake::faults() != faults);
   if (span == nullptr) return;
   REQUIRE(span->range.start % alignment == 0 && page_map::span_at(span->range.start) == span);
   REQUIRE(block_in(*span).bytes >= size && block_in(*span).bytes <= span->range.bytes);
-  REQUIRE(fill != large::Fill::kZero || looks_zero({span->range.start, size}));
+  REQUIRE(fill != Fill::kZero || looks_zero({span->range.start, size}));
   ledger.add(block_in(*span));
 }
 

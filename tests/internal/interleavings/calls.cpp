@@ -51,7 +51,7 @@ void pass_exit() {
 void allocate(size_t slot, size_t size) {
   const auto miss = [size] {
     const uintptr_t block = size > kLargestSmall && size <= kLargestInSlab ? fast::allocate(class_of(size)).block : 0;
-    return pointer_to(block != 0 ? block : blocks::allocate(size, kBlockAlignment, large::Fill::kAnything));
+    return pointer_to(block != 0 ? block : blocks::allocate(size, kBlockAlignment, Fill::kAnything));
   };
   const Range block{address_of(fast::allocate(size, miss)), size};
   require(block.start != 0, "an allocation failed");

@@ -15,7 +15,8 @@ TEST_ON(every_page_size, Heap, EveryClassFillsSlabsWithBlocksThatDoNotOverlap) {
   for_each_class([&](SizeClass size_class) {
     const size_t size = shape_of(size_class).block_bytes;
     Ledger ledger;
-    for (const uintptr_t block : take_blocks(heap, size, blocks_in_a_slab(size) + 1)) ledger.add({block, size});
+    for (const uintptr_t block : take_blocks(heap, size, (Heap::kStarterSlabs + 1) * blocks_in_a_slab(size) + 1))
+      ledger.add({block, size});
     ASSERT_EQ(heap.used_bytes(), ledger.size() * size);
     while (!ledger.empty()) put_block(heap, ledger.remove(ledger.pick(0).start).start);
     ASSERT_TRUE(heap.is_consistent());
@@ -31,6 +32,7 @@ TEST_ON(small_pages, Heap, FindingASlabWithRoomTakesConstantWorkHoweverManyAreFu
   constexpr size_t kSize = 32 * kKiB;
   const size_t each = blocks_in_a_slab(kSize);
   Heap heap;
+  fill_starter_slabs(heap, kSize);
   Span& room = take_span(kMiB);  // for the last slab: a heap that grows looks at its one neighbour
   const std::vector<uintptr_t> taken = take_blocks(heap, kSize, kSlabs * each);
   spans::give(room);
@@ -63,6 +65,35 @@ TEST_ON(every_page_size, Heap, ASlabThatEmptiesAndRefillsStaysInItsHeap) {
   EXPECT_EQ(take_blocks(heap, 64, 1)[0], block);
 }
 
+TEST_ON(small_pages, Heap, AClassGetsSmallSlabsUntilItHasFilledAFew) {
+  Heap heap;
+  fill_starter_slabs(heap, 512);
+  EXPECT_EQ(span_bytes_in_use(), Heap::kStarterSlabs * kGranule);
+  EXPECT_EQ(Slab::around(take_blocks(heap, 512, 1)[0]).span().range.bytes, 64 * kKiB);
+  EXPECT_EQ(Slab::around(take_blocks(heap, 496, 1)[0]).span().range.bytes, kGranule);
+}
+
+TEST_ON(small_pages, Heap, AnEmptySlabOfEitherSizeIsReusedBeforeANewOneIsTaken) {
+  Heap heap;
+  fill_starter_slabs(heap, 512);
+  const uintptr_t in_usual = take_blocks(heap, 512, 1)[0];
+  put_block(heap, in_usual);
+  const uintptr_t in_starter = take_blocks(heap, 256, 1)[0];
+  EXPECT_EQ(&Slab::around(in_starter), &Slab::around(in_usual));
+
+  put_block(heap, take_blocks(heap, 128, 1)[0]);
+  const size_t in_use = span_bytes_in_use();
+  take_blocks(heap, 512, kGranule / 512);
+  EXPECT_EQ(span_bytes_in_use(), in_use);
+}
+
+TEST_ON(small_pages, Heap, StopsAtAnAddressInTheUnusedEndOfASlab) {
+  Heap heap;
+  Slab& slab = Slab::around(take_blocks(heap, 1008, 1)[0]);
+  ASSERT_LT(slab.capacity_bytes(), slab.span().range.bytes);
+  EXPECT_DEATH(heap.put(slab, slab.start() + slab.capacity_bytes()), "not ours");
+}
+
 TEST_ON(every_page_size, Heap, ManyEmptySlabsGoBackToTheSpans) {
   Heap heap;
   for (const uintptr_t block : take_blocks(heap, 4 * kKiB, 4096)) put_block(heap, block);
@@ -82,6 +113,7 @@ TEST_ON(every_page_size, Heap, AnEmptySlabGoesWithAge) {
 TEST_ON(every_page_size, Heap, FreePagesInsideASlabGoBackAndThoseInUseStay) {
   for (const size_t size : {48, 1008, 5000, 20'000, 50'000}) {
     Heap heap;
+    fill_starter_slabs(heap, size);
     const std::vector<uintptr_t> taken = take_blocks(heap, size, blocks_in_a_slab(size));
     const Range slab = Slab::around(taken[0]).span().range;
     const Range kept{taken[taken.size() / 2], shape_of(class_of(size)).block_bytes};
@@ -111,7 +143,7 @@ TEST_ON(small_pages, Heap, ALargeHeapThatIsMostlyFreedAsksForASweepThatReturnsIt
 
 TEST_ON(small_pages, Heap, AForkedChildLeavesTheGapsInItsParentsSlabs) {
   Heap heap;
-  const std::vector<uintptr_t> taken = take_blocks(heap, 64, blocks_in_a_slab(64) / 2);
+  const std::vector<uintptr_t> taken = take_blocks(heap, 64, kGranule / 64 / 2);
   ++current_generation;
   EXPECT_NE(&Slab::around(take_blocks(heap, 64, 1)[0]), &Slab::around(taken[0]));
   for (const uintptr_t block : taken) put_block(heap, block);

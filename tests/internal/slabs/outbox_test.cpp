@@ -26,7 +26,6 @@ TEST_ON(small_pages, Outbox, ManyBlocksReachTheirOwnHeapsInFewChains) {
     for (const uintptr_t block : take_blocks(heap, 48, 5000)) outbox.add(block, Slab::around(block), heap, send);
   }
   outbox.flush(send);
-  EXPECT_TRUE(outbox.empty());
   EXPECT_LT(chains, 100U);
   for (Heap& heap : heaps) {
     put_parcels(heap, heap.inbox.take());

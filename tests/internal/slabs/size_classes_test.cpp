@@ -29,8 +29,7 @@ TEST(SizeClasses, AnAlignedRequestGetsAClassWhoseBlocksAreAllAligned) {
 TEST(SizeClasses, TheReciprocalDividesExactlyAtBothEndsOfEveryBlock) {
   for_each_class([](SizeClass size_class) {
     const ClassShape& shape = shape_of(size_class);
-    ASSERT_LE(shape.capacity_bytes(), shape.slab_bytes());
-    for (size_t index = 0; index < shape.blocks; ++index) {
+    for (size_t index = 0; index * shape.block_bytes <= shape.granules * kGranule; ++index) {
       ASSERT_EQ(shape.index_at(index * shape.block_bytes), index);
       ASSERT_EQ(shape.index_at((index + 1) * shape.block_bytes - kBlockAlignment), index);
     }

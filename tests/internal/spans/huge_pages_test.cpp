@@ -38,6 +38,39 @@ TEST_ON(small_pages, HugePages, ALargeHeapThatIsBarelyTouchedGetsNone) {
   EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), 0U);
 }
 
+TEST_ON(small_pages, HugePages, AFewFilledBlocksAmongManyBarelyTouchedOnesEarnNone) {
+  for (int i = 0; i < 32; ++i) {
+    grow_heap(2 * kMiB, kMiB);
+    grow_heap(6 * kMiB, 16 * kKiB);
+  }
+  EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), 0U);
+}
+
+TEST_ON(small_pages, HugePages, BlocksThatAreNotTouchedYetDoNotCountAgainstThem) {
+  for (int i = 0; i < 32; ++i) {
+    grow_heap(2 * kMiB, kMiB);
+    grow_heap(2 * kMiB, 0);
+  }
+  EXPECT_GE(fake::huge_bytes(HugeMode::kMadvise), 64 * kMiB);
+}
+
+TEST_ON(small_pages, HugePages, LittleEvidenceEarnsFew) {
+  touch(take_span(256 * kKiB).range);
+  for (int i = 0; i < 16; ++i) touch({take_span(16 * kMiB).range.start, 1});
+  EXPECT_LE(fake::huge_bytes(HugeMode::kAlways), kChunk);
+}
+
+TEST_ON(small_pages, HugePages, WhatPassesTheReserveGoesBackInWholeChunksFirst) {
+  take_span(kGranule);
+  const Range range = give_span(take_and_touch(9 * kMiB));
+  ASSERT_LT(fake::resident_bytes(range), range.bytes);
+  for (uintptr_t chunk = align_down(range.start, kChunk); chunk < range.end(); chunk += kChunk) {
+    const Range part = range.overlap({chunk, kChunk});
+    const size_t resident = fake::resident_bytes(part);
+    EXPECT_TRUE(resident == 0 || resident == part.bytes) << resident;
+  }
+}
+
 TEST_ON(small_pages, HugePages, TheyStopSoonAfterAProgramTurnsSparse) {
   grow_heap(8 * kHugePageThreshold, kMiB);
   grow_heap(256 * kMiB, 1);
@@ -72,7 +105,7 @@ TEST_ON(small_pages, HugePages, SoIsOneThatIsZeroedByReturningIt) {
       std::ranges::find_if(taken, [](Span* span) { return fake::huge_bytes(HugeMode::kMadvise, span->range) != 0; });
   ASSERT_NE(huge, taken.end());
   const Range range = give_span(**huge);
-  ASSERT_EQ(large::allocate(kMiB, 16, large::Fill::kZero)->range.start, range.start);
+  ASSERT_EQ(large::allocate(kMiB, 16, Fill::kZero)->range.start, range.start);
   EXPECT_EQ(fake::refillable_discards(), 0U);
 }
 
@@ -93,7 +126,7 @@ TEST_ON(small_pages, HugePages, WhereTheKernelHasNoneTheHeapGrowsAllTheSame) {
 
 TEST_ON(small_pages, HugePages, AGrowingBlockGetsThemOnlyIfItWasFilled) {
   for (const bool filled : {false, true}) {
-    Span& span = *large::allocate(8 * kMiB, 16, large::Fill::kGrowing);
+    Span& span = *large::allocate(8 * kMiB, 16, Fill::kGrowing);
     if (filled) touch(span.range);
     ASSERT_TRUE(large::resize(span, 16 * kMiB));
     EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways, span.range), filled ? span.range.bytes : 0);

@@ -14,15 +14,15 @@ SmallReserve reserve_after_wasting(size_t bytes) {
   return reserve;
 }
 
-TEST(Reserve, GrowsOnlyByWhatWasReturnedAndThenNeeded) {
+TEST(Reserve, GrowsOnlyByTwiceWhatWasReturnedAndThenNeeded) {
   SmallReserve reserve;
   reserve.note_needed(500);
   EXPECT_EQ(reserve.limit(), 100U);
   reserve.note_returned(300);
   EXPECT_EQ(reserve.limit(), 100U);
   reserve.note_needed(500);
-  EXPECT_EQ(reserve.limit(), 400U);
-  EXPECT_EQ(reserve.proven(), 300U);
+  EXPECT_EQ(reserve.limit(), 700U);
+  EXPECT_EQ(reserve.proven(), 600U);
 }
 
 TEST(Reserve, StopsAtItsCap) { EXPECT_EQ(reserve_after_wasting(1500).limit(), 1000U); }
@@ -34,7 +34,7 @@ TEST(Reserve, GivesUpOnACycleThatItCouldNeverCarry) {
 }
 
 TEST(Reserve, ShrinksByWhatLayUnused) {
-  SmallReserve reserve = reserve_after_wasting(500);
+  SmallReserve reserve = reserve_after_wasting(250);
   reserve.age(200);
   EXPECT_EQ(reserve.limit(), 400U);
   reserve.age(10'000);
