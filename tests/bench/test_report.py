@@ -49,6 +49,26 @@ def test_memory_lines_relate_one_case_to_another():
     ]
 
 
+@pytest.mark.parametrize("sizes", [[(2, 1), (4, 1)], [(4, 0.5), (4, 1)]])
+def test_phases_are_compared_at_the_same_threads_and_scale(sizes):
+    cases = [
+        case(series, row("arena", peak=int(peak * threads * scale)), threads=threads, scale=scale)
+        for series, peak in [("phases/all", 300), ("phases/one", 200)]
+        for threads, scale in sizes
+    ]
+    assert [line[-1] for line in cells(results(*cases), "memory")] == ["1.50×", "1.50×"]
+
+
+def test_a_big_heap_is_compared_with_the_small_one_of_its_own_run():
+    cases = [
+        case(f"sizes/server-{size}", row("arena", peak=int(peak * factor), peak_live_bytes=10), scale=scale * factor)
+        for factor in (0.3, 1)
+        for size, scale, peak in [("small", 0.1, 100), ("big", 1, 200)]
+    ]
+    lines = cells(results(*cases), "memory")
+    assert [line[-1] for line in lines if line[1] == "peak per byte / small"] == ["2.00×", "2.00×"]
+
+
 def test_thread_counts_past_the_cores_are_marked():
     cases = [case(f"v/{n}", row("arena", calls=n * 1e6, work_seconds=1), series="v", threads=n) for n in (2, 4)]
     (table,) = build_tables(results(*cases), ["scaling"])

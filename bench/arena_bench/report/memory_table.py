@@ -1,9 +1,10 @@
 """How lean each allocator is: one line for each question, one column for each allocator."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from arena_bench import stats
+from arena_bench import catalog, stats
 from arena_bench.report.table import Cell, Table, figure, size
 from arena_bench.results import CaseResult, Results
 from arena_bench.standing import PEAK
@@ -93,15 +94,24 @@ def _cell(line: Line, case: CaseResult, other: CaseResult, allocator: str) -> Ce
         return Cell("failed", "loss") if failed else Cell("")
 
 
+def _scale_factor(case: CaseResult) -> float:
+    """Cases of one run have the same, even where their scales differ, as those of a big heap and a small one do."""
+    usual = next(entry.scale for entry in catalog.ENTRIES if entry.name == case.series)
+    return (case.scale or 1) / (usual or 1)
+
+
+def _counterpart(results: Results, case: CaseResult, series: str) -> CaseResult | None:
+    alike = (other for other in results.cases if (other.series, other.threads) == (series, case.threads))
+    return next((other for other in alike if math.isclose(_scale_factor(other), _scale_factor(case))), None)
+
+
 def memory_table(results: Results) -> Table:
     names = [allocator.name for allocator in results.allocators]
     table = Table("Memory", ["workload", "measure", *names], 2)
-    by_series = {case.series: case for case in results.cases}
     for case in results.cases:
         rows: list[list[Cell | str]] = []
-        for line in _LINES:
-            other = by_series.get(line.other) if line.other else case
-            if case.series in line.series and other:
+        for line in (line for line in _LINES if case.series in line.series):
+            if other := _counterpart(results, case, line.other) if line.other else case:
                 cells = [_cell(line, case, other, name) for name in names]
                 rows.append([line.label.format(idle_seconds=case.idle_seconds), *cells])
         if case.kind != "workload" and any(row.timeline for row in case.rows):
