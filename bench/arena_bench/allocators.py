@@ -5,6 +5,7 @@ from ctypes.util import find_library
 from pathlib import Path
 
 from arena_bench.messages import BenchError, unknown
+from arena_bench.names import fold
 from arena_bench.results import Allocator, Role
 
 # glibc is preloaded like the rest, so that it also serves programs that are linked to another allocator.
@@ -58,7 +59,7 @@ def select(
     catalog = known(libarena)
     extras: dict[str, Allocator] = {}
     for extra in map(parse, added):
-        if extras.setdefault(extra.name.lower(), extra) is not extra:
+        if extras.setdefault(fold(extra.name), extra) is not extra:
             raise BenchError(f"two allocators are named {extra.name}")
 
     chosen: dict[str, Allocator] = {}
@@ -73,9 +74,9 @@ def select(
 
     for name, assignment in settings:
         variable, equals, value = assignment.partition("=")
-        if name.strip().lower() not in chosen:
+        if fold(name) not in chosen:
             raise unknown("allocator", name, chosen)
         if not equals or not variable.strip():
             raise BenchError(f"--setting takes NAME VARIABLE=VALUE, not '{assignment}'")
-        chosen[name.strip().lower()].settings[variable.strip()] = value
+        chosen[fold(name)].settings[variable.strip()] = value
     return list(chosen.values())

@@ -90,6 +90,16 @@ def test_names_and_units_work_as_people_type_them(measure):
     assert list(finished.rows) == ["glibc", "one-lock"]
 
 
+def test_an_underscore_is_a_hyphen_wherever_an_allocator_is_named(measure, native):
+    settings = ["--setting", "one_lock", "A=1", "--setting", "my-lib", "B=2"]
+    added = f"My_Lib={native.libarena}"
+    finished = measure("run", "-W", "zeroed", "-a", "one-lock,my_lib", "--allocator", added, *settings, *TINY)
+    assert {allocator["name"]: allocator["settings"] for allocator in finished.results["allocators"]} == {
+        "one-lock": {"ARENA_DESIGN": "one-lock", "A": "1"},
+        "My_Lib": {"B": "2"},
+    }
+
+
 def test_without_strace_the_run_goes_on_and_says_so(measure, monkeypatch):
     monkeypatch.setenv("PATH", "/nonexistent")
     finished = measure("run", "-W", "loop", "-a", "glibc", *TINY)

@@ -71,6 +71,12 @@ def test_the_exit_status_of_diff_tells_of_a_regression(bench, new, options, stat
     assert word in finished.out
 
 
+@pytest.mark.parametrize(("saved", "typed"), [("My_Lib", "my_lib"), ("my_lib", "MY-LIB")])
+def test_diff_judges_only_the_allocators_that_are_named(bench, saved, typed):
+    old, new = (save(f"{time}.json", case("loop", row(saved, time), row("glibc", time))) for time in (1, 2))
+    assert "Regressions: 1." in bench("diff", old, new, "--allocators", typed).out
+
+
 def test_diff_does_not_pass_results_that_it_cannot_compare(bench):
     old, new = (save(f"{scale}.json", case("loop", row("arena"), scale=scale)) for scale in (1, 2))
     assert "in common" in bench("diff", old, new).complaint()

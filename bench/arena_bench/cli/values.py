@@ -7,6 +7,7 @@ from typing import TypeVar
 import humanfriendly
 
 from arena_bench.messages import unknown
+from arena_bench.names import fold
 
 _MAX_THREADS = 100_000  # the workloads' own limits
 _MAX_SCALE = 100
@@ -23,7 +24,7 @@ def _within(value: Number, low: float, high: float, text: str) -> Number:
 
 def names(text: str) -> list[str]:
     """A list with commas or spaces between its names, in any letter case, with _ for -."""
-    found = re.findall(r"[^,\s]+", text.lower().replace("_", "-"))
+    found = re.findall(r"[^,\s]+", fold(text))
     if not found:
         raise ValueError("the list is empty")
     return list(dict.fromkeys(found))

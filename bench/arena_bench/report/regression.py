@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from arena_bench import stats
 from arena_bench.messages import BenchError
+from arena_bench.names import fold
 from arena_bench.report.table import Cell, Table, ratio
 from arena_bench.results import CaseResult, Results, Row
 from arena_bench.standing import PEAK, TIME, against
@@ -21,7 +22,7 @@ class Comparison:
 
 def _pairs(old: CaseResult, new: CaseResult, names: Sequence[str]) -> Iterator[tuple[Row, Row | None]]:
     for before in old.rows:
-        if before.values(TIME) and (not names or before.allocator.lower() in names):
+        if before.values(TIME) and (not names or fold(before.allocator) in names):
             yield before, next((row for row in new.rows if row.name == before.name), None)
 
 
