@@ -1,6 +1,6 @@
 """The allocators that the bench knows by name. To add one, add a line to `known`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from ctypes.util import find_library
 from pathlib import Path
 
@@ -41,6 +41,11 @@ def known(libarena: Path) -> list[Allocator]:
     ]
 
 
+def meant_by(name: str, present: Collection[str]) -> str:
+    """The folded name. `tiered`, which is arena's design, means arena unless one of `present` is called so."""
+    return "arena" if fold(name) == "tiered" and "tiered" not in map(fold, present) else fold(name)
+
+
 def parse(text: str) -> Allocator:
     """Reads NAME=PATH. Either may hold an equals sign, so the split is at the first one that leaves a file."""
     splits = [(text[:at].strip(), Path(text[at + 1 :].strip()).expanduser()) for at, c in enumerate(text) if c == "="]
@@ -63,7 +68,7 @@ def select(
             raise BenchError(f"two allocators are named {extra.name}")
 
     chosen: dict[str, Allocator] = {}
-    for name in names:
+    for name in (meant_by(name, extras) for name in names):
         matches = [entry for entry in catalog if entry.name == name or entry.role in GROUPS.get(name, ())]
         if not matches and name != "none" and name not in extras:
             raise unknown("allocator", name, [*(entry.name for entry in catalog), *GROUPS, "none"])
@@ -74,9 +79,10 @@ def select(
 
     for name, assignment in settings:
         variable, equals, value = assignment.partition("=")
-        if fold(name) not in chosen:
+        allocator = chosen.get(meant_by(name, chosen))
+        if allocator is None:
             raise unknown("allocator", name, chosen)
         if not equals or not variable.strip():
             raise BenchError(f"--setting takes NAME VARIABLE=VALUE, not '{assignment}'")
-        chosen[fold(name)].settings[variable.strip()] = value
+        allocator.settings[variable.strip()] = value
     return list(chosen.values())

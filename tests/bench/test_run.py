@@ -100,6 +100,17 @@ def test_an_underscore_is_a_hyphen_wherever_an_allocator_is_named(measure, nativ
     }
 
 
+def test_tiered_means_arena(measure):
+    finished = measure("run", "-W", "zeroed", "-a", "tiered,arena", "--setting", "Tiered", "A=1", *TINY)
+    (allocator,) = finished.results["allocators"]
+    assert (allocator["name"], allocator["settings"]["A"]) == ("arena", "1")
+
+
+def test_an_added_library_may_be_called_tiered(measure, native):
+    finished = measure("run", "-W", "zeroed", "-a", "tiered", "--allocator", f"tiered={native.libarena}", *TINY)
+    assert list(finished.rows) == ["tiered"]
+
+
 def test_without_strace_the_run_goes_on_and_says_so(measure, monkeypatch):
     monkeypatch.setenv("PATH", "/nonexistent")
     finished = measure("run", "-W", "loop", "-a", "glibc", *TINY)

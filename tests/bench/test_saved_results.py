@@ -71,7 +71,9 @@ def test_the_exit_status_of_diff_tells_of_a_regression(bench, new, options, stat
     assert word in finished.out
 
 
-@pytest.mark.parametrize(("saved", "typed"), [("My_Lib", "my_lib"), ("my_lib", "MY-LIB")])
+@pytest.mark.parametrize(
+    ("saved", "typed"), [("My_Lib", "my_lib"), ("my_lib", "MY-LIB"), ("arena", "tiered"), ("tiered", "tiered")]
+)
 def test_diff_judges_only_the_allocators_that_are_named(bench, saved, typed):
     old, new = (save(f"{time}.json", case("loop", row(saved, time), row("glibc", time))) for time in (1, 2))
     assert "Regressions: 1." in bench("diff", old, new, "--allocators", typed).out

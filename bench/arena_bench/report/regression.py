@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from arena_bench import stats
+from arena_bench.allocators import meant_by
 from arena_bench.messages import BenchError
 from arena_bench.names import fold
 from arena_bench.report.table import Cell, Table, ratio
@@ -44,6 +45,7 @@ def _judge(case: CaseResult, before: Row, after: Row, threshold: float) -> tuple
 def compare_results(old: Results, new: Results, names: Sequence[str], threshold: float) -> Comparison:
     table = Table("New over old", ["workload", "allocator", "time", "memory", "verdict"], 2)
     table.notes = [f"A regression is a new failure, or a rise of over {threshold:.1%} that is not noise (≈)."]
+    names = [meant_by(name, [allocator.name for allocator in old.allocators]) for name in names]
     regressions = 0
     for old_case in old.cases:
         new_case = next((case for case in new.cases if case.work == old_case.work), None)
