@@ -108,6 +108,18 @@ def test_the_plot_is_written_as_an_image(bench):
     assert Path("r.PNG").read_bytes().startswith(b"\x89PNG")
 
 
+def test_the_plot_holds_every_workload_whatever_its_rows(bench):
+    cases = [
+        case("loop", row("arena"), row("glibc")),
+        case("large", row("arena"), row("jemalloc")),
+        case("locks", row("pthread"), row("spin"), baseline="pthread"),
+    ]
+    bench("report", save("r.json", *cases), "--export-plot", "r.svg")
+    texts = re.findall(r"<!-- (.*) -->", Path("r.svg").read_text())
+    assert {"loop", "large", "locks", "jemalloc", "spin"} <= set(texts)
+    assert (texts.count("the fastest peer"), texts.count("pthread")) == (2, 2)
+
+
 def test_a_file_that_cannot_be_written_costs_no_other_output(bench):
     saved = save("r.json", case("loop", row("arena")))
     finished = bench("report", saved, "--export-json", "/dev/full", "--export-csv", "r.csv")

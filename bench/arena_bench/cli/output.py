@@ -89,7 +89,7 @@ def _contents(kind: str, path: Path, results: Results) -> bytes:
 
     if kind == "html":
         return page.to_html(results).encode()
-    figure = next(bar_plots.time_ratios(results), None)
+    figure = bar_plots.time_ratios_in_one(results)
     if figure is None:
         raise BenchError("nothing was timed, so there is nothing to plot")
     return canvas.render(figure, path.suffix.lower().lstrip("."))

@@ -1,4 +1,4 @@
-"""Ratios and counts as bars. Each function yields as many figures as the results have matter for."""
+"""Ratios and counts as bars. A function that yields figures yields as many as the results have matter for."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,6 +14,7 @@ from arena_bench.results import CaseResult, Results
 from arena_bench.standing import PEAK, TIME, against, reference
 
 _LONGEST_BAR = 3  # a longer one is cut short and hatched, so that it does not flatten the close contests
+_WORDS = {TIME: ("Time", "the fastest peer"), PEAK: ("Peak memory", "the leanest peer")}
 
 
 def _alike(cases: Iterable[CaseResult]) -> list[list[CaseResult]]:
@@ -54,9 +55,11 @@ def _ratio_bar(axes: Axes, at: int, found: stats.Ratio, colour: str) -> float:
     return high
 
 
-def _ratios(results: Results, cases: Sequence[CaseResult], quantity: str, caption: str) -> Figure:
+def _ratios(results: Results, cases: Sequence[CaseResult], quantity: str) -> Figure:
     figure, grid = _bar_panels(cases, results)
     palette = colours(results)
+    measure, best_peer = _WORDS[quantity]
+    baselines = {case.baseline or best_peer for case in cases}
     for case, axes in zip(cases, grid, strict=True):
         best = reference(results, case, quantity)
         for at, row in enumerate(case.rows):
@@ -70,6 +73,9 @@ def _ratios(results: Results, cases: Sequence[CaseResult], quantity: str, captio
         axes.axvline(1, color="black", linewidth=0.6, linestyle=":")
         axes.set_xlim(0, _LONGEST_BAR + 0.7)
         axes.set_xticks(range(_LONGEST_BAR + 1))
+        if len(baselines) > 1:
+            axes.set_xlabel(label(case.baseline or best_peer))
+    caption = f"{measure} over that of {baselines.pop() if len(baselines) == 1 else 'the row named under each panel'}"
     figure.suptitle(f"{caption}\nShorter is better. Whiskers are {stats.CONFIDENCE:.0%} intervals.", fontsize=10)
     return figure
 
@@ -80,12 +86,17 @@ def _timed(results: Results) -> list[list[CaseResult]]:
 
 def time_ratios(results: Results) -> Iterator[Figure]:
     for cases in _timed(results):
-        yield _ratios(results, cases, TIME, f"Time over that of {cases[0].baseline or 'the fastest peer'}")
+        yield _ratios(results, cases, TIME)
+
+
+def time_ratios_in_one(results: Results) -> Figure | None:
+    cases = [case for group in _timed(results) for case in group]
+    return _ratios(results, cases, TIME) if cases else None
 
 
 def memory_ratios(results: Results) -> Iterator[Figure]:
     for cases in _timed(results):
-        yield _ratios(results, cases, PEAK, f"Peak memory over that of {cases[0].baseline or 'the leanest peer'}")
+        yield _ratios(results, cases, PEAK)
 
 
 def futex_calls(results: Results, counter: str) -> Iterator[Figure]:
