@@ -1,6 +1,6 @@
 // Runs one command and measures it. It reads a request on standard input and prints the outcome, both as JSON; the
-// other side is arena_bench/launch.py. It exists because a child's peak resident memory starts at its parent's, and
-// Python's would hide a small program's.
+// other side is arena_bench/measure/launch.py. It exists because a child's peak resident memory starts at its parent's,
+// and Python's would hide a small program's.
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>

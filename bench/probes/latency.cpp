@@ -1,5 +1,5 @@
 // Times each malloc, calloc, realloc, free, new and delete on its way to the allocator, into histograms that all
-// processes share through $BENCH_LATENCY_FILE. arena_bench/latency.py knows the same layout.
+// processes share through $BENCH_LATENCY_FILE. arena_bench/measure/latency.py knows the same layout.
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
