@@ -17,7 +17,4 @@ if(ARENA_INSTALL)
   add_subdirectory(install)
   add_subdirectory(examples)
 endif()
-
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/internal/CMakeLists.txt)
-  add_subdirectory(internal)
-endif()
+add_subdirectory(internal)

@@ -60,9 +60,5 @@ if(ARENA_COVERAGE)
 endif()
 
 add_subdirectory(soak)
-
-foreach(folder IN ITEMS interleavings contention)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
-endforeach()
+add_subdirectory(interleavings)
+add_subdirectory(contention)
