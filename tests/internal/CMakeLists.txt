@@ -4,6 +4,7 @@ find_package(rapidcheck CONFIG REQUIRED)
 
 add_library(arena_debug_objects OBJECT ${variant_sources})
 configure_as_variant(arena_debug_objects)
+compile_allocator_as_one_unit(arena_debug_objects)
 target_compile_options(arena_debug_objects PRIVATE -Og)
 
 # ---- Each layer alone, faults, and the properties ----

@@ -1,4 +1,6 @@
 # The allocator built again, with its own checks on and for programs whose malloc is not ours.
+include(${PROJECT_SOURCE_DIR}/tests/support/one_unit.cmake)
+
 set(alloc_dir ${PROJECT_SOURCE_DIR}/alloc)
 set(internal_dir ${CMAKE_CURRENT_LIST_DIR})
 

@@ -40,10 +40,15 @@ add_custom_command(OUTPUT ${copies} DEPENDS ${originals} bugs.cmake plant.cmake
 
 # add_explorer(NAME INCLUDE_ROOTS SOURCE...). The allocator's own checks, the lock order among them, are on.
 function(add_explorer name roots)
-  add_executable(${name} calls.cpp checker_test.cpp hand_over.cpp main.cpp mutex.cpp visits.cpp ${ARGN})
-  target_include_directories(${name} PRIVATE shadow ${roots})
-  target_compile_options(${name} PRIVATE -fsanitize=thread -fno-exceptions -O1 -g1 -UNDEBUG)
-  target_link_libraries(${name} PRIVATE checker)
+  add_library(${name}_allocator OBJECT ${ARGN})
+  compile_allocator_as_one_unit(${name}_allocator)
+  set_target_properties(${name}_allocator PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # linted in other targets
+  target_include_directories(${name}_allocator PUBLIC shadow ${roots})
+  target_compile_options(${name}_allocator PUBLIC -fsanitize=thread -fno-exceptions -O1 -g1 -UNDEBUG)
+  target_link_libraries(${name}_allocator PUBLIC checker)
+
+  add_executable(${name} calls.cpp checker_test.cpp hand_over.cpp main.cpp mutex.cpp visits.cpp)
+  target_link_libraries(${name} PRIVATE ${name}_allocator)
 endfunction()
 add_explorer(interleavings ${alloc} ${real_sources})
 add_explorer(interleavings_planted "${copy};${alloc}" ${planted_sources} ${copies})

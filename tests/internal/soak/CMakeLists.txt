@@ -6,7 +6,8 @@ function(configure_as_soak target)
   target_compile_options(${target} PRIVATE -O1 -Wall -Wextra -fno-builtin)
 endfunction()
 
-add_executable(soak ${soak_sources})
+# For scripts/soak.
+add_executable(soak EXCLUDE_FROM_ALL ${soak_sources})
 configure_as_soak(soak)
 target_link_libraries(soak PRIVATE Threads::Threads)
 
@@ -15,11 +16,13 @@ function(add_sanitized_soak name sanitizers)
   set(options -fsanitize=${sanitizers} -fno-sanitize-recover=all)
   add_library(${name}_allocator OBJECT ${variant_sources})
   configure_as_variant(${name}_allocator)
+  compile_allocator_as_one_unit(${name}_allocator)
   add_library(${name}_program OBJECT ${soak_sources})
   configure_as_soak(${name}_program)
   target_compile_definitions(${name}_program PRIVATE SANITIZED)
   foreach(part IN ITEMS allocator program)
     target_compile_options(${name}_${part} PRIVATE ${options} -Og -g1)
+    set_target_properties(${name}_${part} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # linted in other targets
   endforeach()
 
   add_renamed_archive(${name}_all ${internal_dir}/support/exports.renames "" ${name}_allocator ${name}_program)
