@@ -49,7 +49,9 @@ require_python_env() {
     python3 -c 'import ensurepip' 2>/dev/null || require_packages python3 python3-venv || return
     echo "Installing the Python packages of pyproject.toml${extra:+ (with $extra)} into build/venv" >&2
     [[ -x $venv/bin/pip ]] || python3 -m venv "$venv" || return
-    "$venv/bin/pip" install --quiet --disable-pip-version-check --editable "$project_root${extra:+[$extra]}" >&2 || return
+    # Python compiles the few modules that are used when it first imports them.
+    "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile \
+      --editable "$project_root${extra:+[$extra]}" >&2 || return
     cp "$project_root/pyproject.toml" "$stamp"
   fi
   PATH=$venv/bin:$PATH
