@@ -8,13 +8,14 @@
 namespace arena {
 namespace {
 
-// The public headers, in include/, depend on no layer, and only the top ones know them.
+// The public headers, in include/, depend on no layer, and only the top ones know them. Stats and profile stand side
+// by side, and neither knows the other.
 bool may_include(const std::string& layer, const std::string& other) {
   static const std::map<std::string, int> heights{{"base", 0},    {"os", 1},      {"settings", 2}, {"spans", 3},
-                                                  {"slabs", 4},   {"designs", 5}, {"stats", 6},    {"profile", 6},
-                                                  {"include", 6}, {"api", 7}};
+                                                  {"slabs", 4},   {"designs", 5}, {"include", 6},  {"stats", 7},
+                                                  {"profile", 7}, {"api", 8}};
   if (!heights.contains(layer) || !heights.contains(other)) return false;
-  return layer != "include" && heights.at(other) <= heights.at(layer);
+  return layer != "include" && (other == layer || heights.at(other) < heights.at(layer));
 }
 
 TEST(Layers, EachIncludesOnlyThoseBelowIt) {
