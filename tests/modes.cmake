@@ -27,6 +27,11 @@ function(add_plain_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77)
 endfunction()
 
+# start_early(TEST...) is for long tests, which would keep one core busy at the end while the others idle.
+function(start_early)
+  set_tests_properties(${ARGN} PROPERTIES COST 100)
+endfunction()
+
 # add_preloaded_test(NAME MODE COMMAND...) adds NAME.MODE.
 function(add_preloaded_test name mode)
   add_plain_test(${name}.${mode} ${ARGN})

@@ -13,6 +13,7 @@ foreach(mode IN ITEMS glibc ${all_modes})
 endforeach()
 foreach(mode IN ITEMS glibc tiered arenas per-thread one-lock)
   add_preloaded_test(api.million_threads ${mode} api_tests --gtest_filter=AMillionThreads.*)
+  start_early(api.million_threads.${mode})
 endforeach()
 
 # The other ways to get the library into a program. The tests' weak references would pull nothing out of an archive.
