@@ -49,6 +49,19 @@ bool try_put(LockedHeap& owner, Slab& slab, Run run) {
   return true;
 }
 
+// Under one hold of the lock, for all but the runs whose slabs have another owner.
+void put_all(LockedHeap& heap, const Chain& chain) {
+  Chain strays;
+  {
+    const os::Guard guard(heap.lock);
+    Chain::unpack(chain.first(), [&](Slab& slab, Run run) {
+      slab.owner.load(kRelaxed) == &heap ? heap.put(slab, run) : strays.add(run, slab.shape().block_bytes);
+    });
+    heap.sweep_if_due();
+  }
+  Chain::unpack(strays.first(), deliver);
+}
+
 }  // namespace
 
 // The run keeps its slab from being released. A turn of the loop fails only when the slab has just changed hands.
@@ -66,7 +79,8 @@ void deliver(Slab& slab, Run run) {
 }
 
 void send(Heap& owner, Chain chain) {
-  if (!try_send(owner, chain)) Chain::unpack(chain.first(), deliver);
+  if (owner.kind == HeapKind::kLocked) return put_all(static_cast<LockedHeap&>(owner), chain);
+  if (!try_send(owner, chain)) put_all(global_heap, chain);
 }
 
 }  // namespace arena::delivery

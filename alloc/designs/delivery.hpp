@@ -8,7 +8,7 @@ namespace arena::delivery {
 // One run, at once. The caller holds no locked heap.
 void deliver(Slab& slab, Run run);
 
-// A chain for a thread's heap. If that thread has ended, each parcel finds its new owner.
+// A chain for any heap but a private one. If its slabs have changed hands, each parcel finds its new owner.
 void send(Heap& owner, Chain chain);
 
 }  // namespace arena::delivery

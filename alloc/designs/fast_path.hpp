@@ -73,7 +73,7 @@ template <typename Miss>
   ThreadHeap& heap = heap_behind(gate);
   const page_map::Route offset = gate.offset_on(gate.route_at(position));
   if (offset >= kTagStep) [[unlikely]] {
-    return free_not_own(block, heap, offset ^ heap.tag);
+    return free_not_own(block, heap, gate.route_at(position));
   }
   if (!heap.bin_at(offset).push(block)) [[unlikely]] {
     return free_past_full_bin(block, heap);

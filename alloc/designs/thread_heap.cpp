@@ -21,19 +21,11 @@ void ThreadHeap::free(Slab& slab, uintptr_t block) {
   }
 }
 
-// A parcel can arrive after its slab has moved on, and in `arenas` no slab is ours.
-void ThreadHeap::take_back(Slab& slab, Run run) {
-  if (owns(slab)) {
-    put(slab, run);
-  } else {
-    delivery::deliver(slab, run);
-  }
-}
-
+// A parcel can arrive after its slab has moved on.
 void ThreadHeap::collect() {
   Chain::unpack(inbox.take(), [this](Slab& slab, Run run) {
     note_remote_frees(count_bits(run.blocks));
-    take_back(slab, run);
+    owns(slab) ? put(slab, run) : delivery::deliver(slab, run);
   });
   sweep_if_due();
 }
@@ -42,8 +34,7 @@ void ThreadHeap::flush() {
   for (Bin& each : bins_) {
     each.flush([this](Slab& slab, Run run) {
       Heap& owner = *slab.owner.load(kAcquire);
-      if (&owner == this || owner.kind != HeapKind::kThread) return take_back(slab, run);
-      outbox_.add(run, slab, owner, delivery::send);
+      &owner == this ? put(slab, run) : outbox_.add(run, slab, owner, delivery::send);
     });
   }
   outbox_.flush(delivery::send);

@@ -113,7 +113,6 @@ class ThreadHeap : public Gate, public Heap {
 
  private:
   void catch_up();
-  void take_back(Slab& slab, Run run);
 
   Atomic<bool> untidy_{false};
   Atomic<bool> trim_requested_{false};

@@ -41,6 +41,7 @@ Allocation allocate(SizeClass size_class) {
   if (heap == nullptr) return allocate_globally(size_class);
   const ThreadHeap::Stay stay(*heap);
   return heap->allocate(size_class, [&] {
+    if (!global_heap.seems_to_have_slab(size_class)) return;
     const os::Guard guard(global_heap.lock);
     if (Slab* slab = global_heap.slab_with_room(size_class)) global_heap.hand_over(*slab, *heap);
   });

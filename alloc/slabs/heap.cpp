@@ -212,6 +212,7 @@ void Heap::enlist(Slab& slab, SlabState state) {
   } else {
     ++slabs_in_use_[index_of(slab.size_class)];
     list_of(slab).push_back(slab.span());
+    update_hint(slab.size_class);
   }
 }
 
@@ -222,6 +223,14 @@ void Heap::delist(Slab& slab) {
     --slabs_in_use_[index_of(slab.size_class)];
   }
   list_of(slab).remove(slab.span());
+  update_hint(slab.size_class);
+}
+
+// Other threads read it at each new slab, so it is written only when it changes.
+void Heap::update_hint(SizeClass size_class) {
+  if (kind != HeapKind::kLocked) return;
+  const bool has_slab = slab_with_room(size_class) != nullptr;
+  if (has_slab != seems_to_have_slab(size_class)) has_slab_[index_of(size_class)].store(has_slab, kRelaxed);
 }
 
 void Heap::move(Slab& slab, SlabState state) {

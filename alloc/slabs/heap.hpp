@@ -68,6 +68,11 @@ class Heap {
   // A slab with room, or null.
   [[nodiscard]] Slab* slab_with_room(SizeClass size_class) const;
 
+  // The same for a thread that does not hold the heap. A hint, and so relaxed.
+  [[nodiscard]] bool seems_to_have_slab(SizeClass size_class) const {
+    return has_slab_[index_of(size_class)].load(kRelaxed);
+  }
+
   // The caller holds both heaps.
   void hand_over(Slab& slab, Heap& to);
   void hand_over_all(Heap& to);
@@ -133,6 +138,7 @@ class Heap {
   void enlist(Slab& slab, SlabState state);
   void delist(Slab& slab);
   void move(Slab& slab, SlabState state);
+  void update_hint(SizeClass size_class);
   void on_alarm(Slab& slab);
   void route(const Slab& slab) const;
 
@@ -163,6 +169,7 @@ class Heap {
   std::array<List<Span>, kMostSlabGranules + 1> empty_{};  // by size, the newest in front
   std::array<ClassLists, kClasses> classes_{};
   std::array<uint32_t, kClasses> slabs_in_use_{};
+  std::array<Atomic<bool>, kClasses> has_slab_{};  // kept for locked heaps only
 };
 
 }  // namespace arena

@@ -127,8 +127,8 @@ size_t return_down_to(size_t keep) {
     for (size_t budget = subtract_or_zero(state.free.resident_bytes(), keep);
          budget != 0 && state.free.resident_bytes() > keep;) {
       const auto [span, run] = choose_victim(budget);
+      budget = subtract_or_zero(budget, marks::count(marks::kResident, run));
       if (!return_run(*span, run)) break;
-      budget = subtract_or_zero(budget, run.bytes);
     }
   });
 }

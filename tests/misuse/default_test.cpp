@@ -30,7 +30,7 @@ TEST(Misuse, FreeingAPointerThatIsNotOursStopsTheProgram) {
 
 TEST(Misuse, ReallocStopsAtAPointerIntoABlock) {
   char* inside = static_cast<char*>(malloc(64)) + 16;
-  EXPECT_STOPS(opaque(realloc(opaque(inside), 40)), kNotOurs, naming(inside));
+  EXPECT_STOPS(opaque(realloc(opaque(inside), 40)), kNotOurs + "|free of a block's interior", naming(inside));
 }
 
 TEST(Misuse, APointerThatDiffersFromOursOnlyInItsHighBitsIsNotOurs) {

@@ -9,7 +9,7 @@
 namespace interleavings {
 
 inline constexpr size_t kSmall = arena::kLargestSmall;   // takes malloc's inlined path
-inline constexpr size_t kMedium = 16 * arena::kKiB;      // a few to a slab
+inline constexpr size_t kMedium = 4 * arena::kKiB;       // four to a starter slab
 inline constexpr size_t kWhole = arena::kLargestInSlab;  // a slab each, and enough to send an outbox's chain off
 inline constexpr size_t kLarge = 10 * kWhole;            // a span of its own, too large for a thread to keep
 

@@ -28,6 +28,13 @@ void with_orphans() {
   });
 }
 
+// And thread 1 has room in its bin for them.
+template <Role kThird>
+void with_keeper() {
+  with_owner<kMedium, kGrown, kThird>();
+  checker::as_thread(1, [] { allocate(5, kMedium); });
+}
+
 template <size_t... kSlots>
 void frees() {
   (free(kSlots), ...);
@@ -61,6 +68,12 @@ void comes_frees_and_goes() {
   comes_and_goes();
 }
 
+void keeps_reuses_and_ends() {
+  frees<0, 1>();
+  allocate(6, kMedium);
+  end_thread();
+}
+
 constexpr Scenario kScenarios[] = {
     // The owner runs dry and empties its inbox, while others fill it.
     {"frees_2", {with_owner<kWhole, kGrown>, {allocates<kWhole, 4, 5, 6>, frees_and_sends<0, 1, 2, 3>}, finish}},
@@ -79,6 +92,10 @@ constexpr Scenario kScenarios[] = {
     // A heap passes to a new thread while blocks are on their way to the old one.
     {"reuse_2", {with_owner<kMedium, kNew>, {end_thread, comes_frees_and_goes}, finish}},
     {"reuse_3", {with_owner<kMedium, kGrown, kNew>, {end_thread, frees_and_sends<0>, comes_and_goes}, finish}},
+
+    // A thread keeps another's blocks and hands one out again, while their slab changes hands.
+    {"keep_2", {with_keeper<kNew>, {frees_and_ends<2>, keeps_reuses_and_ends}, finish}},
+    {"keep_3", {with_keeper<kGrown>, {end_thread, keeps_reuses_and_ends, frees<2>}, finish}},
 
     // The other designs.
     {"per_thread_3",

@@ -9,12 +9,12 @@ namespace {
 TEST_ON(small_pages, Bin, GivesTheLastFreedBlockFirstAndHoldsOnlyItsRoom) {
   Heap heap;
   Bin bin;
-  const std::vector<uintptr_t> taken = take_blocks(heap, 64, 3);
+  const std::vector<uintptr_t> taken = take_blocks(heap, 16, 3);
   EXPECT_FALSE(bin.push(taken[0]));
-  heap.refill(bin, class_of(64), 2, 1);
+  heap.refill(bin, class_of(16), 2, 1);
   EXPECT_TRUE(bin.push(taken[0]) && bin.push(taken[1]));
   EXPECT_FALSE(bin.push(taken[2]));
-  for (const uintptr_t expected : {taken[1], taken[0], taken[2] + 64, uintptr_t{0}}) {
+  for (const uintptr_t expected : {taken[1], taken[0], taken[2] + 16, uintptr_t{0}}) {
     EXPECT_EQ(bin.allocate().block, expected);
   }
 }

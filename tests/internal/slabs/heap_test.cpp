@@ -174,7 +174,7 @@ TEST_ON(small_pages, Heap, ADebugBuildStopsAtCountsThatDisagree) {
   Heap heap;
   Slab& slab = Slab::around(take_blocks(heap, 64, 3)[0]);
   EXPECT_DEATH((++slab.used, heap.tidy(Tidiness::kRoutine)), "a fault in arena itself");
-  EXPECT_DEATH((slab.bitmap[0] |= 1, heap.tidy(Tidiness::kRoutine)), "a fault in arena itself");
+  EXPECT_DEATH((slab.bitmap[0] ^= 1, heap.tidy(Tidiness::kRoutine)), "a fault in arena itself");
   EXPECT_DEATH((slab.owner = nullptr, heap.tidy(Tidiness::kRoutine)), "a fault in arena itself");
 }
 

@@ -1,6 +1,8 @@
 // The policy is judged by the advice that it gives, and what each of the system's modes would make of that.
 #include "spans/huge_pages.hpp"
 
+#include <algorithm>
+
 #include "internal/spans/helpers.hpp"
 #include "internal/support/isolated.hpp"
 #include "os/memory.hpp"
