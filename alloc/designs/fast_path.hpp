@@ -58,7 +58,7 @@ inline size_t block_bytes_at(uintptr_t address) {
 
 // The ways on from free() below. They leave the gate.
 void free_past_full_bin(uintptr_t block, ThreadHeap& heap);
-void free_not_own(uintptr_t block, ThreadHeap& heap, page_map::Route route);
+void free_not_own(uintptr_t block, ThreadHeap& heap);
 
 // Safe for any pointer. It misses on null, on a closed gate, and on what lies outside the gate's window.
 template <typename Miss>
@@ -73,7 +73,7 @@ template <typename Miss>
   ThreadHeap& heap = heap_behind(gate);
   const page_map::Route offset = gate.offset_on(gate.route_at(position));
   if (offset >= kTagStep) [[unlikely]] {
-    return free_not_own(block, heap, gate.route_at(position));
+    return heap.outbox().try_gather(block, class_on(offset)) ? gate.leave() : free_not_own(block, heap);
   }
   if (!heap.bin_at(offset).push(block)) [[unlikely]] {
     return free_past_full_bin(block, heap);

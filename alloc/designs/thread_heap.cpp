@@ -14,8 +14,7 @@ void ThreadHeap::free(Slab& slab, uintptr_t block) {
     sweep_if_due();
   } else if (owner.kind == HeapKind::kThread) {
     slab.check_block(block);
-    if (outbox_.try_gather(block, slab.size_class) || try_keep(block, slab.size_class)) return;
-    outbox_.add(block, slab, owner, delivery::send);
+    if (!try_keep(block, slab.size_class)) outbox_.add(block, slab, owner, delivery::send);
   } else {
     delivery::deliver(slab, slab.run_of(block));
   }

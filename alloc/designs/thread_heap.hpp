@@ -59,7 +59,8 @@ class ThreadHeap : public Gate, public Heap {
   // need not travel. A bin has none until its first refill, so a thread that only frees keeps nothing. Blocks under a
   // cache line always go home, or two threads would soon be writing to one line.
   bool try_keep(uintptr_t block, SizeClass size_class) {
-    if (hoards || size_class < class_of(kCacheLine) || !bin(size_class).push(block)) return false;
+    const bool may_keep = !hoards && size_class >= class_of(kCacheLine) && !outbox_.covers(block, size_class);
+    if (!may_keep || !bin(size_class).push(block)) return false;
     note_remote_frees(1);
     return true;
   }

@@ -11,19 +11,18 @@ namespace arena {
 // `send(heap, chain)` takes a chain on its way.
 class Outbox {
  public:
-  // Adds the block if it belongs to the run being gathered for this class, which needs no look at its slab.
+  // Whether the block belongs to the run being gathered for this class.
+  [[nodiscard]] bool covers(uintptr_t block, SizeClass size_class) const {
+    const Gathering& gathering = gatherings_[index_of(size_class)];
+    return block - gathering.run.base < gathering.bytes;
+  }
+
+  // Adds such a block, with no look at its slab. Misuse is refused too, for add() to report.
   bool try_gather(uintptr_t block, SizeClass size_class) {
+    if (!covers(block, size_class)) return false;
     Gathering& gathering = gatherings_[index_of(size_class)];
-    const size_t offset = block - gathering.run.base;
-    if (offset >= gathering.bytes) return false;
-    const ClassShape& shape = shape_of(size_class);
-    const size_t index = shape.index_at(offset);
-    if (index * shape.block_bytes != offset) [[unlikely]] {
-      stop_foreign_pointer(block);
-    }
-    if ((gathering.run.blocks & bit(index)) != 0) [[unlikely]] {
-      stop_double_free(block);
-    }
+    const auto [index, is_exact] = gathering.divider.divide(block - gathering.run.base);
+    if (!is_exact || (gathering.run.blocks & bit(index)) != 0) return false;
     gathering.run.blocks |= bit(index);
     return true;
   }
@@ -33,14 +32,16 @@ class Outbox {
     if (try_gather(block, slab.size_class)) return;
     const ClassShape& shape = slab.shape();
     const Run run = slab.run_of(block);
+    if (covers(block, slab.size_class)) stop_double_free(block);
     const size_t bytes = std::min(kWordBits * shape.block_bytes, slab.start() + slab.capacity_bytes() - run.base);
-    pack(std::exchange(gatherings_[index_of(slab.size_class)], {run, bytes, &owner}), shape, send);
+    const Gathering started{run, static_cast<uint32_t>(bytes), shape.divider, &owner};
+    pack(std::exchange(gatherings_[index_of(slab.size_class)], started), shape, send);
   }
 
   // A run that will not grow.
   template <typename Send>
   void add(Run run, const Slab& slab, Heap& owner, Send send) {
-    pack({run, 0, &owner}, slab.shape(), send);
+    pack({.run = run, .owner = &owner}, slab.shape(), send);
   }
 
   template <typename Send>
@@ -64,7 +65,8 @@ class Outbox {
 
   struct Gathering {
     Run run;
-    size_t bytes = 0;  // that the run's word covers
+    uint32_t bytes = 0;  // that the run's word covers
+    Divider divider{};
     Heap* owner = nullptr;
   };
 

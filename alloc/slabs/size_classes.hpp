@@ -43,14 +43,29 @@ constexpr std::optional<SizeClass> class_for(size_t size, size_t alignment) {
   return class_of(align_up(std::max<size_t>(size, 1), alignment));
 }
 
+// Divides an offset in a slab by the size of its blocks, with one multiplication.
+struct Divider {
+  struct Quotient {
+    size_t index;
+    bool is_exact;
+  };
+
+  uint32_t reciprocal;  // 2^32 / the size, rounded up
+
+  [[nodiscard]] constexpr Quotient divide(size_t offset) const {
+    const uint64_t product = offset * reciprocal;
+    return {product >> 32, static_cast<uint32_t>(product) < reciprocal};
+  }
+};
+
 struct ClassShape {
   uint32_t block_bytes;
-  uint32_t reciprocal;        // 2^32 / block_bytes, rounded up: it turns an offset into an index without a division
+  Divider divider;
   uint16_t starter_granules;  // in the first few slabs that a heap has of the class
   uint16_t granules;          // in the others
   uint32_t cached;            // the most that a bin's list holds
 
-  [[nodiscard]] constexpr size_t index_at(size_t offset) const { return (offset * reciprocal) >> 32; }
+  [[nodiscard]] constexpr size_t index_at(size_t offset) const { return divider.divide(offset).index; }
 };
 
 namespace size_classes {
@@ -90,8 +105,10 @@ inline constexpr auto kShapes = [] {
   std::array<ClassShape, kClasses> shapes{};
   for (size_t index = 0; index < kClasses; ++index) {
     const size_t bytes = block_bytes(index);
-    shapes[index] = {static_cast<uint32_t>(bytes), static_cast<uint32_t>(divide_up(bit(32), bytes)),
-                     static_cast<uint16_t>(starter_granules(bytes)), static_cast<uint16_t>(slab_granules(bytes)),
+    shapes[index] = {static_cast<uint32_t>(bytes),
+                     {static_cast<uint32_t>(divide_up(bit(32), bytes))},
+                     static_cast<uint16_t>(starter_granules(bytes)),
+                     static_cast<uint16_t>(slab_granules(bytes)),
                      static_cast<uint32_t>(std::clamp(kCachedBytes / bytes, kLeastCached, kMostCached))};
   }
   return shapes;

@@ -64,8 +64,8 @@ struct Slab {
   // Stops the program unless a block starts at this address.
   [[nodiscard]] size_t block_index(uintptr_t block) const {
     const size_t offset = block - start();
-    const size_t index = shape().index_at(offset);
-    if (index * shape().block_bytes != offset || offset > span().range.bytes - shape().block_bytes) [[unlikely]] {
+    const auto [index, is_exact] = shape().divider.divide(offset);
+    if (!is_exact || offset > span().range.bytes - shape().block_bytes) [[unlikely]] {
       stop_foreign_pointer(block);
     }
     return index;

@@ -26,13 +26,16 @@ TEST(SizeClasses, AnAlignedRequestGetsAClassWhoseBlocksAreAllAligned) {
   EXPECT_FALSE(class_for(kLargestInSlab + 1, 1));
 }
 
-TEST(SizeClasses, TheReciprocalDividesExactlyAtBothEndsOfEveryBlock) {
+TEST(SizeClasses, TheDividerIsRightWhereverABlockCouldStart) {
   for_each_class([](SizeClass size_class) {
     const ClassShape& shape = shape_of(size_class);
-    for (size_t index = 0; index * shape.block_bytes <= shape.granules * kGranule; ++index) {
-      ASSERT_EQ(shape.index_at(index * shape.block_bytes), index);
-      ASSERT_EQ(shape.index_at((index + 1) * shape.block_bytes - kBlockAlignment), index);
+    size_t wrong = 0;
+    for (size_t offset = 0; offset <= shape.granules * kGranule - kBlockAlignment; ++offset) {
+      const auto [index, is_exact] = shape.divider.divide(offset);
+      wrong += index != offset / shape.block_bytes || is_exact != (offset % shape.block_bytes == 0) ? 1 : 0;
     }
+    EXPECT_EQ(wrong, 0U) << shape.block_bytes;
+    EXPECT_EQ(shape.index_at(shape.granules * kGranule), shape.granules * kGranule / shape.block_bytes);
   });
 }
 
