@@ -16,7 +16,7 @@ constexpr size_t kMostGrant = 256 * kMiB;
 // The next probe is laid while this much credit is left, so that the program has time to touch it.
 constexpr size_t kLead = 32 * kMiB;
 
-bool is_most_of(size_t part, size_t whole) { return part >= whole / 4 * 3; }
+bool is_most_of(size_t part, size_t whole) { return part >= whole / 3 * 2; }
 
 bool is_huge(uintptr_t chunk) {
   return page_map::leaf_of(chunk) != nullptr && marks::any(marks::kHuge, {chunk, kChunk});
