@@ -1,11 +1,11 @@
 # A mode is a library and its settings. One suite is run again in every mode.
-set(design_modes tiered arenas arenas-uncached per-thread one-lock)
+set(design_modes tiered arenas arenas-no-cache per-thread one-lock)
 set(all_modes ${design_modes} checked)
 
 set(settings_of_glibc "")
 set(settings_of_tiered ARENA_DESIGN=tiered)
 set(settings_of_arenas ARENA_DESIGN=arenas)
-set(settings_of_arenas-uncached ARENA_DESIGN=arenas ARENA_THREAD_CACHE=off)
+set(settings_of_arenas-no-cache ARENA_DESIGN=arenas ARENA_THREAD_CACHE=off)
 set(settings_of_per-thread ARENA_DESIGN=per-thread)
 set(settings_of_one-lock ARENA_DESIGN=one-lock)
 set(settings_of_checked ARENA_DESIGN=tiered)

@@ -22,7 +22,7 @@ namespace {
     if (auto* heap = static_cast<PrivateHeap*>(block.private_heap)) heap->forget_large(span);
     large::free(span);
   }
-  upkeep::watch_reserve();
+  upkeep::read_clock_soon();
 }
 
 }  // namespace

@@ -14,14 +14,14 @@ constexpr size_t kSleepersBacklog = 256 * kKiB;
 [[gnu::tls_model("initial-exec")]] constinit thread_local size_t bytes_sent = 0;
 
 // The helper will come by within a tick, so a visit is tried only when the backlog passes a step.
-void watch_backlog_with_helper(ThreadHeap& owner, size_t waiting, size_t added) {
+void limit_backlog_with_helper(ThreadHeap& owner, size_t waiting, size_t added) {
   const bool passed_a_step = waiting >= kSleepersBacklog && waiting % kSleepersBacklog < added + Inbox::kUnit;
   if (passed_a_step && (waiting >= kBacklog || !owner.is_open())) visits::clear_backlog(owner);
 }
 
 // Nobody else may come, and each scattered block pins a page. So a sleeper gets no backlog at all, and to find the
 // sleepers, the sender counts what it has sent to all owners together.
-void watch_backlog_alone(ThreadHeap& owner, size_t added) {
+void limit_backlog_alone(ThreadHeap& owner, size_t added) {
   if (!owner.is_open()) return visits::clear_backlog(owner);
   bytes_sent += added;
   if (bytes_sent < kBacklog) return;
@@ -34,9 +34,9 @@ bool try_send(Heap& owner, const Chain& chain) {
   const std::optional<size_t> waiting = owner.inbox.add(chain);
   if (!waiting || !is_threads) return waiting.has_value();
   if (helper_is_running.load(kRelaxed)) {
-    watch_backlog_with_helper(static_cast<ThreadHeap&>(owner), *waiting, chain.bytes());
+    limit_backlog_with_helper(static_cast<ThreadHeap&>(owner), *waiting, chain.bytes());
   } else {
-    watch_backlog_alone(static_cast<ThreadHeap&>(owner), chain.bytes());
+    limit_backlog_alone(static_cast<ThreadHeap&>(owner), chain.bytes());
   }
   return true;
 }

@@ -73,7 +73,7 @@ bool tick() {
   return advance(1);
 }
 
-void watch_reserve() {
+void read_clock_soon() {
   if (helper_is_running.load(kRelaxed) || !spans::holds_large_reserve()) return;
   this_thread.clock_looks = kClockLooks;
   this_thread.connect();
@@ -83,7 +83,7 @@ void watch_reserve() {
 // steps.
 void tick_if_due() {
   const os::Milliseconds now = os::now();
-  if (std::exchange(this_thread.looked_at, static_cast<uint16_t>(now)) != static_cast<uint16_t>(now)) watch_reserve();
+  if (std::exchange(this_thread.looked_at, static_cast<uint16_t>(now)) != static_cast<uint16_t>(now)) read_clock_soon();
   const os::Milliseconds last = last_tick_at.load(kRelaxed);
   if (now < last + tick_length() || !visits::lock.try_lock()) return;
   if (last == 0) {

@@ -18,7 +18,7 @@ bool tick();
 void tick_if_due();
 
 // If a large reserve waits for the clock, sends the thread's next few allocations down the slow path, which reads it.
-void watch_reserve();
+void read_clock_soon();
 
 // Returns all free memory now. The result is in bytes.
 size_t trim();
