@@ -118,7 +118,7 @@ template <typename Miss>
 
 [[gnu::noinline]] void* resize_in_full(void* pointer, size_t size, uintptr_t caller) {
   if (size == 0) {
-    fast::free(pointer, [&] { free(pointer); });
+    free_in_full(pointer, kUnknownSize);
     return nullptr;
   }
   const size_t usable = usable_size(pointer);

@@ -5,7 +5,9 @@
 
 namespace arena::delivery {
 
-// One run, at once. The caller holds no locked heap.
+// The caller of these holds no locked heap.
+
+// One run, at once.
 void deliver(Slab& slab, Run run);
 
 // A chain for any heap but a private one. If its slabs have changed hands, each parcel finds its new owner.

@@ -1,7 +1,6 @@
 #include "designs/fast_path.hpp"
 
 #include "designs/blocks.hpp"
-#include "designs/delivery.hpp"
 
 namespace arena::fast {
 
@@ -19,11 +18,10 @@ void free_past_full_bin(uintptr_t block, ThreadHeap& heap) {
 
 void free_not_own(uintptr_t block, ThreadHeap& heap) {
   const size_t position = heap.position_of(block);
-  if (const page_map::Route route = heap.route_at(position); has_tag(route)) {
-    if (heap.try_keep(block, class_on(route))) return heap.leave();
+  if (has_tag(heap.route_at(position))) {
     const Slab& slab = Slab::of(*heap.span_at(position));
     if (Heap& owner = *slab.owner.load(kAcquire); owner.kind == HeapKind::kThread) {  // else it has just ended
-      heap.outbox().add(block, slab, owner, delivery::send);
+      heap.keep_or_send(block, slab, owner);
       return heap.leave();
     }
   }

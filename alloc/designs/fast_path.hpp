@@ -39,7 +39,7 @@ inline Allocation allocate(SizeClass size_class, Gate& gate = *this_thread.alloc
   return allocation;
 }
 
-// The slab that holds the address, if a thread's heap owns it and free() below would not miss. Else null.
+// The slab that holds the address, if its route has a tag and free() below would not miss. Else null.
 // Only the owner moves its gate's window, so looking through it needs no entry.
 inline const Slab* slab_at(uintptr_t address) {
   const Gate& gate = *this_thread.freeing;

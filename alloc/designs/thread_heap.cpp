@@ -13,11 +13,19 @@ void ThreadHeap::free(Slab& slab, uintptr_t block) {
     put(slab, block);
     sweep_if_due();
   } else if (owner.kind == HeapKind::kThread) {
-    slab.check_block(block);
-    if (!try_keep(block, slab.size_class)) outbox_.add(block, slab, owner, delivery::send);
+    keep_or_send(block, slab, owner);
   } else {
     delivery::deliver(slab, slab.run_of(block));
   }
+}
+
+// A block that the bin has room for stays for this thread's next allocation: it is in this core's cache, and need not
+// travel. A bin has no room until its first refill, so a thread that only frees keeps nothing. Blocks under a cache
+// line always go home, or two threads would soon be writing to one line.
+void ThreadHeap::keep_or_send(uintptr_t block, const Slab& slab, Heap& owner) {
+  slab.check_block(block);
+  const bool may_keep = !hoards && slab.shape().block_bytes >= kCacheLine && !outbox_.covers(block, slab.size_class);
+  if (!may_keep || !bin(slab.size_class).push(block)) outbox_.add(block, slab, owner, delivery::send);
 }
 
 // A parcel can arrive after its slab has moved on.

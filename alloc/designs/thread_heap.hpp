@@ -1,5 +1,5 @@
 // What one thread has to itself: a bin for each size class, the heap that feeds them, and an outbox for other heaps'
-// blocks. All of it is behind the gate. In `arenas` only the bins are used, as its per-thread cache.
+// blocks. All of it is behind the gate. In `arenas` the heap stays empty, and the bins are its per-thread cache.
 #pragma once
 
 #include "designs/design.hpp"
@@ -55,15 +55,8 @@ class ThreadHeap : public Gate, public Heap {
   // Any block but a private heap's.
   void free(Slab& slab, uintptr_t block);
 
-  // Keeps another thread's block for this one's next allocation, if the bin has room: it is in this core's cache, and
-  // need not travel. A bin has none until its first refill, so a thread that only frees keeps nothing. Blocks under a
-  // cache line always go home, or two threads would soon be writing to one line.
-  bool try_keep(uintptr_t block, SizeClass size_class) {
-    const bool may_keep = !hoards && size_class >= class_of(kCacheLine) && !outbox_.covers(block, size_class);
-    if (!may_keep || !bin(size_class).push(block)) return false;
-    note_remote_frees(1);
-    return true;
-  }
+  // For a block of another thread's heap.
+  void keep_or_send(uintptr_t block, const Slab& slab, Heap& owner);
 
   // A program that frees more than its bins hold is tearing a structure down, often in the order of its addresses but
   // in several size classes at once, which the processor's prefetcher cannot follow. So we fetch the block that it is

@@ -1,5 +1,5 @@
 // A heap is a set of slabs, listed by state so that one with room is found at once. It has no lock: each design has its
-// own rule for who may hold a heap, and only `inbox` and the constants are for other threads.
+// own rule for who may hold a heap, and only `inbox`, a hint and the constants are for other threads.
 #pragma once
 
 #include "base/list.hpp"

@@ -11,6 +11,7 @@ namespace {
 // A grant of credit is this multiple of the evidence, and twice all the grants before it, up to a cap. Larger ones mean
 // fewer probes, each as dear as 20 MiB of huge pages, and more waste when a program turns from dense to sparse.
 constexpr size_t kGrantPerEvidence = 8;
+constexpr size_t kLeastEvidence = kChunk / kGrantPerEvidence;
 constexpr size_t kMostGrant = 256 * kMiB;
 
 // The next probe is laid while this much credit is left, so that the program has time to touch it.
@@ -29,27 +30,34 @@ bool huge_pages_allowed() { return settings.huge_pages && os::page_size() == 4 *
 
 bool is_dense(Range range) { return is_most_of(os::resident_bytes(range), range.bytes); }
 
-Range HugePages::offer(Range chunks, const Span& span, size_t heap_bytes) {
+Range HugePages::offer(Range chunks, Range span, size_t heap_bytes) {
   if (!huge_pages_allowed()) return {};
   const auto is_low = [&] { return credit_ < chunks.bytes + kLead; };
   if (heap_bytes >= kHugePageThreshold && is_low()) judge_probes();
   if (credit_ == 0) earned_ = 0;
   if (is_low() && (credit_ < chunks.bytes || probes_.front().empty())) {
-    add_probe({chunks.start, kChunk}, span);
+    std::shift_right(probes_.begin(), probes_.end(), 1);
+    probes_.front() = span.overlap({chunks.start, kChunk});
     chunks = Range::between(chunks.start + kChunk, chunks.end());
   }
 
-  chunks.bytes = std::min(chunks.bytes, credit_);
-  if (chunks.empty() || !os::prefer(chunks, os::PageKind::kHuge)) return {};
+  chunks.bytes = is_generous(heap_bytes) ? std::min(chunks.bytes, credit_) : 0;
+  if (chunks.empty()) return {};
+  if (!os::prefer(chunks, os::PageKind::kHuge)) {
+    credit_ = 0;
+    return {};
+  }
   credit_ -= chunks.bytes;
   marks::set(marks::kHuge, chunks);
   return chunks;
 }
 
-// One slab says little, so its probe takes in those that will follow it in the chunk.
-void HugePages::add_probe(Range chunk, const Span& span) {
-  std::shift_right(probes_.begin(), probes_.end(), 1);
-  probes_.front() = span.is(SpanKind::kSlab) ? chunk : chunk.overlap(span.range);
+// Neighbours share a huge page, so they are judged together.
+void HugePages::note_use(Range span) {
+  for (Range& probe : probes_) {
+    const Range added = span.overlap(probe.outer(kChunk));
+    if (!added.empty()) probe = Range::between(std::min(probe.start, added.start), std::max(probe.end(), added.end()));
+  }
 }
 
 // A probe that is not touched at all says nothing: a huge page would not be there either.
@@ -61,8 +69,8 @@ void HugePages::judge_probes() {
     resident += bytes;
     touched += bytes == 0 ? 0 : probe.bytes;
   }
+  if (resident < kLeastEvidence || !is_most_of(resident, touched)) return;
   const size_t grant = align_down(std::min(kGrantPerEvidence * resident + 2 * earned_, kMostGrant), kChunk);
-  if (resident == 0 || grant == 0 || !is_most_of(resident, touched)) return;
   credit_ += grant;
   earned_ += grant;
   probes_ = {};

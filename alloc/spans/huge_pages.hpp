@@ -22,18 +22,22 @@ class HugePages {
  public:
   // `chunks` are free and not resident, and `span` is about to be the first to use them. The result is those that now
   // get huge pages.
-  Range offer(Range chunks, const Span& span, size_t heap_bytes);
+  Range offer(Range chunks, Range span, size_t heap_bytes);
 
-  [[nodiscard]] bool has_credit() const { return credit_ != 0; }
+  // For every span that takes new pages, whatever it will hold.
+  void note_use(Range span);
+
+  // Whether new chunks get huge pages.
+  [[nodiscard]] bool is_generous(size_t heap_bytes) const { return credit_ != 0 && heap_bytes >= kHugePageThreshold; }
 
   // Must precede returning pages of `range`, or khugepaged would fill them in again. Huge pages that exist stay.
   static void withdraw(Range range);
 
  private:
-  void add_probe(Range chunk, const Span& span);
   void judge_probes();
 
-  // The newest first. Several, since a thread may be slow to touch its own.
+  // Each is the part of a chunk that has been handed out, the newest first. Several, since a thread may be slow to
+  // touch its own.
   std::array<Range, 4> probes_{};
   size_t credit_ = 0;  // bytes that may still get huge pages
   size_t earned_ = 0;  // all the credit since the heap last ran out of it for want of evidence

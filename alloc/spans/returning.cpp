@@ -145,6 +145,7 @@ bool holds_large_reserve() { return state.free.resident_bytes() > kReserveFloor;
 size_t return_all() {
   const os::Guard guard(state.lock);
   state.reserve = {};
+  state.huge_for_small_blocks = state.huge_for_large_blocks = {};
   return return_down_to(0);
 }
 

@@ -74,10 +74,12 @@ Taken use(Span& from, Range part, SpanKind kind, Contents contents) {
   marks::clear(marks::kIdle, part);
   page_map::set_span(part.start, *span);
   if (cold == 0) return {span, true};
+  state.huge_for_small_blocks.note_use(part);
+  state.huge_for_large_blocks.note_use(part);
 
   // The first touch of a huge page brings in the free granules around the part too.
   HugePages& policy = contents == Contents::kSmallBlocks ? state.huge_for_small_blocks : state.huge_for_large_blocks;
-  const Range huge = chunks.empty() ? Range{} : policy.offer(chunks, *span, state.used_bytes());
+  const Range huge = chunks.empty() ? Range{} : policy.offer(chunks, part, state.used_bytes());
   if (!huge.empty()) {
     state.free.mark_resident(FreeSpans::ending_at(part.start), huge);
     state.free.mark_resident(FreeSpans::starting_at(part.end()), huge);
@@ -87,7 +89,7 @@ Taken use(Span& from, Range part, SpanKind kind, Contents contents) {
   // from a heap on huge pages, which that would break up.
   state.reserve.note_needed(cold);
   if (const size_t resident = state.free.resident_bytes();
-      resident > state.reserve.limit() && huge.empty() && !policy.has_credit()) {
+      resident > state.reserve.limit() && huge.empty() && !policy.is_generous(state.used_bytes())) {
     state.reserve.note_returned(return_down_to(std::max(state.reserve.limit(), subtract_or_zero(resident, cold))));
   }
   return {span, cold != part.bytes || !huge.empty()};

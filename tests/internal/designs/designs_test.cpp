@@ -115,11 +115,12 @@ TEST_ON(tiered, Tiered, BlocksKeptForReuseGoHomeWhenTheirKeeperSleeps) {
   EXPECT_EQ(span_bytes_in_use(), 0U);
 }
 
-TEST_ON(tiered, Tiered, StopsAtAnothersBlockThatIsFreedTwiceWhetherItWasKeptOrSent) {
+TEST_ON(tiered, Tiered, StopsAtMisuseOfAnothersBlockWhetherItWouldBeKeptOrSent) {
   const Blocks given = allocate_many(256, 3000);
   in_a_thread([&] {
     free_all(allocate_many(256, 1000));
     allocate_many(256, 200);
+    EXPECT_DEATH(free_all({given[0] + 16}), "not ours");
     const size_t room = shape_of(class_of(256)).cached;
     for (size_t i = 0; i < room + 2; ++i) {
       free_all({given[i]});

@@ -1,12 +1,12 @@
 # Every interleaving of small scenarios, on the allocator's real code; checker/checker.hpp says how.
 set(scenarios
-  mutex_2 mutex_twice_2 mutex_3 frees_2 frees_3 exit_2 exit_3 adoption_2 adoption_3 reuse_2 reuse_3 keep_2 keep_3 per_thread_3
+  mutex_2 mutex_twice_2 mutex_3 frees_2 frees_3 exit_2 exit_3 adoption_2 adoption_3 reuse_2 reuse_3 keep_2 per_thread_3
   arenas_3 trim_malloc_2 trim_free_2 trim_exit_2 trim_unfenced_2 tick_2 tick_exit_3 backlog_2 interrupt_2
   census_2)
 # These take too long for every change. The target `interleavings_long` explores them.
 set(long_scenarios
-  mutex_spinning_3 mutex_early_wakes_3 adoption_exit_3 trim_both_2 trim_arenas_2 trim_3 tick_reuse_3 backlog_tick_3
-  interrupt_3 census_3 trim_large_2 trim_exit_3)
+  mutex_spinning_3 mutex_early_wakes_3 adoption_exit_3 keep_3 trim_both_2 trim_arenas_2 trim_3 tick_reuse_3
+  backlog_tick_3 interrupt_3 census_3 trim_large_2 trim_exit_3)
 
 # A library of its own keeps the checker's variables apart from the program's, which are restored before each run.
 add_library(checker SHARED

@@ -16,7 +16,7 @@ plant(inbox_is_emptied_without_acquire frees_2 "data race" slabs/inbox.hpp
   "state_.exchange(0, kAcquire)" "state_.exchange(0, kRelaxed)")
 
 plant(exit_leaves_inbox_open exit_2 "a block was lost" designs/tiered.cpp "heap.inbox.close()" "heap.inbox.take()")
-plant(closing_does_not_release exit_2 "livelock" slabs/inbox.hpp
+plant(closing_does_not_release exit_3 "livelock" slabs/inbox.hpp
   "state_.exchange(kClosed, kAcquireRelease)" "state_.exchange(kClosed, kAcquire)")
 
 plant(slab_is_adopted_twice adoption_2 "data race|inconsistent|stopped itself" designs/tiered.cpp

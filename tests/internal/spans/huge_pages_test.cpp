@@ -56,6 +56,22 @@ TEST_ON(small_pages, HugePages, BlocksThatAreNotTouchedYetDoNotCountAgainstThem)
   EXPECT_GE(fake::huge_bytes(HugeMode::kMadvise), 64 * kMiB);
 }
 
+TEST_ON(small_pages, HugePages, AFilledBlockDoesNotSpeakForAnUntouchedNeighbourInItsChunk) {
+  for (int i = 0; i < 64; ++i) {
+    take_and_touch(256 * kKiB);
+    take_span(kChunk - 256 * kKiB);
+  }
+  EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), 0U);
+}
+
+TEST_ON(small_pages, HugePages, AHeapThatHasBecomeSmallAgainGetsNone) {
+  settings.reserve = 0;
+  for (Span* span : grow_heap(8 * kHugePageThreshold, kMiB)) spans::give(*span);
+  for (const Span* span : grow_heap(kHugePageThreshold - kChunk, kMiB)) {
+    EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways, span->range), 0U);
+  }
+}
+
 TEST_ON(small_pages, HugePages, LittleEvidenceEarnsFew) {
   touch(take_span(256 * kKiB).range);
   for (int i = 0; i < 16; ++i) touch({take_span(16 * kMiB).range.start, 1});
