@@ -36,10 +36,15 @@ class alignas(32) Bin {
     return block;
   }
 
+  // A run's blocks are seldom in the cache, and the processor's prefetcher cannot follow many classes at once. So we
+  // fetch one that is soon to be handed out: nearer it would come too late, and further it is often past the run.
   uintptr_t pop_from_run() {
-    const size_t index = lowest_bit(run_.blocks);
+    constexpr size_t kBlocksAhead = 4;
+    const size_t block_bytes = block_units_ * kBlockAlignment;
+    const uintptr_t block = run_.base + lowest_bit(run_.blocks) * block_bytes;
     run_.blocks &= run_.blocks - 1;
-    return run_.base + index * block_units_ * kBlockAlignment;
+    __builtin_prefetch(pointer_to(block + kBlocksAhead * block_bytes));
+    return block;
   }
 
   // False if the list is full: the block then goes to its slab.

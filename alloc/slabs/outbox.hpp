@@ -24,6 +24,7 @@ class Outbox {
     const auto [index, is_exact] = gathering.divider.divide(block - gathering.run.base);
     if (!is_exact || (gathering.run.blocks & bit(index)) != 0) return false;
     gathering.run.blocks |= bit(index);
+    __builtin_prefetch(pointer_to(block + kBytesAhead));
     return true;
   }
 
@@ -59,6 +60,10 @@ class Outbox {
   // Longer chains need fewer atomic operations, and keep memory from its owner for longer.
   static constexpr size_t kChainBytes = 64 * kKiB;
   static constexpr size_t kChainParcels = 128;  // each may pin a page
+
+  // A thread that frees a run's blocks is about to read those that follow, which another core wrote. Fetching from
+  // nearer comes too late, and from further is often past the last that were written.
+  static constexpr size_t kBytesAhead = 512;
 
   // Heaps that share a chain's place cut each other's chains short.
   static constexpr size_t kChainBits = 5;
