@@ -29,7 +29,8 @@ TEST(Misuse, FreeingAPointerThatIsNotOursStopsTheProgram) {
 }
 
 TEST(Misuse, ReallocStopsAtAPointerIntoABlock) {
-  char* inside = static_cast<char*>(malloc(64)) + 16;
+  auto* block = static_cast<char*>(malloc(64));
+  char* inside = block + 16;
   EXPECT_STOPS(opaque(realloc(opaque(inside), 40)), kNotOurs + "|free of a block's interior", naming(inside));
 }
 
