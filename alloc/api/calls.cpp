@@ -93,8 +93,9 @@ template <typename Miss>
 }
 
 [[gnu::noinline]] void free_in_full(void* pointer, size_t size) {
-  if (watch::is_on() && !blocks::is_private(blocks::span_of(address_of(pointer))))
+  if (watch::is_on() && !blocks::is_private(blocks::span_of(address_of(pointer)))) {
     watch::note_free(usable_size(pointer));
+  }
   if constexpr (kChecked) {
     checked::free(address_of(pointer), size);
   } else {
