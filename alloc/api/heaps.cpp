@@ -21,22 +21,21 @@ PrivateHeap& heap_of(arena_heap* handle) { return *reinterpret_cast<PrivateHeap*
   return block == 0 ? api::fail(ENOMEM) : pointer_to(block);
 }
 
+// The span is a slab or a large block.
+bool is_own(arena_heap* heap, Span& span) {
+  return span.is(SpanKind::kSlab) ? Slab::of(span).owner.load(kRelaxed) == &heap_of(heap)
+                                  : LargeBlock::of(span).private_heap == &heap_of(heap);
+}
+
 // The slab that holds the address, if it is the heap's.
 Slab* own_slab(arena_heap* heap, uintptr_t address) {
   Span* span = page_map::span_at(address);
   const bool in_slab = span != nullptr && span->is(SpanKind::kSlab) && span->range.contains(address);
-  return in_slab && Slab::of(*span).owner.load(kRelaxed) == &heap_of(heap) ? &Slab::of(*span) : nullptr;
-}
-
-bool is_own(arena_heap* heap, uintptr_t block) {
-  Span& span = blocks::span_of(block);
-  return span.is(SpanKind::kSlab) ? own_slab(heap, block) != nullptr
-                                  : LargeBlock::of(span).private_heap == &heap_of(heap);
+  return in_slab && is_own(heap, *span) ? &Slab::of(*span) : nullptr;
 }
 
 // The block's address if it could be given the new size without copying, else 0.
-uintptr_t resize_own(arena_heap* heap, uintptr_t block, size_t size) {
-  Span& span = blocks::span_of(block);
+uintptr_t resize_own(arena_heap* heap, Span& span, uintptr_t block, size_t size) {
   if (span.is(SpanKind::kSlab)) return blocks::resize(span, block, size);
   return size > kLargestInSlab && heap_of(heap).resize_large(span, size) ? span.range.start : 0;
 }
@@ -74,8 +73,10 @@ void* arena_heap_realloc(arena_heap* heap, void* block, size_t size) {
     return nullptr;
   }
   const size_t usable = api::usable_size(block);
-  const bool is_heaps = is_own(heap, address_of(block));
-  if (const uintptr_t resized = is_heaps ? resize_own(heap, address_of(block), size) : 0) return pointer_to(resized);
+  Span& span = blocks::span_of(address_of(block));
+  const bool is_heaps = is_own(heap, span);
+  const uintptr_t resized = is_heaps ? resize_own(heap, span, address_of(block), size) : 0;
+  if (resized != 0) return pointer_to(resized);
   void* moved = allocate(heap, size, kBlockAlignment, size > usable ? Fill::kGrowing : Fill::kAnything);
   if (moved == nullptr) return is_heaps && size <= usable ? block : nullptr;
   std::memcpy(moved, block, std::min(size, usable));

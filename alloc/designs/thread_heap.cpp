@@ -23,9 +23,11 @@ void ThreadHeap::free(Slab& slab, uintptr_t block) {
 // travel. A bin has no room until its first refill, so a thread that only frees keeps nothing. Blocks under a cache
 // line always go home, or two threads would soon be writing to one line.
 void ThreadHeap::keep_or_send(uintptr_t block, const Slab& slab, Heap& owner) {
-  slab.check_block(block);
-  const bool may_keep = !hoards && slab.shape().block_bytes >= kCacheLine && !outbox_.covers(block, slab.size_class);
-  if (!may_keep || !bin(slab.size_class).push(block)) outbox_.add(block, slab, owner, delivery::send);
+  if (!hoards && slab.shape().block_bytes >= kCacheLine && !outbox_.covers(block, slab.size_class)) {
+    slab.check_block(block);  // the outbox has its own check
+    if (bin(slab.size_class).push(block)) return;
+  }
+  outbox_.add(block, slab, owner, delivery::send);
 }
 
 // A parcel can arrive after its slab has moved on.
