@@ -1,10 +1,12 @@
 # The layers, lowest first. Each includes only those before it.
 file(GLOB core_sources CONFIGURE_DEPENDS os/*.cpp settings/*.cpp spans/*.cpp slabs/*.cpp designs/*.cpp
   stats/*.cpp profile/*.cpp)
-set(api_sources api/calls.cpp api/control.cpp api/heaps.cpp api/inspect.cpp api/malloc.cpp api/new.cpp api/watch.cpp)
+set(api_sources api/calls.cpp api/control.cpp api/heaps.cpp api/inspect.cpp api/malloc.cpp api/new.cpp api/steer.cpp
+  api/watch.cpp)
 
 # Most processes map this code and never run it.
-file(GLOB seldom_run stats/*.cpp profile/*.cpp api/inspect.cpp os/files.cpp os/process.cpp os/stack.cpp)
+file(GLOB seldom_run stats/*.cpp profile/*.cpp settings/*.cpp api/inspect.cpp api/steer.cpp os/files.cpp
+  os/process.cpp os/stack.cpp)
 set_source_files_properties(${seldom_run} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os>)
 
 # The fast paths start on a cache line, and gcc keeps their instructions in the written order: 3% on a pair of calls.

@@ -3,9 +3,13 @@
 
 #include "api/calls.hpp"
 #include "api/checked.hpp"
+#include "api/steer.hpp"
 #include "designs/upkeep.hpp"
 #include "include/arena.h"
 #include "settings/settings.hpp"
+
+// The heap reads each setting when it needs it.
+void arena::api::settings_changed() {}
 
 extern "C" {
 

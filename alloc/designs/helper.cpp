@@ -56,8 +56,9 @@ void* run(void* /*unused*/) {
 }
 
 bool is_wanted() {
-  return threads::living.load(kRelaxed) >= 2 && settings.helper_thread && settings.return_delay != 0 &&
-         settings.return_delay != os::kForever && spans::totals().mapped_bytes >= kLeastHeap;
+  return threads::living.load(kRelaxed) >= 2 && settings.helper_thread != HelperThread::kOff &&
+         settings.return_delay != 0 && settings.return_delay != os::kForever &&
+         spans::totals().mapped_bytes >= kLeastHeap;
 }
 
 void join() {

@@ -22,6 +22,19 @@ ARENA_API const char* arena_design(void);
 /* Returns all free memory to the kernel now. The result is the number of bytes returned. */
 ARENA_API size_t arena_trim(void);
 
+/* ---- Settings ----
+ *
+ * Names and values are spelt as in the environment: arena_set("ARENA_RETURN_DELAY", "250ms"). Any thread may call these
+ * at any time, but not arena_set() from a signal handler. On failure they change nothing, give -1 and set errno: to
+ * ENOENT for an unknown name, EINVAL for a wrong value or NULL, and EPERM for a setting that can no longer change. */
+
+/* The result is 0. An empty value means the default. */
+ARENA_API int arena_set(const char* name, const char* value);
+
+/* The value in force. As snprintf(), it ends the text with a zero byte, cuts it to fit, and gives its full length.
+ * 32 bytes are enough for any but a file name, and 4096 for that. */
+ARENA_API int arena_get(const char* name, char* text, size_t size);
+
 /* ---- Statistics ----
  *
  * Any thread may ask at any time, but not from a signal handler. A look takes time in proportion to the heap. */

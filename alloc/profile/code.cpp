@@ -8,15 +8,7 @@
 namespace arena::profile {
 namespace {
 
-// Takes the text up to `separator`, and any spaces after it, off the front of `line`.
-std::string_view take_field(std::string_view& line, char separator = ' ') {
-  size_t length = 0;
-  while (length < line.size() && line[length] != separator) ++length;
-  const std::string_view field{line.data(), length};
-  line.remove_prefix(std::min(length + 1, line.size()));
-  while (line.starts_with(' ')) line.remove_prefix(1);
-  return field;
-}
+using os::take_field;
 
 uint64_t from_hex(std::string_view digits) {
   uint64_t value = 0;
@@ -28,30 +20,11 @@ uint64_t from_hex(std::string_view digits) {
 }  // namespace
 
 // Not /proc/self, which shows no mappings once the main thread has ended.
-CodeMappings::CodeMappings(Line& line, Line& buffer)
-    : file_(os::open_to_read("/proc/thread-self/maps")), line_(line), buffer_(buffer) {}
-
-CodeMappings::~CodeMappings() {
-  if (file_ >= 0) os::close_file(file_);
-}
-
-std::optional<std::string_view> CodeMappings::next_line() {
-  for (size_t length = 0;;) {
-    if (unread_.empty()) unread_ = {buffer_.data(), os::read_some(file_, buffer_.data(), buffer_.size())};
-    if (unread_.empty()) return std::nullopt;
-    const char character = unread_.front();
-    unread_.remove_prefix(1);
-    if (character == '\n') {
-      line_[length] = '\0';
-      return std::string_view{line_.data(), length};
-    }
-    if (length < line_.size() - 1) line_[length++] = character;
-  }
-}
+CodeMappings::CodeMappings(os::Lines::Room& room) : lines_("/proc/thread-self/maps", room) {}
 
 // A line is "start-end permissions offset device inode path".
 std::optional<CodeMapping> CodeMappings::next() {
-  while (std::optional<std::string_view> line = next_line()) {
+  while (std::optional<std::string_view> line = lines_.next()) {
     const uintptr_t start = from_hex(take_field(*line, '-'));
     const uintptr_t end = from_hex(take_field(*line));
     const std::string_view permissions = take_field(*line);

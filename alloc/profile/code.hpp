@@ -4,13 +4,12 @@
 
 #include <elf.h>
 
-#include <array>
-#include <climits>
 #include <optional>
 #include <span>
 #include <string_view>
 
 #include "base/range.hpp"
+#include "os/lines.hpp"
 
 namespace arena::profile {
 
@@ -23,23 +22,13 @@ struct CodeMapping {
 // The executable mappings of files, by address.
 class CodeMappings {
  public:
-  using Line = std::array<char, PATH_MAX + 128>;
-
-  CodeMappings(Line& line, Line& buffer);
-  CodeMappings(const CodeMappings&) = delete;
-  CodeMappings& operator=(const CodeMappings&) = delete;
-  ~CodeMappings();
+  explicit CodeMappings(os::Lines::Room& room);
 
   // Its path lasts until the next call.
   std::optional<CodeMapping> next();
 
  private:
-  std::optional<std::string_view> next_line();
-
-  int file_;
-  Line& line_;
-  Line& buffer_;
-  std::string_view unread_;
+  os::Lines lines_;
 };
 
 // The symbol table of a mapping's file, or that of its exported symbols if it is stripped. Empty if it cannot be read.

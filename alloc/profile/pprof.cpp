@@ -7,9 +7,9 @@
 
 #include "os/files.hpp"
 #include "os/process.hpp"
+#include "os/scratch.hpp"
 #include "profile/code.hpp"
 #include "profile/protobuf.hpp"
-#include "profile/scratch.hpp"
 #include "profile/sites.hpp"
 #include "settings/settings.hpp"
 
@@ -57,7 +57,7 @@ struct Location {
 struct Buffers {
   std::array<char, 64 * kKiB> file;
   std::array<char, 4 * kKiB> message;
-  std::array<CodeMappings::Line, 2> maps;
+  os::Lines::Room maps;
 };
 
 class Writer {
@@ -72,7 +72,7 @@ class Writer {
       for (const uintptr_t address : site->stack()) add_once(table, address);
     }
     const std::span<Location> locations = sorted(table);
-    CodeMappings mappings(buffers_.maps[0], buffers_.maps[1]);
+    CodeMappings mappings(buffers_.maps);
     while (const std::optional<CodeMapping> mapping = mappings.next())
       write_mapping(*mapping, within(locations, mapping->range));
     for (const Location& location : locations) write_location(location);
@@ -193,8 +193,8 @@ bool write_pprof(int file) {
   for (const Site* site = newest; site != nullptr; site = site->older) frames += site->depth;
   const size_t table_size = std::bit_ceil(frames + frames / 4 + 2);
 
-  const Scratch<Location> table(table_size);
-  const Scratch<Buffers> buffers;
+  const os::Scratch<Location> table(table_size);
+  const os::Scratch<Buffers> buffers;
   if (!table || !buffers) {
     errno = ENOMEM;
     return false;

@@ -8,8 +8,8 @@
 #include "os/files.hpp"
 #include "os/keep_errno.hpp"
 #include "os/process.hpp"
+#include "os/scratch.hpp"
 #include "profile/pprof.hpp"
-#include "profile/scratch.hpp"
 #include "profile/sites.hpp"
 #include "spans/bookkeeping.hpp"
 
@@ -29,10 +29,10 @@ constinit Atomic<uint64_t> warned_process{0};
 bool keep_stem() {
   auto* path = static_cast<Path*>(bookkeeping::allocate(sizeof(Path)));
   if (path == nullptr) return false;
-  size_t length = settings.profile.starts_with('/') ? 0 : os::working_directory(path->data(), PATH_MAX);
+  size_t length = settings.profile.text().starts_with('/') ? 0 : os::working_directory(path->data(), PATH_MAX);
   if (length != 0) (*path)[length++] = '/';
-  std::ranges::copy(settings.profile, path->begin() + length);
-  stem = {path->data(), length + settings.profile.size()};
+  std::ranges::copy(settings.profile.text(), path->begin() + length);
+  stem = {path->data(), length + settings.profile.text().size()};
   return true;
 }
 
@@ -45,7 +45,7 @@ int write_and_close(int file) {
 
 // Several threads and signal handlers may write at once, each to a draft of its own.
 int replace_own_file(uint64_t process) {
-  const Scratch<std::array<Path, 2>> paths;
+  const os::Scratch<std::array<Path, 2>> paths;
   if (!paths) return ENOMEM;
   auto& [final, draft] = *paths;
   Output(final) << stem << "." << process;

@@ -10,7 +10,7 @@
 namespace arena::values {
 namespace {
 
-// Words, separated by spaces, that all mean `value`.
+// Words, separated by spaces, that all mean `value`. The first is the one that we write.
 struct Meaning {
   std::string_view words;
   uint64_t value;
@@ -18,21 +18,21 @@ struct Meaning {
 
 constexpr std::array<Meaning, 2> kSwitches{{{"on 1 true yes", 1}, {"off 0 false no", 0}}};
 constexpr std::array<Meaning, 5> kSizeUnits{
-    {{"b byte bytes", 1}, {"k kb kib", kKiB}, {"m mb mib", kMiB}, {"g gb gib", kGiB}, {"t tb tib", kGiB* kKiB}}};
+    {{"B byte bytes", 1}, {"KiB k kb", kKiB}, {"MiB m mb", kMiB}, {"GiB g gb", kGiB}, {"TiB t tb", kGiB* kKiB}}};
 constexpr std::array<Meaning, 4> kTimeUnits{{{"ms msec millisecond milliseconds", 1},
                                              {"s sec secs second seconds", 1000},
-                                             {"m min mins minute minutes", 60'000},
+                                             {"min m mins minute minutes", 60'000},
                                              {"h hour hours", 3'600'000}}};
-constexpr std::array<Meaning, 10> kSignals{{{"hup", SIGHUP},
-                                            {"int", SIGINT},
-                                            {"quit", SIGQUIT},
-                                            {"usr1", SIGUSR1},
-                                            {"usr2", SIGUSR2},
-                                            {"alrm", SIGALRM},
-                                            {"term", SIGTERM},
-                                            {"urg", SIGURG},
-                                            {"prof", SIGPROF},
-                                            {"winch", SIGWINCH}}};
+constexpr std::array<Meaning, 10> kSignals{{{"HUP", SIGHUP},
+                                            {"INT", SIGINT},
+                                            {"QUIT", SIGQUIT},
+                                            {"USR1", SIGUSR1},
+                                            {"USR2", SIGUSR2},
+                                            {"ALRM", SIGALRM},
+                                            {"TERM", SIGTERM},
+                                            {"URG", SIGURG},
+                                            {"PROF", SIGPROF},
+                                            {"WINCH", SIGWINCH}}};
 
 bool is_space(char character) { return character == ' ' || (character >= '\t' && character <= '\r'); }
 bool is_digit(char character) { return character >= '0' && character <= '9'; }
@@ -79,6 +79,16 @@ std::optional<uint64_t> parse_quantity(std::string_view text, std::span<const Me
   uint64_t total = 0;
   if (__builtin_mul_overflow(*whole, *unit, &total) || __builtin_add_overflow(total, part, &total)) return std::nullopt;
   return total;
+}
+
+std::string_view first_word(std::string_view words) {
+  return take_while(words, [](char character) { return character != ' '; });
+}
+
+void write_quantity(Output& out, uint64_t total, std::span<const Meaning> units) {
+  while (total % units.back().value != 0) units = units.first(units.size() - 1);
+  out << total / units.back().value;
+  if (total != 0) out << first_word(units.back().words);
 }
 
 }  // namespace
@@ -130,6 +140,19 @@ std::optional<int> parse_signal(std::string_view text) {
   }
   const std::optional<uint64_t> number = look_up(text, kSignals);
   return number ? std::optional<int>(static_cast<int>(*number)) : std::nullopt;
+}
+
+void write_size(Output& out, uint64_t bytes) {
+  if (bytes % kKiB == 0) return write_quantity(out, bytes, kSizeUnits);
+  out << bytes;
+}
+
+void write_duration(Output& out, uint64_t milliseconds) { write_quantity(out, milliseconds, kTimeUnits); }
+
+void write_signal(Output& out, int signal) {
+  const uint64_t number = static_cast<unsigned>(signal);
+  const auto* named = std::ranges::find(kSignals, number, &Meaning::value);
+  if (number != 0) out << (named != kSignals.end() ? named->words : Decimal(number).text());
 }
 
 }  // namespace arena::values

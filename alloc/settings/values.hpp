@@ -5,6 +5,8 @@
 #include <optional>
 #include <string_view>
 
+#include "base/output.hpp"
+
 namespace arena::values {
 
 std::string_view trim(std::string_view text);
@@ -21,5 +23,10 @@ std::optional<uint64_t> parse_duration(std::string_view text);
 
 // From "USR2", "SIGUSR2" or "12". Signals that cannot be caught or that report a crash are refused.
 std::optional<int> parse_signal(std::string_view text);
+
+// The other way, in the largest unit that loses nothing: "1536KiB", "2s", "USR2". No signal is no text.
+void write_size(Output& out, uint64_t bytes);
+void write_duration(Output& out, uint64_t milliseconds);
+void write_signal(Output& out, int signal);
 
 }  // namespace arena::values

@@ -29,7 +29,7 @@ bool has_aged(const Slab& slab, uint8_t ticks) {
 size_t Heap::sweep_threshold() const {
   const size_t reserve = page_reserve_.limit();
   if (reserve == 0 || reserve >= settings.reserve) return reserve;
-  return std::min(reserve + std::min(used_bytes_ / kLiveShare, kMostForLiveBytes), settings.reserve);
+  return std::min<size_t>(reserve + std::min(used_bytes_ / kLiveShare, kMostForLiveBytes), settings.reserve);
 }
 
 bool Heap::confirm_sweep() {
@@ -37,7 +37,7 @@ bool Heap::confirm_sweep() {
   const spans::Totals totals = spans::totals();
   const bool left_to_helper = kind != HeapKind::kPrivate && helper_is_running.load(kRelaxed);
   if (left_to_helper || sweep_at_ == SIZE_MAX ||
-      totals.mapped_bytes - totals.free_bytes < std::min(kLeastToSweep, settings.reserve)) {
+      totals.mapped_bytes - totals.free_bytes < std::min<size_t>(kLeastToSweep, settings.reserve)) {
     unswept_bytes_ = shed_bytes_ = 0;
     return false;
   }

@@ -42,7 +42,7 @@ class Reserve {
   }
 
  private:
-  static size_t cap() { return settings.return_delay == 0 ? 0 : std::min(kCap, settings.reserve); }
+  static size_t cap() { return settings.return_delay == 0 ? 0 : std::min<size_t>(kCap, settings.reserve); }
 
   size_t proven_ = 0;
   size_t returned_ = 0;  // lately, and not needed again so far

@@ -34,7 +34,7 @@ TEST_ON(tiered, Helper, DoesNotStartFromTheDynamicLoaderOrWhenSwitchedOff) {
   Actor other;
   give_the_helper_work(other);
   helper::start_if_wanted(getauxval(AT_BASE));
-  settings.helper_thread = false;
+  settings.helper_thread = HelperThread::kOff;
   helper::start_if_wanted(0);
   EXPECT_EQ(fake::calls(fake::Call::kCreateThread), 0U);
 }

@@ -1,7 +1,8 @@
 // Any text gives a valid setting, or one clean line and no change. Case and padding make no difference.
 #include <algorithm>
+#include <cstring>
+#include <memory>
 #include <string>
-#include <tuple>
 
 #include "internal/fuzz/drivers.hpp"
 #include "settings/settings.hpp"
@@ -10,10 +11,29 @@
 namespace arena::fuzz {
 namespace {
 
+std::string text_of(const Settings& from, size_t setting) {
+  std::array<char, PATH_MAX> text{};
+  Output out(text);
+  write_setting(out, from, setting);
+  REQUIRE(out.total() < (setting_name(setting) == "ARENA_PROFILE" ? text.size() : 32));
+  return std::string(out.held());
+}
+
 // All but the file name, whose case matters.
-auto fields_of(const Settings& from) {
-  return std::tuple(from.design, from.thread_cache, from.max_arenas, from.return_delay, from.reserve,
-                    from.helper_thread, from.huge_pages, from.stats, from.profile_rate, from.profile_signal);
+std::string fields_of(const Settings& from) {
+  std::string fields;
+  for (size_t setting = 0; setting < kSettingCount; ++setting) {
+    if (setting_name(setting) != "ARENA_PROFILE") fields += text_of(from, setting) + "\n";
+  }
+  return fields;
+}
+
+void write_any_bytes(Input& input) {
+  std::array<uint8_t, sizeof(Settings)> bytes{};
+  for (size_t i = 0; i < 8; ++i) bytes[input.below(offsetof(Settings, profile) + 8)] = input.below(256);
+  const auto damaged = std::make_unique<Settings>();
+  std::memcpy(static_cast<void*>(damaged.get()), bytes.data(), bytes.size());
+  for (size_t setting = 0; setting < kSettingCount; ++setting) text_of(*damaged, setting);
 }
 
 Settings applied(const std::string& entry) {
@@ -43,25 +63,18 @@ void compare_with_wide_arithmetic(Input& input) {
 }  // namespace
 
 void drive_settings(Input input) {
-  constexpr std::array<const char*, 13> kStarts{"ARENA_DESIGN=",
-                                                "ARENA_THREAD_CACHE=",
-                                                "ARENA_MAX_ARENAS=",
-                                                "ARENA_RETURN_DELAY=",
-                                                "ARENA_RESERVE=",
-                                                "ARENA_HELPER_THREAD=",
-                                                "ARENA_HUGE_PAGES=",
-                                                "ARENA_STATS=",
-                                                "ARENA_PROFILE=",
-                                                "ARENA_PROFILE_RATE=",
-                                                "ARENA_PROFILE_SIGNAL=",
-                                                "ARENA_",
-                                                ""};
+  const size_t setting = input.below(kSettingCount + 2);
+  write_any_bytes(input);
   compare_with_wide_arithmetic(input);
-  std::string entry = kStarts[input.below(kStarts.size())];
+  std::string entry = setting == kSettingCount ? "ARENA_" : "";
+  if (setting < kSettingCount) entry = std::string(setting_name(setting)) + "=";
   entry += input.rest();
   std::string shouted = entry + " \r\n";
   for (char& letter : shouted) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
   REQUIRE(fields_of(applied(entry)) == fields_of(applied(shouted)));
+  if (setting >= kSettingCount) return;
+  const std::string written = text_of(applied(entry), setting);
+  REQUIRE(text_of(applied(std::string(setting_name(setting)) + "=" + written), setting) == written);
 }
 
 }  // namespace arena::fuzz

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <csignal>
+#include <cstring>
 
 #include "internal/support/isolated.hpp"
 
@@ -20,22 +21,27 @@ TEST_ON(small_pages, SettingsReader, EachSettingReachesItsField) {
   EXPECT_EQ(read_environment({"arena_design=Per_Thread ", "ARENA_THREAD_CACHE=off", "ARENA_MAX_ARENAS=3",
                               "ARENA_RETURN_DELAY=Never", "ARENA_RESERVE=5M", "ARENA_HELPER_THREAD=0",
                               "ARENA_HUGE_PAGES=no", "ARENA_STATS=JSON", "ARENA_PROFILE=/My Heap=1",
-                              "ARENA_PROFILE_RATE=1k", "ARENA_PROFILE_SIGNAL=hup", "ARENAS=1", "A", "PATH=/bin"}),
+                              "ARENA_PROFILE_RATE=1k", "ARENA_PROFILE_SIGNAL=hup", "ARENA_SOFT_LIMIT=1.5G",
+                              "ARENA_PROFILE_INTERVAL=7M", "ARENA_PROFILE_ACTIVE=off", "ARENAS=1", "A", "PATH=/bin"}),
             "");
   EXPECT_EQ(settings.design, DesignName::kPerThread);
-  EXPECT_FALSE(settings.thread_cache || settings.helper_thread || settings.huge_pages);
+  EXPECT_FALSE(settings.thread_cache || settings.huge_pages || settings.profile_active);
+  EXPECT_EQ(settings.helper_thread, HelperThread::kOff);
+  EXPECT_EQ(settings.soft_limit, 3 * kGiB / 2);
+  EXPECT_EQ(settings.profile_interval, 7 * kMiB);
   EXPECT_EQ(settings.max_arenas, 3U);
   EXPECT_EQ(settings.return_delay, os::kForever);
   EXPECT_EQ(settings.reserve, 5 * kMiB);
   EXPECT_EQ(settings.stats, StatsFormat::kJson);
-  EXPECT_EQ(settings.profile, "/My Heap=1");
+  EXPECT_EQ(settings.profile.text(), "/My Heap=1");
   EXPECT_EQ(settings.profile_rate, kKiB);
   EXPECT_EQ(settings.profile_signal, SIGHUP);
 }
 
 TEST_ON(small_pages, SettingsReader, AValuePastItsLimitIsNamedAndChangesNothing) {
   for (const char* entry : {"ARENA_MAX_ARENAS=0", "ARENA_MAX_ARENAS=1025", "ARENA_RETURN_DELAY=25h", "ARENA_RESERVE=2T",
-                            "ARENA_PROFILE_RATE=0", "ARENA_DESIGN=fast", "ARENA_STATS=xml"}) {
+                            "ARENA_PROFILE_RATE=0", "ARENA_DESIGN=fast", "ARENA_STATS=xml", "ARENA_SOFT_LIMIT=80%",
+                            "ARENA_PROFILE_INTERVAL=2T"}) {
     EXPECT_THAT(read_environment({entry}), testing::HasSubstr(std::string("ignoring ") + entry + ": expected "));
   }
   EXPECT_EQ(settings.max_arenas, Settings{}.max_arenas);
@@ -44,7 +50,27 @@ TEST_ON(small_pages, SettingsReader, AValuePastItsLimitIsNamedAndChangesNothing)
 }
 
 TEST_ON(small_pages, SettingsReader, AnUnknownNameGetsTheListOfKnownOnes) {
-  EXPECT_THAT(read_environment({"ARENA_DESING=arenas"}), testing::ContainsRegex("ARENA_DESING.* ARENA_DESIGN "));
+  EXPECT_THAT(read_environment({"ARENA_DESING=arenas"}),
+              testing::ContainsRegex("ARENA_DESING.* ARENA_DESIGN .* ARENA_PROFILE_ACTIVE\n"));
+}
+
+TEST_ON(small_pages, SettingsReader, TheHelperMayBeAskedForAlways) {
+  EXPECT_EQ(read_environment({"ARENA_HELPER_THREAD= Always"}), "");
+  EXPECT_EQ(settings.helper_thread, HelperThread::kAlways);
+}
+
+TEST(SettingsWriter, DamagedSettingsGiveBoundedText) {
+  Settings damaged;
+  std::memset(static_cast<void*>(&damaged), 0xfe, sizeof damaged);
+  for (size_t setting = 0; setting < kSettingCount; ++setting) {
+    std::array<char, PATH_MAX> text{};
+    Output out(text);
+    write_setting(out, damaged, setting);
+    EXPECT_LT(out.total(), setting == find_setting("ARENA_PROFILE") ? text.size() : 32);
+    if (setting == find_setting("ARENA_DESIGN") || setting == find_setting("ARENA_HUGE_PAGES")) {
+      EXPECT_EQ(out.held(), "?");
+    }
+  }
 }
 
 TEST_ON(small_pages, SettingsReader, ASetuidProgramTakesNone) {

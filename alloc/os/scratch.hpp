@@ -3,17 +3,19 @@
 
 #include "os/memory.hpp"
 
-namespace arena::profile {
+namespace arena::os {
 
 // `count` objects for which zero bytes are a valid state. False if memory ran out.
 template <typename T>
 class Scratch {
  public:
-  explicit Scratch(size_t count = 1) : range_{os::map(count * sizeof(T)), count * sizeof(T)} {}
+  explicit Scratch(size_t count = 1) : range_{0, divide_up(count * sizeof(T), page_size()) * page_size()} {
+    range_.start = map(range_.bytes);
+  }
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
   ~Scratch() {
-    if (*this) os::unmap(range_);
+    if (*this) unmap(range_);
   }
 
   explicit operator bool() const { return range_.start != 0; }
@@ -23,4 +25,4 @@ class Scratch {
   Range range_;
 };
 
-}  // namespace arena::profile
+}  // namespace arena::os
