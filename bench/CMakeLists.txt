@@ -14,6 +14,7 @@ function(link_only_libc target)
   target_link_options(${target} PRIVATE LINKER:--as-needed)
 endfunction()
 
+add_subdirectory(cliffs)
 add_subdirectory(launcher)
 add_subdirectory(probes)
 add_subdirectory(workloads)

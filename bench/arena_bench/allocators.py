@@ -1,7 +1,9 @@
 """The allocators that the bench knows by name. To add one, add a line to `known`."""
 
+import csv
 from collections.abc import Collection, Sequence
 from ctypes.util import find_library
+from dataclasses import dataclass
 from pathlib import Path
 
 from arena_bench.messages import BenchError, unknown
@@ -18,6 +20,10 @@ GROUPS: dict[str, tuple[Role, ...]] = {
     "tuned": ("tuned",),
     "all": ("ours", "design", "peer", "tuned"),
 }
+
+# Which allocator reads which variables. The first match counts.
+_READERS = {"ARENA_": "arena", "MALLOC_CONF": "jemalloc", "MIMALLOC_": "mimalloc", "TCMALLOC_": "tcmalloc"}
+_READERS |= {"GLIBC_TUNABLES": "glibc", "MALLOC_": "glibc"}
 
 
 def known(libarena: Path) -> list[Allocator]:
@@ -86,3 +92,45 @@ def select(
             raise BenchError(f"--setting takes NAME VARIABLE=VALUE, not '{assignment}'")
         allocator.settings[variable.strip()] = value
     return list(chosen.values())
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """The values of one variable, each of which gets a row."""
+
+    variable: str
+    values: tuple[str, ...]
+
+    @staticmethod
+    def parse(text: str) -> "Sweep":
+        variable, _, listed = text.partition("=")
+        fields = next(csv.reader([" ".join(listed.splitlines())], skipinitialspace=True))
+        values = tuple(dict.fromkeys(value.strip() for value in fields if value.strip()))
+        if not variable.strip() or len(values) < 2:
+            raise ValueError(f"it takes a variable and two or more values, as in ARENA_RESERVE=0,64M, not '{text}'")
+        is_allocators = variable.strip().upper().startswith(tuple(_READERS))
+        return Sweep(variable.strip().upper() if is_allocators else variable.strip(), values)
+
+    @property
+    def reader(self) -> str | None:
+        return next((name for prefix, name in _READERS.items() if self.variable.startswith(prefix)), None)
+
+    def apply(self, allocators: Sequence[Allocator]) -> list[Allocator]:
+        """Multiplies the allocators that read the variable, or all of them if none is known to."""
+        file = "libc.so" if self.reader == "glibc" else self.reader
+        readers = [each for each in allocators if file and (file in Path(each.library).name or file == each.name)]
+        return [row for each in allocators for row in (self._rows(each) if each in (readers or allocators) else [each])]
+
+    def _rows(self, allocator: Allocator) -> list[Allocator]:
+        # Only default settings make a peer, and only one row can be ours.
+        role = "design" if allocator.role in ("ours", "design") else "tuned"
+        return [
+            allocator.model_copy(
+                update={
+                    "name": f"{allocator.name} {self.variable}={value}",
+                    "role": role,
+                    "settings": allocator.settings | {self.variable: value},
+                }
+            )
+            for value in self.values
+        ]

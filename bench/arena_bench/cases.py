@@ -1,12 +1,24 @@
 """A case is one command at one size. The bench runs it under each allocator."""
 
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from arena_bench.linkage import Linkage
 from arena_bench.results import Kind
 
 GIB = 1 << 30
+NO_TIMEOUT = 1e9
+
+
+@dataclass(frozen=True)
+class Server:
+    """How a command that does not end by itself is put to work. Both are lines of shell, and may be empty."""
+
+    ready: str  # repeated until it succeeds
+    load: str
+    idle_seconds: float = 0
 
 
 @dataclass(frozen=True)
@@ -14,8 +26,17 @@ class Command:
     arguments: tuple[str, ...]
     environment: Mapping[str, str] = field(default_factory=dict)
     input: Path | None = None
-    # Drives a server from outside the measurement, and stops it. Its argument says whether the server still runs.
-    client: Callable[[Callable[[], bool]], None] | None = None
+    server: Server | None = None
+    workspace: Callable[[], AbstractContextManager[None]] = nullcontext  # makes and removes the files of one run
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """How many pairs a row gets."""
+
+    seconds: float | None = None  # as many as fit, or fewer once its interval is narrow; None for the case's `runs`
+    fewest_runs: int = 5
+    screened: bool = False  # only the peers that lead in one run alone are paired
 
 
 @dataclass(frozen=True)
@@ -47,3 +68,8 @@ class Case:
     warmup: int = 0
     prepare: str | None = None
     ignore_failure: bool = False
+    pairing: Pairing | None = None  # None if the rows run in turn
+    unit: str | None = None  # of the `cost` that the workload reports, which then stands in for its time
+    prints_figure: bool = False  # it prints that cost as its first word, and no JSON
+    program: str | None = None  # what must be installed, if that is not the command's first word
+    linkage: Linkage | None = None

@@ -1,17 +1,31 @@
 """The cases that the bench knows. To add one, add a line to `ENTRIES`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 
-from arena_bench import programs
-from arena_bench.cases import GIB, Command, Variant
+from arena_bench import postgresql, programs
+from arena_bench.cases import GIB, Command, Pairing, Variant
 from arena_bench.messages import unknown
+from arena_bench.names import fold
+
+MAP_PATTERNS = ("pair", "batch", "queue", "random", "zeroed", "aligned", "grown", "remote")
+MAP_SIZES = ("16", "128", "1k", "8k", "64k", "512k", "4m", "32m")
+
+_PAIRED = Pairing(seconds=18)
+
+
+@dataclass(frozen=True)
+class Cliff:
+    """A file in cliffs/. It has one size, and prints a figure."""
+
+    name: str
 
 
 @dataclass(frozen=True)
 class Entry:
     name: str
-    program: str | Callable[[float], Command]  # a file in workloads/, or a function in programs.py
+    program: str | Cliff | Callable[[float], Command]  # a file in workloads/, or a function in programs.py
     scale: float | None = None  # of the default run; None if the program takes neither scale nor threads
     threads: tuple[int, ...] = (1,)
     arguments: tuple[str, ...] = ()
@@ -24,6 +38,23 @@ class Entry:
     variants: tuple[Variant, ...] = ()
     timeout_seconds: float = 30
     max_memory_bytes: int = 2 * GIB
+    pairing: Pairing | None = None  # None if its point is contention or waiting, which one core cannot show
+    pairs_up_to: int | None = None  # with more threads than this, its point is contention
+    pairs_unasked: bool = False
+    unit: str | None = None  # of the cost that it reports in place of a time
+    has_limit: bool = False  # it keeps to scale times 1 GiB, and arena is told so
+    needs: str | None = None  # what must be installed, if that is not its command's first word
+    picked_threads: tuple[int, ...] = ()  # those of `threads` that the user named; all if empty
+
+    @property
+    def native_program(self) -> str | None:
+        if isinstance(self.program, Cliff):
+            return f"cliff_{self.program.name}"
+        return self.program if isinstance(self.program, str) else None
+
+
+def _paired(entry: Entry, up_to: int | None = None) -> Entry:
+    return replace(entry, pairing=_PAIRED, pairs_up_to=up_to)
 
 
 def _form(name: str) -> tuple[str, ...]:
@@ -67,18 +98,60 @@ def _locks(name: str, labels: dict[str, str]) -> Entry:
     return Entry(name, "locks", 0.1, threads, measures=("time", "perf"), runs=5, variants=variants, timeout_seconds=5)
 
 
+def _cell(pattern: str, size: str) -> Entry:
+    pairing = Pairing(seconds=0.9, fewest_runs=4, screened=True)  # what keeps the whole map under ten minutes
+    entry = Entry(f"map/{pattern}/{size}", "map", 1, (1, 2), (*_form(pattern), "--bytes", size), runs=5)
+    return replace(entry, pairing=pairing, pairs_unasked=True, unit="ns a block")
+
+
+def _cliff(name: str, unit: str, *arguments: str) -> Entry:
+    title = "/".join(["cliffs", name, *(["x".join(arguments)] if arguments else [])])
+    entry = Entry(title, Cliff(name), arguments=arguments, unit=unit, runs=3)
+    return replace(entry, timeout_seconds=120, max_memory_bytes=4 * GIB)
+
+
+def _speed_cliff(name: str, unit: str, *arguments: str) -> Entry:
+    pairing = Pairing(seconds=5, fewest_runs=4, screened=True)
+    return replace(_cliff(name, unit, *arguments), pairing=pairing, pairs_unasked=True)
+
+
+def _memory_cliff(name: str, unit: str) -> Entry:
+    return replace(_cliff(name, unit), runs=1, timed=False)
+
+
+_MAP = tuple(_cell(pattern, size) for pattern in MAP_PATTERNS for size in MAP_SIZES)
+MAP_SERIES = frozenset(entry.name for entry in _MAP)
+
+_CLIFFS = (
+    *(_speed_cliff("small_batches", "ns a block", *arguments) for arguments in [(), ("256",)]),
+    _speed_cliff("batches", "ms a round"),
+    *(
+        _speed_cliff("columns", "ns an element", *arguments)
+        for arguments in [(), ("64", "8000"), ("32", "4096"), ("24", "1048576")]
+    ),
+    _speed_cliff("aligned_pool", "µs each"),
+    _speed_cliff("dense_then_sparse", "µs a round"),
+    *(_memory_cliff(name, "MiB resident") for name in ("idle_worker", "fiber_stacks", "read_tables", "survivors")),
+    *(
+        _memory_cliff(name, "MiB at the peak")
+        for name in ("sparse_tables", "regrow", "thread_pool", "forked_churn", "free_then_map")
+    ),
+    *(_cliff("thinned_heap", "ms, slowest call", *arguments) for arguments in [(), ("100",), ("2000",)]),
+    _cliff("polling", "µs a poll"),
+)
+
 ENTRIES = (
-    _main("loop", "loop", 0.25, (32,)),
+    _paired(_main("loop", "loop", 0.25, (32,))),
     _main("handoff/untouched", "handoff", 0.1, (32,), _form("untouched")),
     _main("handoff/written", "handoff", 0.1, (32,), _form("written")),
-    _main("vectors", "vectors", 0.5, (1, 2, 4, 8)),
-    _main("fragment", "fragment", 0.1, (1,)),
-    Entry("server", "server", 0.1, (8,), has_dry_run=True),
-    Entry("phases/all", "phases", 0.125, (4,), _form("all")),
-    Entry("phases/one", "phases", 0.125, (4,), _form("one"), runs=3),
-    Entry("large", "large", 0.05, (4,), has_dry_run=True),
-    Entry("grow/doubling", "grow", 0.125, arguments=_form("doubling")),
-    Entry("grow/steps", "grow", 0.125, arguments=_form("steps")),
+    _paired(_main("vectors", "vectors", 0.5, (1, 2, 4, 8)), up_to=1),
+    _paired(_main("fragment", "fragment", 0.1, (1,))),
+    Entry("server", "server", 0.1, (8,), has_dry_run=True, pairing=_PAIRED),
+    Entry("phases/all", "phases", 0.125, (4,), _form("all"), pairing=_PAIRED),
+    Entry("phases/one", "phases", 0.125, (4,), _form("one"), runs=3, pairing=_PAIRED),
+    Entry("large", "large", 0.05, (4,), has_dry_run=True, pairing=_PAIRED),
+    Entry("grow/doubling", "grow", 0.125, arguments=_form("doubling"), pairing=_PAIRED),
+    Entry("grow/steps", "grow", 0.125, arguments=_form("steps"), pairing=_PAIRED),
     Entry("sharing", "sharing", 0.2, (2,), has_dry_run=True),
     Entry("private", "private", 0.1, (12,), runs=7, variants=_PRIVATE),
     _locks("locks", _LOCKS),
@@ -91,6 +164,7 @@ ENTRIES = (
     Entry("forked", "forked", 0.25, (4,), runs=1, timed=False),
     Entry("zeroed", "zeroed", 1, runs=1, timed=False),
     Entry("crowd", "crowd", 1, (1000,), runs=3, timed=False),
+    Entry("limit", "limit", 0.25, (1, 4), runs=1, timed=False, has_limit=True),
     Entry("startup/time", "startup", runs=100),
     Entry("startup/memory", "startup", arguments=("--resident",), runs=10, timed=False),
     _size("sizes/fragment-small", "fragment", 0.1, threads=1, runs=3),
@@ -100,30 +174,51 @@ ENTRIES = (
     Entry("scaling/loop", "loop", 0.1, (1, 2, 4, 8, 32), runs=3, has_dry_run=True),
     Entry("scaling/handoff", "handoff", 0.05, (2, 4, 8, 32), _form("written"), runs=3, has_dry_run=True),
     Entry("scaling/server", "server", 0.025, (1, 2, 4, 8, 32), runs=3, has_dry_run=True),
-    Entry("programs/sqlite", programs.sqlite, 0.05),
-    Entry("programs/python", programs.python, 0.05),
-    Entry("programs/g++", programs.compiler, 0.1),
-    Entry("programs/redis", programs.redis, 0.05),
+    Entry("programs/sqlite", programs.sqlite, 0.05, pairing=_PAIRED),
+    Entry("programs/python", programs.python, 0.05, pairing=_PAIRED),
+    Entry("programs/g++", programs.compiler, 0.1, pairing=_PAIRED),
+    Entry("programs/redis", programs.redis, 0.05, pairing=_PAIRED),
+    Entry("programs/postgresql", programs.postgres, 0.05, pairing=_PAIRED, needs=postgresql.program("postgres")),
+    *_MAP,
+    *_CLIFFS,
 )
 
 _MAIN = ("loop", "handoff", "vectors", "fragment")
 SUITES = {
     "main": _MAIN,
     "speed": (*_MAIN, "server", "phases/all", "large", "grow", "sharing"),
-    "memory": ("burst", "forked", "zeroed", "crowd", "startup"),
+    "memory": ("burst", "forked", "zeroed", "crowd", "limit", "startup"),
     "everything": tuple(entry.name for entry in ENTRIES),
 }
 
 
+def _begins(name: str, pattern: str) -> bool:
+    parts, wanted = fold(name).split("/"), fold(pattern).strip("/").split("/")
+    return len(wanted) <= len(parts) and all(map(fnmatchcase, parts, wanted))
+
+
 def select(names: Sequence[str]) -> list[Entry]:
-    """The entries meant by each name: a suite, an entry, or the part of entries' names before the slash."""
-    chosen: dict[str, Entry] = {}
+    """The entries meant by each name: a suite, or the first parts of cases' names, where * stands for any part."""
+    chosen: dict[Entry, list[int]] = {}
     for name in names:
-        parts = SUITES.get(name, (name,))
-        matches = [entry for entry in ENTRIES if entry.name in parts or entry.name.split("/")[0] in parts]
+        matches = [
+            (entry, threads)
+            for entry in ENTRIES
+            for threads in entry.threads
+            for pattern in SUITES.get(name, (name,))
+            if _begins(f"{entry.name}/{threads}" if len(entry.threads) > 1 else entry.name, pattern)
+        ]
         if not matches:
-            stem = name.split("/")[0]
-            siblings = [entry.name for entry in ENTRIES if entry.name.startswith(f"{stem}/")]
-            raise unknown("workload", name, siblings or [*SUITES, *(entry.name.split("/")[0] for entry in ENTRIES)])
-        chosen |= {entry.name: entry for entry in matches}
-    return list(chosen.values())
+            raise unknown("workload", name, _nearest(name))
+        for entry, threads in matches:
+            chosen.setdefault(entry, []).append(threads)
+    return [replace(entry, picked_threads=tuple(counts)) for entry, counts in chosen.items()]
+
+
+def _nearest(name: str) -> list[str]:
+    """The names that go one part further than the part of `name` that is right."""
+    parts = name.split("/")
+    for right in range(len(parts) - 1, 0, -1):
+        if siblings := [entry.name for entry in ENTRIES if _begins(entry.name, "/".join(parts[:right]))]:
+            return ["/".join(sibling.split("/")[: right + 1]) for sibling in siblings]
+    return [*SUITES, *(entry.name.split("/")[0] for entry in ENTRIES)]

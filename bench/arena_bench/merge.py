@@ -21,12 +21,18 @@ def merge(earlier: Results, later: Results) -> Results:
         machine=later.machine,
         allocators=list(allocators.values()),
         cases=list(cases.values()),
+        inherited=later.inherited if earlier.inherited == later.inherited else None,
         warnings=list(dict.fromkeys(earlier.warnings + later.warnings)),
     )
 
 
 def _merge_cases(earlier: CaseResult, later: CaseResult) -> CaseResult:
     """The later measurement of each kind stands. Times are never pooled: only interleaved runs are comparable."""
+    if later.kind == "command" and (earlier.command, earlier.scripts.get("load")) != (
+        later.command,
+        later.scripts.get("load"),
+    ):
+        raise BenchError(f"the results mean different commands by {later.name}; give each its own --name")
     retimed = any(row.samples for row in later.rows)
     rows = {
         row.name: row.model_copy(update={"samples": [], "failure": None} if retimed else {}) for row in earlier.rows

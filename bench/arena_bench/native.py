@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from arena_bench.linkage import COMPAT_NAME
 from arena_bench.messages import BenchError, say
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -40,11 +41,16 @@ class Native:
     def libarena(self) -> Path:
         return self.directory / "libarena.so"
 
-    def build(self, workloads: Iterable[str], *, with_libarena: bool) -> None:
+    @property
+    def compat(self) -> Path:
+        return self.directory / COMPAT_NAME
+
+    def build(self, programs: Iterable[str], *, with_libarena: bool, with_compat: bool = False) -> None:
         if not shutil.which("cmake"):
             raise BenchError(f"cmake is not installed; the bench needs {_NEEDS}")
-        names = {"launcher", "witness", "latency", "startup", *workloads}
-        targets = [f"bench_{name}" for name in sorted(names)] + (["arena"] if with_libarena else [])
+        names = {"launcher", "witness", "latency", "startup", *programs}
+        targets = [name if name.startswith("cliff_") else f"bench_{name}" for name in sorted(names)]
+        targets += ["arena"] * with_libarena + ["arena-compat"] * with_compat
         self.directory.mkdir(parents=True, exist_ok=True)
         with (self.directory / "build.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
@@ -52,6 +58,8 @@ class Native:
                 say(f"building the bench in {self.directory}")
                 options = ["-DCMAKE_BUILD_TYPE=Release", "-DBUILD_TESTING=OFF", "-DARENA_BUILD_BENCH=ON"]
                 self._cmake("-S", str(SOURCES), "-B", str(self.directory), *options)
+            else:  # make refuses a target that is newer than the last configuration, and does not look for it
+                self._cmake("--build", str(self.directory), "--target", "bench_startup")
             jobs = str(len(os.sched_getaffinity(0)))
             self._cmake("--build", str(self.directory), "--parallel", jobs, "--target", *targets)
 

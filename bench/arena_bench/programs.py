@@ -1,14 +1,13 @@
 """The real programs, each as a function from a scale to a command."""
 
 import secrets
+import shlex
 import socket
-import subprocess
 import sys
-import time
-from collections.abc import Callable
+from functools import partial
 
-from arena_bench.cases import Command
-from arena_bench.messages import BenchError
+from arena_bench import postgresql
+from arena_bench.cases import Command, Server
 from arena_bench.native import SOURCES
 
 _BENCH = SOURCES / "bench"
@@ -38,27 +37,32 @@ def compiler(scale: float) -> Command:
     return Command(("g++", *options, str(source)))
 
 
-def redis(scale: float) -> Command:
+def _free_port() -> str:
     with socket.create_server((_LOOPBACK, 0)) as placeholder:
-        port = placeholder.getsockname()[1]
+        return str(placeholder.getsockname()[1])
+
+
+def redis(scale: float) -> Command:
+    port = _free_port()
     password = secrets.token_hex(16)  # no other user of the machine may command this server
-    address = ["-h", _LOOPBACK, "-p", str(port), "-a", password]
-
-    def ask(*words: str) -> str:
-        return subprocess.run(["redis-cli", *address, *words], capture_output=True, text=True).stdout.strip()
-
-    def client(server_runs: Callable[[], bool]) -> None:
-        while server_runs() and ask("config", "get", "requirepass").split() != ["requirepass", password]:
-            time.sleep(0.002)
-        if not server_runs():
-            return
-        load = ["-n", str(_scaled(1_000_000, scale)), "-r", "1000000", "-d", "100", "-P", "100", "-c", "8", "-q"]
-        tests = ["-t", "set,get,lpush,lpop,sadd,hset,zadd"]
-        benchmark = subprocess.run(["redis-benchmark", *address, *load, *tests], capture_output=True, text=True)
-        if benchmark.returncode != 0 and ask("ping") == "PONG":
-            raise BenchError(f"redis-benchmark failed: {benchmark.stderr.strip()}")
-        ask("shutdown", "nosave")
-
-    settings = ("--bind", _LOOPBACK, "--port", str(port), "--requirepass", password, "--logfile", "/dev/null")
+    address = f"-h {_LOOPBACK} -p {port} -a {password}"
+    load = f"-n {_scaled(1_000_000, scale)} -r 1000000 -d 100 -P 100 -c 8 -q -t set,get,lpush,lpop,sadd,hset,zadd"
+    server = Server(
+        ready=f"redis-cli {address} config get requirepass | grep -q {password}",
+        load=f"redis-benchmark {address} {load}",
+    )
+    settings = ("--bind", _LOOPBACK, "--port", port, "--requirepass", password)
     no_files = ("--save", "", "--appendonly", "no", "--dbfilename", f"absent-{password}.rdb")
-    return Command(("redis-server", *settings, *no_files), client=client)
+    return Command(("redis-server", *settings, *no_files), server=server)
+
+
+def postgres(scale: float) -> Command:
+    port, data = _free_port(), postgresql.new_path()
+    address = ["-h", _LOOPBACK, "-p", port, "-U", postgresql.USER]
+    load = ["-n", "--random-seed=1", "-c", "4", "-t", str(_scaled(100, scale)), "-f", f"{_BENCH}/programs/reports.sql"]
+    pgbench = shlex.join([postgresql.program("pgbench"), *address, *load, "postgres"])
+    password = f"PGPASSFILE={shlex.quote(str(data / postgresql.PASSWORD_FILE))}"
+    server = Server(ready=shlex.join([postgresql.program("pg_isready"), *address]), load=f"{password} {pgbench}")
+    settings = ("-D", str(data), "-h", _LOOPBACK, "-p", port, "-k", "", "-F", "--work_mem=64MB", "--jit=off")
+    arguments = postgresql.as_ordinary_user(postgresql.program("postgres"), *settings)
+    return Command(arguments, server=server, workspace=partial(postgresql.cluster_at, data))

@@ -13,6 +13,7 @@ FORMAT_VERSION = 1
 Role = Literal["ours", "design", "peer", "tuned"]
 Kind = Literal["workload", "program", "command"]
 Positive = Annotated[float, Field(gt=0)]
+Size = Annotated[int, Field(gt=0)]
 Count = Annotated[int, Field(ge=0)]
 
 
@@ -44,12 +45,45 @@ class Sample(Record):
     wall_seconds: Positive
     user_seconds: float
     system_seconds: float
-    peak_resident_bytes: Annotated[int, Field(gt=0)]
+    peak_resident_bytes: Size
     minor_faults: Count
     major_faults: Count
     voluntary_switches: Count
     involuntary_switches: Count
     figures: dict[str, float] = {}  # what the workload reported
+    mean_resident_bytes: Size | None = None  # these two are missing if the run ended before its first sample
+    final_resident_bytes: Size | None = None
+    load_seconds: Positive | None = None  # these four are a server's
+    peak_proportional_bytes: Size | None = None
+    mean_proportional_bytes: Size | None = None
+    idle_proportional_bytes: Size | None = None
+    partner: str | None = None  # the row that ran at the same time on the same core
+    partner_time: Positive | None = None  # the `time` of that run
+
+    @model_validator(mode="after")
+    def _cost_is_positive(self) -> "Sample":
+        if self.figures.get("cost", 1) <= 0:
+            raise ValueError("a cost must be over 0")
+        return self
+
+    @property
+    def processor_seconds(self) -> float:
+        return max(self.user_seconds + self.system_seconds, 1e-6)
+
+    @property
+    def clock(self) -> str:
+        """The quantity by which this run is raced."""
+        if "cost" in self.figures:
+            return "cost"
+        return "processor_seconds" if self.partner else "load_seconds" if self.load_seconds else "wall_seconds"
+
+    @property
+    def time(self) -> float:
+        return self.figures["cost"] if self.clock == "cost" else float(getattr(self, self.clock))
+
+    @property
+    def peak_bytes(self) -> int:
+        return self.peak_proportional_bytes or self.peak_resident_bytes
 
 
 class WorkloadReport(Record):
@@ -69,6 +103,10 @@ class Syscalls(Record):
     madvise: Count = 0
     mremap: Count = 0
     brk: Count = 0
+    mprotect: Count | None = None  # files of release 0.1 lack these four
+    membarrier: Count | None = None
+    mincore: Count | None = None
+    prctl: Count | None = None
 
 
 class Timeline(Record):
@@ -97,9 +135,18 @@ class Row(Record):
         """A field or a figure of each sample. A row that failed has none: a crash must not win."""
         if self.failure:
             return []
-        if name in Sample.model_fields:
-            return [getattr(sample, name) for sample in self.samples]
-        return [sample.figures[name] for sample in self.samples if name in sample.figures]
+        is_own = name in Sample.model_fields or name in ("time", "processor_seconds", "peak_bytes")
+        found = (getattr(sample, name) if is_own else sample.figures.get(name) for sample in self.samples)
+        return [value for value in found if value is not None]
+
+    def quotients(self, partner: str | None = None) -> list[float]:
+        """Its time over its partner's, in each pair that it ran in, or only in those with `partner`."""
+        pairs = [] if self.failure else [each for each in self.samples if partner in (None, each.partner)]
+        return [each.time / each.partner_time for each in pairs if each.partner_time]
+
+    @property
+    def paired(self) -> bool:
+        return any(sample.partner_time for sample in self.samples)
 
 
 class CaseResult(Record):
@@ -111,6 +158,8 @@ class CaseResult(Record):
     scale: float | None = None
     idle_seconds: float = 0
     timed: bool = True
+    unit: str | None = None  # of the figure `cost`, which stands in for the time where a workload reports one
+    scripts: dict[str, str] = {}  # the user's lines of shell: prepare, ready, load
     baseline: str | None = None  # the row that the others are set against, where that is not the best peer
     own_futex_calls: dict[str, int] = {}  # of a dry run, by counter
     rows: list[Row] = []
@@ -128,6 +177,7 @@ class Results(Record):
     invocations: list[str]
     machine: Machine
     allocators: list[Allocator]
+    inherited: dict[str, str] | None = None  # allocators' variables that reached every run; None if not recorded
     cases: list[CaseResult] = []
     warnings: list[str] = []
 

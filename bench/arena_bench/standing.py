@@ -9,15 +9,23 @@ from arena_bench import stats
 from arena_bench.catalog import SUITES
 from arena_bench.results import CaseResult, Kind, Results, Row
 
-TIME = "wall_seconds"
-PEAK = "peak_resident_bytes"
+TIME = "time"
+PEAK = "peak_bytes"
 
 _SPEED_SUITE = {"workload": SUITES["speed"], "program": ("programs",)}
 
 
 def ranked(rows: Iterable[Row], quantity: str) -> list[Row]:
-    """The rows that were measured, lowest first."""
-    return sorted((row for row in rows if row.values(quantity)), key=lambda row: stats.typical(row.values(quantity)))
+    """The rows of one case that were measured, lowest first."""
+    measured = [row for row in rows if row.values(quantity)]
+    anchor = max(measured, key=lambda row: len(row.quotients()), default=None)
+
+    def level(row: Row) -> float:
+        if quantity == TIME and anchor and row.quotients(anchor.name):
+            return stats.typical(row.quotients(anchor.name)) * stats.typical(anchor.values(TIME))
+        return stats.typical(row.values(quantity))
+
+    return sorted(measured, key=level)
 
 
 def reference(results: Results, case: CaseResult, quantity: str) -> Row | None:
@@ -25,10 +33,17 @@ def reference(results: Results, case: CaseResult, quantity: str) -> Row | None:
     rows = ranked(case.rows, quantity)
     baselines = [row for row in rows if row.name == case.baseline]
     peers = [row for row in rows if results.role_of(row) == "peer"]
-    return next(iter(baselines or peers or rows), None)
+    # A peer that lost its one run in the screening does not lead because the machine was faster then.
+    finalists = [row for row in peers if row.paired and quantity == TIME]
+    return next(iter(baselines or finalists or peers or rows), None)
 
 
 def against(row: Row, other: Row, quantity: str) -> stats.Ratio:
+    """Of two rows of one case. Times are compared within pairs, or else through a partner that both ran with."""
+    if quantity == TIME and row.paired and other.paired:
+        if quotients := row.quotients(other.name):
+            return stats.paired_ratio(quotients)
+        return stats.ratio(row.quotients(), other.quotients())
     return stats.ratio(row.values(quantity), other.values(quantity))
 
 
@@ -43,8 +58,18 @@ class Standing:
     """arena against the best peer on one case."""
 
     case: CaseResult
+    ours: Row
     peer: Row
     ratio: stats.Ratio
+
+
+def standing_on(results: Results, case: CaseResult, quantity: str) -> Standing | None:
+    """Without arena the first row stands in for it, and without a peer the best of the other rows does."""
+    ours = next(iter([row for row in case.rows if results.role_of(row) == "ours"] or case.rows), None)
+    peer = reference(results, case.model_copy(update={"rows": [row for row in case.rows if row is not ours]}), quantity)
+    return (
+        Standing(case, ours, peer, against(ours, peer, quantity)) if ours and ours.values(quantity) and peer else None
+    )
 
 
 def standings(results: Results, kind: Kind, quantity: str) -> list[Standing]:
@@ -52,10 +77,9 @@ def standings(results: Results, kind: Kind, quantity: str) -> list[Standing]:
     found = []
     for case in results.cases:
         in_suite = not {case.series, case.series.split("/")[0]}.isdisjoint(_SPEED_SUITE[kind])
-        ours = [row for row in case.rows if results.role_of(row) == "ours" and row.values(quantity)]
-        peer = reference(results, case, quantity)
-        if case.kind == kind and in_suite and ours and peer and results.role_of(peer) == "peer":
-            found.append(Standing(case, peer, against(ours[0], peer, quantity)))
+        each = standing_on(results, case, quantity) if case.kind == kind and in_suite else None
+        if each and (results.role_of(each.ours), results.role_of(each.peer)) == ("ours", "peer"):
+            found.append(each)
     return found
 
 

@@ -12,6 +12,7 @@ CONFIDENCE = 0.99
 _TRIM = 0.2  # of the runs, at each end
 _NEGLIGIBLE = 1.01  # a ratio within this is a tie, however steady
 _UNMISTAKABLE = 2  # when every run of one side is this many times every run of the other, no interval is needed
+ROUGH = 1.15  # an interval that reaches past this factor says little
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,15 @@ class Ratio:
     value: float
     interval: tuple[float, float] | None  # None if either side has a single run
     significant: bool
+
+    @property
+    def spread(self) -> float:
+        """The factor between the value and either end of its interval."""
+        return self.interval[1] / self.value if self.interval else math.inf
+
+    @property
+    def rough(self) -> bool:
+        return self.spread > ROUGH
 
 
 def typical(values: Sequence[float]) -> float:
@@ -50,7 +60,19 @@ def ratio(values: Sequence[float], reference: Sequence[float]) -> Ratio:
         warnings.simplefilter("ignore", RuntimeWarning)  # runs that all agree, as peaks of memory may, give no variance
         test = stats.ttest_ind(np.log(values), np.log(reference), equal_var=False, trim=_TRIM)
         low, high = test.confidence_interval(CONFIDENCE)
-    spread = math.exp((high - low) / 2) if math.isfinite(high - low) else 1.0
-    return Ratio(
-        value, (value / spread, value * spread), unmistakable or max(value, 1 / value) > max(spread, _NEGLIGIBLE)
-    )
+    return _with_interval(value, (high - low) / 2 if math.isfinite(high - low) else 0, unmistakable)
+
+
+def paired_ratio(quotients: Sequence[float]) -> Ratio:
+    """The trimmed geometric mean of the quotients of pairs, with the interval of their logarithms."""
+    logarithm = estimate([math.log(quotient) for quotient in quotients])
+    unmistakable = min(quotients) > _UNMISTAKABLE or max(quotients) < 1 / _UNMISTAKABLE
+    if logarithm.margin is None:
+        return Ratio(quotients[0], None, unmistakable)
+    return _with_interval(math.exp(logarithm.value), logarithm.margin, unmistakable)
+
+
+def _with_interval(value: float, logarithmic_margin: float, unmistakable: bool) -> Ratio:
+    spread = math.exp(min(logarithmic_margin, 100))
+    significant = unmistakable or max(value, 1 / value) > max(spread, _NEGLIGIBLE)
+    return Ratio(value, (value / spread, value * spread), significant)

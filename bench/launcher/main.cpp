@@ -1,36 +1,42 @@
 // Runs one command and measures it. It reads a request on standard input and prints the outcome, both as JSON; the
 // other side is arena_bench/measure/launch.py. It exists because a child's peak resident memory starts at its parent's,
-// and Python's would hide a small program's.
+// and Python's would hide a small program's. SIGUSR1 tells it that a server has done its work.
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <nlohmann/json.hpp>
 #include <optional>
 
+#include "memory_watch.hpp"
 #include "process_tree.hpp"
 #include "require.hpp"
 #include "tracepoints.hpp"
 
 namespace launcher {
+
+NLOHMANN_JSON_SERIALIZE_ENUM(Timeline,
+                             {{Timeline::kNone, "none"}, {Timeline::kThinning, "thinning"}, {Timeline::kEven, "even"}})
+
 namespace {
 
 using Json = nlohmann::json;
 
 // Short enough to stop a runaway near its cap, long enough to take well under 1% of a core from the command.
 constexpr timespec kSampleInterval{.tv_sec = 0, .tv_nsec = 20'000'000};
-constexpr double kTimelineThinning = 1.02;  // each point is this much later than the last, so long runs have few
+constexpr double kGraceSeconds = 5;  // between a server's SIGTERM and its SIGKILL
 constexpr int kCannotExecute = 127;
 
-double now() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
 double seconds(timeval time) { return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6; }
 
 std::size_t largest_peak(const rusage& used) { return static_cast<std::size_t>(used.ru_maxrss) * 1024; }
+
+Json or_null(std::size_t bytes) { return bytes == 0 ? Json() : Json(bytes); }
 
 // A command line or an environment. Each word arrives as a list of bytes, because it need not be UTF-8.
 class Words {
@@ -52,9 +58,18 @@ class Words {
 sigset_t block_signals() {
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int signal : {SIGCHLD, SIGINT, SIGTERM}) sigaddset(&signals, signal);
+  for (const int signal : {SIGCHLD, SIGINT, SIGTERM, SIGUSR1}) sigaddset(&signals, signal);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   return signals;
+}
+
+void pin_to(int core) {
+  cpu_set_t cores;
+  CPU_ZERO(&cores);
+  CPU_SET(core, &cores);
+  if (sched_setaffinity(0, sizeof(cores), &cores) == 0) return;
+  std::perror("sched_setaffinity");
+  _exit(kCannotExecute);
 }
 
 class Run {
@@ -72,10 +87,15 @@ class Run {
     tree_.end_all();
     rusage used{};
     getrusage(RUSAGE_CHILDREN, &used);
-    if (ending == "exit" && largest_peak(used) > cap_) ending = "memory";  // it peaked between two samples
+    if ((ending == "exit" || ending == "stopped") && largest_peak(used) > cap_)
+      ending = "memory";  // it peaked between two samples
 
-    Json outcome = {{"ending", ending},           {"status", status_},     {"started", started_},
-                    {"usage", usage(wall, used)}, {"timeline", timeline_}, {"programs", tree_.programs()},
+    Json outcome = {{"ending", ending},
+                    {"status", status_},
+                    {"started", started_},
+                    {"usage", usage(wall, used)},
+                    {"timeline", memory_.timeline()},
+                    {"programs", tree_.programs()},
                     {"counts", Json::object()}};
     for (const auto& [name, counter] : counters) outcome["counts"][name] = counter.count();
     return outcome;
@@ -87,7 +107,9 @@ class Run {
     const Words arguments(request_.at("arguments"));
     const Words environment(request_.at("environment"));
     const auto streams = request_.at("streams").get<std::array<int, 3>>();
+    const int core = request_.at("core").get<int>();
     started_ = now();
+    memory_.begin(started_);
     child_ = fork();
     require(child_ >= 0, "fork");
     if (child_ > 0) return;
@@ -95,6 +117,7 @@ class Run {
     setpgid(0, 0);  // a command that signals its own group must not reach the launcher
     for (int stream = 0; stream < 3; ++stream) dup2(streams.at(static_cast<std::size_t>(stream)), stream);
     for (const int file : streams) close(file);
+    if (core >= 0) pin_to(core);
     pthread_sigmask(SIG_UNBLOCK, &signals_, nullptr);
     execvpe(arguments.data()[0], arguments.data(), environment.data());
     std::perror(arguments.data()[0]);
@@ -106,11 +129,23 @@ class Run {
     const double deadline = started_ + request_.at("timeout_seconds").get<double>();
     while (true) {
       const int signal = sigtimedwait(&signals_, nullptr, &kSampleInterval);
-      if (signal > 0 && signal != SIGCHLD) return "interrupted";
+      if (signal == SIGINT || signal == SIGTERM) return "interrupted";
       if (const auto ending = reap()) return *ending;
+      if (signal == SIGUSR1) return stop_server();
       if (now() > deadline) return "timeout";
-      if (!sample_memory()) return "memory";
+      if (!memory_.sample_within(cap_)) return "memory";
     }
+  }
+
+  // The signal goes to the group, since the server may run under a shell or strace.
+  std::string stop_server() {
+    memory_.add_point();
+    kill(-child_, SIGTERM);
+    for (const double deadline = now() + kGraceSeconds; ProcessTree::any_left() && now() < deadline;) {
+      const int signal = sigtimedwait(&signals_, nullptr, &kSampleInterval);
+      if (signal == SIGINT || signal == SIGTERM) return "interrupted";
+    }
+    return "stopped";
   }
 
   std::optional<std::string> reap() {
@@ -123,27 +158,13 @@ class Run {
     return std::nullopt;
   }
 
-  // Returns whether the command is within its cap.
-  bool sample_memory() {
-    tree_.refresh();
-    const std::size_t resident = tree_.resident_bytes();
-    // A sum counts once it has lasted two samples: between vfork and exec a child shows all its parent's memory.
-    peak_sum_ = std::max(peak_sum_, std::min(resident, last_sum_));
-    last_sum_ = resident;
-    if (request_.at("timeline").get<bool>() && now() >= next_point_) {
-      const double elapsed = now() - started_;
-      const std::size_t proportional = tree_.proportional_bytes();  // 0 while the command exits
-      if (proportional > 0) timeline_.push_back({elapsed, resident, proportional});
-      next_point_ = started_ + elapsed * kTimelineThinning;
-    }
-    return resident <= cap_ || (tree_.size() > 1 && tree_.proportional_bytes() <= cap_);
-  }
-
   [[nodiscard]] Json usage(double wall, const rusage& used) const {
     return {{"wall_seconds", wall},
             {"user_seconds", seconds(used.ru_utime)},
             {"system_seconds", seconds(used.ru_stime)},
-            {"peak_resident_bytes", std::max(peak_sum_, largest_peak(used))},
+            {"peak_resident_bytes", std::max(memory_.peak_bytes(), largest_peak(used))},
+            {"mean_resident_bytes", or_null(memory_.mean_bytes())},
+            {"final_resident_bytes", or_null(memory_.last_bytes())},
             {"minor_faults", used.ru_minflt},
             {"major_faults", used.ru_majflt},
             {"voluntary_switches", used.ru_nvcsw},
@@ -154,13 +175,10 @@ class Run {
   const std::size_t cap_ = request_.at("max_memory_bytes").get<std::size_t>();
   const sigset_t signals_ = block_signals();
   ProcessTree tree_;
+  MemoryWatch memory_{tree_, request_.at("timeline").get<Timeline>()};
   pid_t child_ = 0;
   double started_ = 0;
-  double next_point_ = 0;
   int status_ = 0;  // the exit status or the signal
-  std::size_t last_sum_ = 0;
-  std::size_t peak_sum_ = 0;
-  Json timeline_ = Json::array();
 };
 
 }  // namespace

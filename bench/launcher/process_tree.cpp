@@ -36,15 +36,6 @@ bool is_descendant(pid_t process) {
   return false;
 }
 
-// Reaps the children that have ended, and says whether any is left.
-bool has_children() {
-  pid_t reaped = 0;
-  do {
-    reaped = waitpid(-1, nullptr, WNOHANG);
-  } while (reaped > 0);
-  return reaped == 0;
-}
-
 }  // namespace
 
 ProcessTree::ProcessTree() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
@@ -72,8 +63,16 @@ std::size_t ProcessTree::resident_bytes() const { return sum_of_kib_fields(membe
 
 std::size_t ProcessTree::proportional_bytes() const { return sum_of_kib_fields(members_, "smaps_rollup", "Pss:"); }
 
+bool ProcessTree::any_left() {
+  pid_t reaped = 0;
+  do {
+    reaped = waitpid(-1, nullptr, WNOHANG);
+  } while (reaped > 0);
+  return reaped == 0;
+}
+
 void ProcessTree::end_all() {
-  while (has_children()) {
+  while (any_left()) {
     is_member_.clear();  // nothing is killed on an old answer, since process ids are reused
     refresh();
     bool killed_any = members_.empty();

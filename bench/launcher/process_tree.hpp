@@ -29,6 +29,9 @@ class ProcessTree {
   // Counts each page once, but walks every page table.
   [[nodiscard]] std::size_t proportional_bytes() const;
 
+  // Reaps those that have ended, and says whether any is left.
+  static bool any_left();
+
   // Kills and reaps them all, which adds their use of resources to RUSAGE_CHILDREN.
   void end_all();
 

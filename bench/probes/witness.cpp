@@ -1,5 +1,6 @@
 // Testifies which library serves malloc. Each process that loads it appends a record to $BENCH_WITNESS_FILE: the
-// program, the library and the library's version, each ended by a zero byte.
+// program, the library and the library's version, each ended by a zero byte. With $BENCH_WITNESS_ONLY the process
+// then ends, which is for programs that have no short run.
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
@@ -84,6 +85,7 @@ Text version_of(const Dl_info& library) {
                                    library.dli_fname, 0, version_of(library).data());
   if (write(file, record.data(), static_cast<std::size_t>(length) + 1) < 0) std::perror(path);
   close(file);
+  if (secure_getenv("BENCH_WITNESS_ONLY") != nullptr) _exit(0);
 }
 
 }  // namespace

@@ -28,6 +28,19 @@ def row(name, seconds=1.0, peak=1 << 20, runs=5, **figures):
     return Row(name=name, allocator=name, samples=samples)
 
 
+def pair_up(anchor, **quotients):
+    """Rows that each ran with `anchor` and took so many times its time, while the machine's speed varied fivefold."""
+    rows = [Row(name=name, allocator=name) for name in (anchor, *quotients)]
+    for number, (rival, quotient) in enumerate(zip(rows[1:], quotients.values(), strict=True)):
+        for run in range(10):
+            seconds = (1 + run % 5) * 10**-number
+            times = (seconds, seconds * quotient * (1 + (run - 4.5) / 2000))
+            for own, other, side in ((rows[0], rival, 0), (rival, rows[0], 1)):
+                fields = {"wall_seconds": sum(times), "partner": other.name, "partner_time": times[1 - side]}
+                own.samples.append(row("", times[side], runs=1).samples[0].model_copy(update=fields))
+    return rows
+
+
 def case(name, *rows, **fields):
     return CaseResult(**{"name": name, "series": name, "kind": "workload", "command": [name], "rows": rows} | fields)
 

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -120,6 +121,49 @@ def test_a_program_with_its_own_allocator_is_not_measured(measure, compile_c):
 def test_taking_the_address_of_malloc_is_not_mistaken_for_defining_it(measure, compile_c):
     source = "#include <stdlib.h>\nint main(void) { void* volatile address = malloc; return !address; }"
     assert measure("compare", *TWO, compile_c("address", source, "-fno-pie", "-no-pie")).rows["arena"]["samples"]
+
+
+def test_mean_and_final_memory_are_shown_beside_the_peak(measure, compile_c):
+    finished = measure("compare", "-a", "glibc", "sh", "-c", f"{compile_c('hog', HOG)} 400; sleep 0.4")
+    (sample,) = finished.rows["glibc"]["samples"]
+    assert sample["final_resident_bytes"] < sample["mean_resident_bytes"] < 40 << 20 < sample["peak_resident_bytes"]
+    assert re.search(r"peak +mean +final", finished.out)
+
+
+def test_a_command_may_be_given_a_name(measure):
+    finished = measure("compare", *TWO, "--name", " my job ", "true")
+    assert [(case["name"], case["command"]) for case in finished.results["cases"]] == [("my job", ["true"])]
+    assert "Command: my job" in finished.out
+
+
+def test_a_sweep_gives_each_value_a_row_of_the_allocator_that_reads_it(measure):
+    sweep = ("--sweep", "arena_reserve = 0, 64M")
+    rows = measure("compare", *TWO, *sweep, "sh", "-c", 'echo "${ARENA_RESERVE-none}" >> seen').rows
+    assert list(rows) == ["glibc", "arena ARENA_RESERVE=0", "arena ARENA_RESERVE=64M"]
+    assert set(Path("seen").read_text().split()) == {"none", "0", "64M"}
+
+
+def test_a_swept_value_may_hold_commas_within_quotes(measure):
+    allocators = measure("compare", "--sweep", 'MALLOC_CONF="narenas:1,tcache:false",narenas:2', "true").results[
+        "allocators"
+    ]
+    assert [each["settings"]["MALLOC_CONF"] for each in allocators] == ["narenas:1,tcache:false", "narenas:2"]
+    assert all(each["version"].startswith("jemalloc") for each in allocators)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--sweep", "A"], "two or more values"),
+        (["--sweep", "A=1,2", "--sweep", "B=1,2"], "one variable"),
+        (["--name", " "], "it is empty"),
+        (["--ready", "true"], "also needs --load"),
+        (["--paired", "-a", "glibc"], "two allocators"),
+        (["--paired", "--load", "true"], "cannot run twice at once"),
+    ],
+)
+def test_options_that_make_no_sense_get_one_line(measure, options, cause):
+    assert cause in measure("compare", *options, "true").complaint()
 
 
 def test_a_failed_preparation_stops_the_bench_with_its_cause(measure):

@@ -1,9 +1,10 @@
 import pytest
 
-# In each of two processes: 30 wakes, 20 waits that fail at once, and 7 calls of madvise.
+# In each of two processes: 30 wakes, 20 waits that fail at once, 7 calls of madvise, and some of four others.
 KNOWN_CALLS = """
 #include <linux/futex.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,6 +15,10 @@ int main(void) {
   for (int i = 0; i < 10; ++i) syscall(SYS_futex, &word, FUTEX_WAIT, 1, 0);
   for (int i = 0; i < 10; ++i) syscall(SYS_futex, &word, FUTEX_WAIT_BITSET_PRIVATE | FUTEX_CLOCK_REALTIME, 1, 0, 0, -1);
   for (int i = 0; i < 7; ++i) madvise(0, 0, MADV_NORMAL);
+  syscall(SYS_membarrier, 0, 0, 0);
+  for (int i = 0; i < 2; ++i) mincore(0, 0, 0);
+  for (int i = 0; i < 3; ++i) prctl(PR_GET_DUMPABLE);
+  for (int i = 0; i < 50; ++i) mprotect(0, 0, PROT_NONE);
   if (child) wait(0);
 }
 """
@@ -46,6 +51,8 @@ def test_system_calls_are_counted_exactly_and_in_child_processes_too(measure, co
         pytest.skip(row["gaps"]["perf"])
     names = ("futex", "futex_waits", "futex_wakes", "futex_errors", "madvise", "mremap")
     assert [row["syscalls"][counter][name] for name in names] == [100, 40, 60, 40, 14, 0]
+    assert [row["syscalls"][counter][name] for name in ("membarrier", "mincore", "prctl")] == [2, 4, 6]
+    assert 100 < row["syscalls"][counter]["mprotect"] < 120  # the dynamic loader makes a few
 
 
 def test_the_workloads_own_futex_calls_are_counted_apart(measure):

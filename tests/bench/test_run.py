@@ -14,7 +14,7 @@ void* __libc_malloc(size_t);
 
 
 def test_every_workload_runs_under_arena(measure):
-    names = [entry.name for entry in catalog.ENTRIES if isinstance(entry.program, str)]
+    names = [entry.name for entry in catalog.ENTRIES if isinstance(entry.program, str) and entry.program != "map"]
     finished = measure("run", "-W", ",".join(names), "-a", "arena,glibc", "-m", "time", *TINY)
     cases = finished.results["cases"]
     assert [case["series"] for case in cases] == names
@@ -24,7 +24,7 @@ def test_every_workload_runs_under_arena(measure):
 
 def test_every_real_program_runs_and_prints_the_same_under_arena(measure):
     cases = measure("run", "-W", "programs", "-a", "arena,glibc", *TINY).results["cases"]
-    assert len(cases) == 4
+    assert len(cases) == 5
     assert all(row["samples"] for case in cases for row in case["rows"])
     assert [warning for case in cases for warning in case["warnings"] if "differs" in warning] == []
 

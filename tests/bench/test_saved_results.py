@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
-from made_up import case, row, save
+from made_up import case, pair_up, results, row, save
 
 from arena_bench.results import Latency, Row, load
 
@@ -82,3 +82,44 @@ def test_diff_judges_only_the_allocators_that_are_named(bench, saved, typed):
 def test_diff_does_not_pass_results_that_it_cannot_compare(bench):
     old, new = (save(f"{scale}.json", case("loop", row("arena"), scale=scale)) for scale in (1, 2))
     assert "in common" in bench("diff", old, new).complaint()
+
+
+def test_a_file_of_the_first_release_joins_and_diffs_with_a_paired_one(bench):
+    first_release = Path(__file__).with_name("results_v1.json")
+    old = load(first_release)
+    timed = next(case for case in old.cases if case.timed and len(case.rows) > 1)
+    new = old.model_copy(deep=True, update={"cases": [timed.model_copy()]})
+    new.cases[0].rows = pair_up(timed.rows[0].name, **{timed.rows[1].name: 1.5})
+    Path("new.json").write_text(new.model_dump_json())
+
+    assert "so processor times are compared" in bench("diff", first_release, "new.json").out
+    assert "paired" in bench("report", first_release, "new.json", "--export-json", "all.json").out
+    joined = next(case for case in load(Path("all.json")).cases if case.name == timed.name)
+    assert joined.rows[0].syscalls == timed.rows[0].syscalls != {}
+    assert all(counts.mprotect is None for counts in joined.rows[0].syscalls.values())
+
+
+@pytest.mark.parametrize(
+    ("change", "warning"),
+    [
+        (lambda new: None, None),
+        (lambda new: new.allocators[0].settings.update(A="1"), "settings of arena differ: A was not set, and is 1."),
+        (lambda new: new.warnings.append("Every run inherited 'ARENA_X=a b'."), "ARENA_X was not set, and is a b."),
+        (lambda new: new.cases[0].command.append("-v"), "the command was app, and is app -v."),
+        (lambda new: new.cases[0].scripts.update(prepare="sync"), "--prepare was not set, and is sync."),
+        (lambda new: setattr(new.machine, "cores", 64), "different machines: cores was 2, and is 64."),
+    ],
+)
+def test_diff_says_what_else_differs_between_the_files(bench, change, warning):
+    old = case("app", row("arena"), kind="command")
+    new = results(old).model_copy(deep=True)
+    change(new)
+    Path("new.json").write_text(new.model_dump_json())
+    finished = bench("diff", save("old.json", old), "new.json")
+    assert finished.status == 0
+    assert warning in finished.out if warning else "Warning" not in finished.out
+
+
+def test_different_commands_of_one_name_are_not_joined(bench):
+    files = [save(f"{word}.json", case("job", row("arena"), kind="command", command=[word])) for word in "ab"]
+    assert "different commands" in bench("report", *files).complaint()

@@ -3,32 +3,46 @@
 import shlex
 import shutil
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-from arena_bench import allocators, catalog, machine
-from arena_bench.cases import Case, Command
+from arena_bench import allocators, catalog, linkage, machine
+from arena_bench.cases import NO_TIMEOUT, Case, Command, Pairing, Server
 from arena_bench.cli import values
 from arena_bench.cli.output import Output, output_options, with_options
 from arena_bench.measure.proof import obstacle
 from arena_bench.measure.race import MEASURES
 from arena_bench.measure.session import run_session
-from arena_bench.messages import BenchError
+from arena_bench.messages import BenchError, say
 from arena_bench.native import Native, default_directory
 from arena_bench.plan import Choices, cases_of
 from arena_bench.report.table import Table
 from arena_bench.report.text import print_table
+from arena_bench.results import Allocator
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _COMPARE_RUNS = 20
-_NO_TIMEOUT = 1e9
+_SERVER_RUNS = 5
+_PICKS = ("workloads", "allocators", "threads", "full")
+_DEFAULT_RUN_SECONDS_A_ROW = 7  # of pairs: what keeps the run with no arguments under four minutes
 
 _measuring_options = with_options(
     click.option("-a", "--allocators", type=values.names, metavar="LIST", help="Names or groups; see `list`."),
     click.option("--allocator", multiple=True, metavar="NAME=PATH", help="Add a library, or replace a known one."),
     click.option("--setting", multiple=True, nargs=2, metavar="NAME VAR=VALUE", help="Set a variable for one row."),
+    click.option(
+        "--sweep",
+        type=allocators.Sweep.parse,
+        multiple=True,
+        metavar="VAR=A,B,C",
+        help="Race the values of a variable.",
+    ),
+    click.option(
+        "--paired/--in-turn", default=None, help="Run two allocators at once on one core, which shows 2%; or never."
+    ),
     click.option("--libarena", type=_FILE, help="Use this libarena.so, and build none."),
     click.option(
         "-m",
@@ -54,7 +68,7 @@ _measuring_options = with_options(
 
 @click.command()
 @click.option(
-    "-W", "--workloads", type=values.names, default="main", metavar="LIST", help="Names or suites; see `list`."
+    "-W", "--workloads", type=values.names, metavar="LIST", help="Names or suites; see `list`.  [default: main]"
 )
 @click.option("--full", is_flag=True, help="Run the full sizes, which take up to 8 GiB.")
 @click.option("--scale", type=values.factor, default="1", metavar="FACTOR", help="Multiply every size.")
@@ -67,7 +81,9 @@ _measuring_options = with_options(
 def run(**options: Any) -> int:
     """Race the allocators on the bench's workloads."""
     output = Output(options)
-    entries = catalog.select(options["workloads"])
+    entries = catalog.select(options["workloads"] or ["main"])
+    # Someone who picks the workloads, allocators or threads may be after contention, which pairs would hide.
+    is_default_run = options["paired"] is None and not any(options[name] for name in _PICKS)
     choices = Choices(
         full=options["full"],
         scale=options["scale"],
@@ -78,10 +94,12 @@ def run(**options: Any) -> int:
         warmup=options["warmup"],
         timeout_seconds=options["timeout"],
         max_memory_bytes=options["max_memory"],
+        paired=is_default_run or options["paired"],
+        seconds_a_row=_DEFAULT_RUN_SECONDS_A_ROW if is_default_run else None,
     )
     cases = [case for entry in entries for case in cases_of(entry, choices, Native(options["build_dir"]))]
-    workloads = [entry.program for entry in entries if isinstance(entry.program, str)]
-    return _measure(cases, workloads, options["allocators"] or ["default"], options, output)
+    workloads = [entry.native_program for entry in entries if entry.native_program]
+    return _measure(cases, workloads, ["default"], options, output)
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -89,6 +107,12 @@ def run(**options: Any) -> int:
 @click.option("-p", "--prepare", metavar="SHELL_COMMAND", help="Run this before each run, unmeasured.")
 @click.option("--input", "input_file", type=_FILE, help="The command's standard input.")
 @click.option("-i", "--ignore-failure", is_flag=True, help="Measure runs that exit with a status other than 0.")
+@click.option("-n", "--name", type=values.words, metavar="TEXT", help="What the results call the command.")
+@click.option(
+    "--ready", type=values.words, metavar="SHELL_COMMAND", help="For a server: repeat this until it succeeds."
+)
+@click.option("--load", type=values.words, metavar="SHELL_COMMAND", help="For a server: then run this, and time it.")
+@click.option("--idle", type=values.pause, metavar="TIME", help="For a server: then wait so long, and end the server.")
 @_measuring_options
 def compare(command: tuple[str, ...], input_file: Path | None, **options: Any) -> int:
     """Race the allocators and designs on your own COMMAND."""
@@ -97,24 +121,44 @@ def compare(command: tuple[str, ...], input_file: Path | None, **options: Any) -
     if input_file and not (input_file.is_file() or input_file.is_char_device()):
         raise BenchError(f"--input is read again for each run, so it must be a file: {input_file}")
 
+    server = _server(options)
+
     def make_command() -> Command:
-        return Command(command, input=input_file)
+        return Command(command, input=input_file, server=server)
+
+    def start_and_stop() -> Command:
+        return replace(
+            make_command(), server=Server(options["ready"] or "", load="" if options["ready"] else "sleep 1")
+        )
 
     case = Case(
-        name=shlex.join(command),
-        series=shlex.join(command),
+        name=options["name"] or shlex.join(command),
+        series=options["name"] or shlex.join(command),
         kind="command",
         command=make_command,
-        trial=make_command,
+        trial=start_and_stop if server else make_command,
         measures=tuple(options["measure"] or ["time"]),
-        runs=options["runs"] or _COMPARE_RUNS,
+        runs=options["runs"] or (_SERVER_RUNS if server else _COMPARE_RUNS),
         warmup=options["warmup"],
-        timeout_seconds=options["timeout"] or _NO_TIMEOUT,
+        timeout_seconds=options["timeout"] or NO_TIMEOUT,
         max_memory_bytes=options["max_memory"] or machine.available_bytes(),
         prepare=options["prepare"],
         ignore_failure=options["ignore_failure"],
+        idle_seconds=server.idle_seconds if server else 0,
+        pairing=Pairing() if options["paired"] else None,
+        linkage=linkage.find(command),
     )
-    return _measure([case], [], options["allocators"] or ["designs", "peers"], options, output)
+    return _measure([case], [], ["default"] if server else ["designs", "peers"], options, output)
+
+
+def _server(options: dict[str, Any]) -> Server | None:
+    if not options["load"]:
+        if options["ready"] or options["idle"] is not None:
+            raise BenchError("--ready and --idle are for a server, which also needs --load")
+        return None
+    if options["paired"]:
+        raise BenchError("a server cannot run twice at once, since --load reaches only one; leave out --paired")
+    return Server(options["ready"] or "", options["load"], options["idle"] or 0)
 
 
 def _require_preloadable(program: str) -> None:
@@ -128,13 +172,38 @@ def _require_preloadable(program: str) -> None:
         raise BenchError(f"the preload cannot take in {program}: {cause}")
 
 
+def _libarena(case: Case, given: Path | None, native: Native) -> Path:
+    """A program that is linked to another allocator gets the library that has that allocator's functions too."""
+    plain = (given or native.libarena).absolute()
+    if case.linkage is None:
+        return plain
+    compat = plain.with_name(linkage.COMPAT_NAME)
+    fact = f"{case.linkage.program} is linked to {case.linkage.owner}"
+    if not compat.is_file():
+        say(f"{fact}, but there is no {compat.name} beside {plain}")
+        return plain
+    say(f"{fact}, so arena runs as {compat.name}")
+    return compat
+
+
+def _choose(usual: Sequence[str], libarena: Path, options: dict[str, Any]) -> list[Allocator]:
+    sweep, *others = options["sweep"] or [None]
+    if others:
+        raise BenchError("--sweep races the values of one variable; fix the others with --setting")
+    names = options["allocators"] or ([sweep.reader or "arena"] if sweep else usual)
+    chosen = allocators.select(names, options["allocator"], options["setting"], libarena)
+    return sweep.apply(chosen) if sweep else chosen
+
+
 def _measure(
-    cases: Sequence[Case], workloads: Iterable[str], names: Sequence[str], options: dict[str, Any], output: Output
+    cases: Sequence[Case], workloads: Iterable[str], usual: Sequence[str], options: dict[str, Any], output: Output
 ) -> int:
     native = Native(options["build_dir"])
-    libarena = (options["libarena"] or native.libarena).absolute()
-    chosen = allocators.select(names, options["allocator"], options["setting"], libarena)
-    native.build(workloads, with_libarena=any(allocator.library == str(native.libarena) for allocator in chosen))
+    chosen = _choose(usual, _libarena(cases[0], options["libarena"], native), options)
+    libraries = {Path(allocator.library) for allocator in chosen}
+    native.build(workloads, with_libarena=native.libarena in libraries, with_compat=native.compat in libraries)
+    if options["paired"] and len(chosen) < 2:
+        raise BenchError("--paired needs two allocators or more")
 
     session = run_session(cases, chosen, native, options.get("jobs"))
     output.write(session.results)
@@ -147,14 +216,18 @@ def _measure(
 @click.command(name="list")
 def list_names() -> None:
     """List the workloads and the allocators."""
-    workloads = Table("Workloads (--workloads)", ["name", "threads", "scale", "runs"], 1)
+    entries = {"map/PATTERN/SIZE" if each.name in catalog.MAP_SERIES else each.name: each for each in catalog.ENTRIES}
+    workloads = Table("Workloads (--workloads)", ["name", "threads", "scale", "runs", "can be paired"], 1)
     workloads.add_section(
         [
-            [entry.name, ",".join(map(str, entry.threads)), f"{entry.scale or 1:g}", str(entry.runs)]
-            for entry in catalog.ENTRIES
+            [name, ",".join(map(str, each.threads)), f"{each.scale or 1:g}", str(each.runs), "yes" * bool(each.pairing)]
+            for name, each in entries.items()
         ]
     )
-    workloads.notes = ["The part of a name before the slash means all that begin with it. Suites:"]
+    workloads.notes = [
+        f"The map's patterns: {', '.join(catalog.MAP_PATTERNS)}. Its sizes: {', '.join(catalog.MAP_SIZES)}.",
+        "The first parts of a name mean all that begin with them, and * stands for any part. Suites:",
+    ]
     workloads.notes += [
         f"  {name}: {', '.join(parts)}" for name, parts in catalog.SUITES.items() if name != "everything"
     ]

@@ -20,6 +20,7 @@ _EXPORTS = {
     "markdown": "all tables, as Markdown",
     "html": "a report with plots, as one HTML page",
     "plot": "the plot of time ratios, as .svg or .png",
+    "map": "the heat map of `-W map`, as .svg or .png",
 }
 
 
@@ -60,8 +61,8 @@ class Output:
                 raise BenchError(f"cannot write {path}: permission denied")
             if path.resolve() in taken and not path.is_char_device():
                 raise BenchError(f"--export-{kind} would overwrite {path}, which this command also uses")
-            if kind == "plot" and path.suffix.lower() not in (".svg", ".png"):
-                raise BenchError(f"--export-plot writes .svg or .png, not {path.name}")
+            if kind in ("plot", "map") and path.suffix.lower() not in (".svg", ".png"):
+                raise BenchError(f"--export-{kind} writes .svg or .png, not {path.name}")
             taken.add(path.resolve())
 
     def write(self, results: Results) -> None:
@@ -85,11 +86,13 @@ def _contents(kind: str, path: Path, results: Results) -> bytes:
     if kind in ("csv", "markdown"):
         return (text.to_csv if kind == "csv" else text.to_markdown)(results).encode()
 
-    from arena_bench.report import bar_plots, canvas, page  # matplotlib takes half a second to load
+    from arena_bench.report import bar_plots, canvas, heat_map, page  # matplotlib takes half a second to load
 
     if kind == "html":
         return page.to_html(results).encode()
-    figure = bar_plots.time_ratios_in_one(results)
+    figure = bar_plots.time_ratios_in_one(results) if kind == "plot" else None
+    figure = figure or next(heat_map.heat_maps(results), None)
     if figure is None:
-        raise BenchError("nothing was timed, so there is nothing to plot")
+        missing = "no workload that it shows was timed" if kind == "plot" else "no cell of the map has two allocators"
+        raise BenchError(f"{missing}, so there is nothing to plot")
     return canvas.render(figure, path.suffix.lower().lstrip("."))

@@ -33,5 +33,6 @@ def diff(old: Path, new: Path, allocators: list[str] | None, threshold: float) -
     """Compare two saved results; exit with 1 on a regression."""
     comparison = compare_results(load(old), load(new), allocators or [], threshold)
     print_table(comparison.table)
+    print_lines((f"Warning: {line}" for line in comparison.differences), "yellow")
     print_lines([f"Regressions: {comparison.regressions}."], "bold")
     return 1 if comparison.regressions else 0

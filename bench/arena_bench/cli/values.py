@@ -53,11 +53,21 @@ def percentage(text: str) -> float:
     return _within(float(text.strip().removesuffix("%")), 0, 10_000, text) / 100
 
 
-def duration(text: str) -> float:
+def duration(text: str, shortest: float = 0.001) -> float:
     try:
-        return _within(humanfriendly.parse_timespan(text.strip()), 0.001, _MAX_SECONDS, text)
+        return _within(humanfriendly.parse_timespan(text.strip()), shortest, _MAX_SECONDS, text)
     except humanfriendly.InvalidTimespan as error:
         raise ValueError(f"'{text}' is not a time such as 500ms, 30s or 2m") from error
+
+
+def pause(text: str) -> float:
+    return duration(text, shortest=0)
+
+
+def words(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is empty")
+    return text.strip()
 
 
 def size(text: str) -> int:

@@ -1,12 +1,15 @@
 """The time of single calls, from the histograms that probes/latency.cpp fills."""
 
+import os
 import tempfile
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from arena_bench.cases import Case, Command
-from arena_bench.measure.launch import Instruments, Launcher, RunFailedError
+from arena_bench.measure.launch import Instruments, Launcher
+from arena_bench.measure.outcome import RunFailedError
 from arena_bench.results import Allocator, Latency
 
 PERCENTILES = ("50", "90", "99", "99.9", "99.99")
@@ -33,7 +36,12 @@ def _summarise(stripes: NDArray[np.uint64]) -> Latency:
 
 def measure_latency(launcher: Launcher, case: Case, command: Command, allocator: Allocator) -> Latency:
     # In memory, because writing a page back to a disk would make the next count on it fault.
-    with tempfile.NamedTemporaryFile(dir="/dev/shm", prefix="arena-bench-") as file:
+    with (
+        tempfile.TemporaryDirectory(dir="/dev/shm", prefix="arena-bench-") as folder,
+        tempfile.NamedTemporaryFile(dir=folder) as file,
+    ):
+        Path(folder).chmod(0o711)
+        os.fchmod(file.fileno(), 0o666)  # for a command that changes its user; nobody else learns the name
         np.zeros(_SHAPE, np.uint64).tofile(file.name)
         instruments = Instruments(probe="latency", environment={"BENCH_LATENCY_FILE": file.name})
         launcher.run(case, command, allocator, instruments)

@@ -4,75 +4,52 @@ import hashlib
 import json
 import os
 import shlex
+import shutil
 import signal
+import stat
 import subprocess
 import tempfile
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import Any
 
-import humanfriendly
-
-from arena_bench.cases import Case, Command
-from arena_bench.messages import BenchError, printable
+from arena_bench.cases import NO_TIMEOUT, Case, Command
+from arena_bench.measure.outcome import Outcome, RunFailedError, parse_report, require_service, require_success
+from arena_bench.measure.server import READY_SECONDS, Visit
+from arena_bench.measure.streams import digest, last_line, last_lines
+from arena_bench.messages import BenchError
 from arena_bench.native import Native
-from arena_bench.results import Allocator, Record, Sample, Timeline, WorkloadReport
-
-_TAIL_BYTES = 1 << 18
-
-
-class Outcome(Record):
-    """The launcher's answer, and what the command printed."""
-
-    ending: Literal["exit", "signal", "timeout", "memory", "interrupted"]
-    status: int
-    started: float
-    usage: Sample
-    timeline: list[tuple[float, int, int]]
-    programs: list[str]
-    counts: dict[str, int]
-    output_digest: str = ""
-    report: WorkloadReport = WorkloadReport()
-
-    def sample(self) -> Sample:
-        return self.usage.model_copy(update={"figures": self.report.figures})
-
-    def memory_over_time(self) -> Timeline:
-        return Timeline(memory=self.timeline, live=[(at - self.started, size) for at, size in self.report.live])
-
-
-class RunFailedError(Exception):
-    """A run gave no measurement. The text says why, briefly enough for a table."""
-
-    def __init__(self, ending: str, detail: str = "") -> None:
-        super().__init__(f"{ending}: {detail}" if detail else ending)
-        self.ending = ending
+from arena_bench.results import Allocator
 
 
 @dataclass(frozen=True)
 class Instruments:
-    """What is added to a run that is not timed."""
+    """What is added to a plain run."""
 
     probe: str | None = None
     environment: Mapping[str, str] = field(default_factory=dict)
     strace: Sequence[str] = ()
     tracepoints: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     timeline: bool = False
+    core: int = -1  # the only one that it may use; -1 for all
 
 
 class Launcher:
     def __init__(self, native: Native, scratch: Path) -> None:
         self.native = native
         self.scratch = scratch
+        scratch.chmod(0o711)  # a server may change its user, and still needs the files that it is told of
         self._running: set[subprocess.Popen[bytes]] = set()
         self._stopped = False
+        self._copying = threading.Lock()
 
     def run(self, case: Case, command: Command, allocator: Allocator, instruments: Instruments) -> Outcome:
         if case.prepare:
-            _prepare(case.prepare)
+            prepare(case.prepare)
         probes = [self.native.probe(instruments.probe)] if instruments.probe else []
-        preload = ":".join(self._loadable(library) for library in [*probes, allocator.library])
+        preload = ":".join(self.loadable(library, command) for library in [*probes, allocator.library])
         added = {**command.environment, **allocator.settings, **instruments.environment, "LD_PRELOAD": preload}
         arguments = list(command.arguments)
         environment = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
@@ -82,6 +59,7 @@ class Launcher:
             environment |= added
 
         with (
+            command.workspace(),
             (command.input or Path(os.devnull)).open("rb") as source,
             tempfile.TemporaryFile(dir=self.scratch) as output,
             tempfile.TemporaryFile(dir=self.scratch) as errors,
@@ -92,15 +70,24 @@ class Launcher:
                 "streams": [source.fileno(), output.fileno(), errors.fileno()],
                 "timeout_seconds": case.timeout_seconds,
                 "max_memory_bytes": case.max_memory_bytes,
-                "timeline": instruments.timeline,
+                "timeline": "even" if command.server else "thinning" if instruments.timeline else "none",
                 "tracepoints": instruments.tracepoints,
+                "core": instruments.core,
             }
-            outcome = self._converse(request, command)
-            _require_success(outcome, case, _last_line(errors))
+            patience = READY_SECONDS if case.timeout_seconds == NO_TIMEOUT else case.timeout_seconds
+            visit = Visit(command.server, patience) if command.server else None
+            outcome = self._converse(request, visit)
+            if visit:
+                require_service(outcome, case, visit, [*last_lines(output), *last_lines(errors)])
+                outcome.usage = outcome.usage.model_copy(update=visit.findings(outcome.started, outcome.timeline))
+                if visit.answered_before:
+                    outcome.warnings = ("--ready succeeds even when the server is not running.",)
+                return outcome
+            require_success(outcome, case, last_line(errors))
             if case.kind == "workload":
-                outcome.report = _parse_report(_last_line(output))
+                outcome.report = parse_report(last_line(output), case)
             else:
-                outcome.output_digest = _digest(output)
+                outcome.output_digest = digest(output)
         return outcome
 
     def stop(self) -> None:
@@ -109,77 +96,64 @@ class Launcher:
         for process in self._running.copy():
             process.terminate()
 
-    def _converse(self, request: dict[str, Any], command: Command) -> Outcome:
-        with tempfile.TemporaryFile("w+", dir=self.scratch) as question:
+    def _converse(self, request: dict[str, Any], visit: Visit | None) -> Outcome:
+        # The answer goes to a file: nobody would empty a pipe while a server is driven.
+        with (
+            tempfile.TemporaryFile("w+", dir=self.scratch) as question,
+            tempfile.TemporaryFile(dir=self.scratch) as answer,
+        ):
             question.write(json.dumps(request))
             question.seek(0)
-            pipe = subprocess.PIPE
             launcher = [self.native.program("launcher")]
-            process = subprocess.Popen(launcher, stdin=question, stdout=pipe, stderr=pipe, pass_fds=request["streams"])
-        self._running.add(process)
-        try:
-            if self._stopped:
-                raise KeyboardInterrupt
-            if command.client:
-                command.client(lambda: process.poll() is None)
-            answer, complaint = process.communicate()
-        finally:
-            if process.poll() is None:
+            # It inherits the mask, so that SIGUSR1 cannot kill it before it listens.
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+            process = subprocess.Popen(
+                launcher, stdin=question, stdout=answer, stderr=answer, pass_fds=request["streams"]
+            )
+            self._running.add(process)
+            try:
+                signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+                if self._stopped:
+                    raise KeyboardInterrupt
+                if visit:
+                    visit.drive(lambda: process.poll() is None)
+                    process.send_signal(signal.SIGUSR1)
+                process.wait()
+            finally:
                 process.terminate()
-                process.communicate()
-            self._running.discard(process)
-        if process.returncode != 0:
-            raise RunFailedError("not launched", complaint.decode(errors="replace").strip())
-        return Outcome.model_validate_json(answer)
+                process.wait()
+                self._running.discard(process)
+            if process.returncode != 0:
+                raise RunFailedError("not launched", last_line(answer))
+            answer.seek(0)
+            return Outcome.model_validate_json(answer.read())
 
-    def _loadable(self, library: str) -> str:
-        """LD_PRELOAD splits at spaces and colons, expands $, and has no quoting: such a path goes through a link."""
-        if not set(library) & set(" :$"):
+    def loadable(self, library: str, command: Command) -> str:
+        """The path by which `command` preloads `library`.
+
+        LD_PRELOAD splits at spaces and colons, expands $, and has no quoting: such a path goes through a link. A server
+        that root starts may become a user who cannot reach the library, and so gets a copy.
+        """
+        needs_copy = command.server and os.geteuid() == 0 and "/" in library and not _is_public(Path(library))
+        if not needs_copy and not set(library) & set(" :$"):
             return library
-        link = self.scratch / f"{hashlib.sha256(os.fsencode(library)).hexdigest()[:16]}.so"
-        if not link.is_symlink():
-            link.symlink_to(library)
-        return str(link)
+        name = hashlib.sha256(os.fsencode(library)).hexdigest()[:16]
+        stand_in = self.scratch / f"{name}{'-copy' if needs_copy else ''}.so"
+        with self._copying:
+            if needs_copy and not stand_in.exists():
+                shutil.copyfile(library, stand_in).chmod(0o755)
+            elif not needs_copy and not stand_in.is_symlink():
+                stand_in.symlink_to(library)
+        return str(stand_in)
 
 
-def _prepare(script: str) -> None:
+def _is_public(file: Path) -> bool:
+    folders = [*file.parents, *file.resolve().parents]
+    return bool(file.stat().st_mode & stat.S_IROTH) and all(each.stat().st_mode & stat.S_IXOTH for each in folders)
+
+
+def prepare(script: str) -> None:
     with tempfile.TemporaryFile() as errors:  # not a pipe, which a server that it starts would hold open
         status = subprocess.call(script, shell=True, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=errors)
         if status != 0:
-            raise BenchError(f"the preparation {shlex.quote(script)} ended with status {status}. {_last_line(errors)}")
-
-
-def _require_success(outcome: Outcome, case: Case, last_error: str) -> None:
-    detail = printable(last_error)[:200]
-    match outcome.ending:
-        case "interrupted":
-            raise KeyboardInterrupt
-        case "timeout":
-            raise RunFailedError(f"timed out after {case.timeout_seconds:g} s")
-        case "signal":
-            raise RunFailedError(f"crashed ({signal.strsignal(outcome.status)})", detail)
-        case "exit" if outcome.status != 0 and not case.ignore_failure:
-            raise RunFailedError(f"exit status {outcome.status}", detail)
-        case "memory":
-            cap = humanfriendly.format_size(case.max_memory_bytes, binary=True)
-            raise RunFailedError(f"over the memory cap of {cap}")
-
-
-def _last_line(stream: IO[bytes]) -> str:
-    stream.seek(max(0, stream.seek(0, os.SEEK_END) - _TAIL_BYTES))
-    return stream.read().decode(errors="replace").strip().rpartition("\n")[2]
-
-
-def _parse_report(line: str) -> WorkloadReport:
-    try:
-        return WorkloadReport.model_validate_json(line or "{}")
-    except ValueError as error:
-        raise RunFailedError("garbled output", printable(line)[:200]) from error
-
-
-def _digest(stream: IO[bytes]) -> str:
-    stream.seek(0)
-    digest = hashlib.sha256()
-    while chunk := stream.read(1 << 20):
-        digest.update(chunk)
-    return digest.hexdigest()
+            raise BenchError(f"the preparation {shlex.quote(script)} ended with status {status}. {last_line(errors)}")

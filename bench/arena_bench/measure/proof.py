@@ -10,7 +10,8 @@ from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
 from arena_bench.cases import GIB, Case, Command
-from arena_bench.measure.launch import Instruments, Launcher, Outcome, RunFailedError
+from arena_bench.measure.launch import Instruments, Launcher
+from arena_bench.measure.outcome import Outcome, RunFailedError
 from arena_bench.messages import BenchError
 from arena_bench.results import Allocator
 
@@ -23,10 +24,10 @@ class Testimony:
     library: str
     version: str
 
-    def names(self, allocator: Allocator) -> bool:
-        if "/" not in allocator.library:
-            return Path(self.library).name == allocator.library
-        return Path(self.library).resolve() == Path(allocator.library).resolve()
+    def names(self, library: str) -> bool:
+        if "/" not in library:
+            return Path(self.library).name == library
+        return Path(self.library).resolve() == Path(library).resolve()
 
 
 def obstacle(program: Path) -> str | None:
@@ -50,6 +51,7 @@ def obstacle(program: Path) -> str | None:
 
 def _testify(launcher: Launcher, case: Case, command: Command, allocator: Allocator) -> tuple[Outcome, list[Testimony]]:
     with tempfile.NamedTemporaryFile(dir=launcher.scratch) as file:
+        os.fchmod(file.fileno(), 0o622)  # for a command that changes its user; nobody else learns the name
         instruments = Instruments(probe="witness", environment={"BENCH_WITNESS_FILE": file.name})
         outcome = launcher.run(case, command, allocator, instruments)
         fields = [os.fsdecode(field) for field in file.read().split(b"\0")[:-1]]
@@ -66,7 +68,7 @@ def identify(launcher: Launcher, allocator: Allocator) -> Testimony:
     _, testimonies = _testify(launcher, case, command(), allocator)
     if not testimonies:
         raise BenchError(f"the probe {launcher.native.probe('witness')} cannot be preloaded")
-    if not testimonies[0].names(allocator):
+    if not testimonies[0].names(allocator.library):
         cause = "cannot be loaded or does not replace malloc" if "/" in allocator.library else "is not installed"
         raise RunFailedError(f"{allocator.library} {cause}")
     return testimonies[0]
@@ -75,12 +77,13 @@ def identify(launcher: Launcher, allocator: Allocator) -> Testimony:
 def prove(launcher: Launcher, case: Case, command: Command, allocator: Allocator) -> tuple[Outcome, list[str]]:
     """Fails unless `allocator` serves the command's first process. Returns a warning for each other that it misses."""
     outcome, testimonies = _testify(launcher, case, command, allocator)
+    library = launcher.loadable(allocator.library, command)
     if not testimonies:
         raise RunFailedError("the preload did not take", "the program does not load preloaded libraries")
-    if not testimonies[0].names(allocator):
+    if not testimonies[0].names(library):
         raise RunFailedError("the preload did not take", "the program has its own allocator")
 
-    missed = {seen.program: "it has its own allocator" for seen in testimonies if not seen.names(allocator)}
+    missed = {seen.program: "it has its own allocator" for seen in testimonies if not seen.names(library)}
     heard = {testimony.program for testimony in testimonies}
     for program in heard.union(outcome.programs) - {os.path.realpath(launcher.native.program("launcher"))}:
         cause = obstacle(Path(program)) or (None if program in heard else "it did not load the allocator")

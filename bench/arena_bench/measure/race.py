@@ -1,21 +1,22 @@
 """Racing the allocators on one case. Results are stored as they come, so an interrupted race keeps them."""
 
 import random
-import shlex
 import statistics
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
 
 from arena_bench.allocators import GLIBC
-from arena_bench.cases import Case, Command, Variant
+from arena_bench.cases import Case, Command
 from arena_bench.measure.latency import measure_latency
-from arena_bench.measure.launch import Instruments, Launcher, Outcome, RunFailedError
+from arena_bench.measure.launch import Instruments, Launcher
+from arena_bench.measure.outcome import NEVER_READY, Outcome, RunFailedError
+from arena_bench.measure.pairs import Pairs
 from arena_bench.measure.proof import prove
+from arena_bench.measure.racer import Racer, disagreements, racers_of
 from arena_bench.measure.syscalls import COUNTERS
-from arena_bench.messages import printable
-from arena_bench.results import Allocator, CaseResult, Row
+from arena_bench.messages import BenchError, printable
+from arena_bench.results import Allocator, CaseResult
 
 MEASURES = ("time", *COUNTERS, "timeline", "latency")
 
@@ -24,38 +25,12 @@ MEASURES = ("time", *COUNTERS, "timeline", "latency")
 _PATIENCE = 2
 
 
-@dataclass
-class Racer:
-    row: Row
-    allocator: Allocator
-    arguments: tuple[str, ...] = ()
-    endings: set[str] = field(default_factory=set)
-    outputs: set[str] = field(default_factory=set)
-
-    def adapt(self, command: Command) -> Command:
-        return replace(command, arguments=command.arguments + self.arguments)
-
-    def observe(self, outcome: Outcome) -> None:
-        self.endings.add(f"exit status {outcome.status}")
-        self.outputs.add(outcome.output_digest)
-
-
-def _racers(case: Case, allocators: Sequence[Allocator]) -> Iterator[Racer]:
-    for variant in case.variants or [Variant(form="")]:
-        for allocator in allocators:
-            suits = allocator.role in ("ours", "peer") and allocator.version.startswith(variant.libraries or "")
-            if variant.libraries is None or suits:
-                name = printable(allocator.name)
-                row = Row(name=variant.label.format(allocator=name), allocator=name)
-                yield Racer(row, allocator, ("--form", variant.form) if variant.form else ())
-
-
 class Race:
     def __init__(self, case: Case, allocators: Sequence[Allocator], launcher: Launcher, jobs: int) -> None:
         self._case = case
         self._launcher = launcher
         self._jobs = jobs
-        self._racers = list(_racers(case, allocators))
+        self._racers = list(racers_of(case, allocators))
         self._step: Callable[[str], None] = lambda _: None
         under_glibc = [racer.row.name for racer in self._racers if racer.allocator.version.startswith("glibc")]
         self.result = CaseResult(
@@ -67,13 +42,15 @@ class Race:
             scale=case.scale,
             idle_seconds=case.idle_seconds,
             timed=case.timed,
+            unit=case.unit,
+            scripts=_scripts(case),
             baseline=under_glibc[0] if case.variants and under_glibc else None,
             rows=[racer.row for racer in self._racers],
         )
 
     @property
     def steps(self) -> int:
-        """How often `run` reports a step, at most."""
+        """How often `run` reports a step, roughly."""
         case = self._case
         repeats = case.runs + case.warmup if "time" in case.measures or not case.timed else 0
         return len(self._racers) * (1 + repeats + len(self._extra_measures()))
@@ -85,11 +62,11 @@ class Race:
             if not self._case.timed:
                 self._sample_together()
             elif "time" in self._case.measures:
-                self._time_in_turn()
+                self._time()
             for measure in self._extra_measures():
                 self._measure_once(measure)
         finally:
-            self.result.warnings += _disagreements(self._racers) if self._case.kind != "workload" else []
+            self.result.warnings += disagreements(self._racers) if self._case.kind != "workload" else []
 
     def _extra_measures(self) -> list[str]:
         return [measure for measure in self._case.measures if measure != "time" and self._case.timed]
@@ -99,13 +76,11 @@ class Race:
 
     @contextmanager
     def _attempt(self, racer: Racer, activity: str) -> Iterator[None]:
-        """A failure ends this row, and the others go on."""
         self._step(f"{activity} {racer.row.name}")
         try:
             yield
         except RunFailedError as failure:
-            racer.row.failure = str(failure)
-            racer.endings.add(failure.ending)
+            racer.fail(failure, self._case)
 
     def _launch(self, racer: Racer, *, timeline: bool = False) -> Outcome:
         command = racer.adapt(self._case.command())
@@ -117,7 +92,18 @@ class Race:
                 outcome, warnings = prove(self._launcher, self._case, racer.adapt(self._case.trial()), racer.allocator)
                 if self._case.trial is self._case.command:
                     racer.observe(outcome)
+                warnings += outcome.warnings
                 self.result.warnings = list(dict.fromkeys([*self.result.warnings, *map(printable, warnings)]))
+            # Each such failure is a long wait, and the same under two allocators is not theirs.
+            if self._case.kind == "command" and [each.endings for each in self._racers[:2]] == [{NEVER_READY}] * 2:
+                raise BenchError(str(racer.row.failure))
+
+    def _time(self) -> None:
+        while self._case.pairing and len(self._standing()) > 1:
+            Pairs(self._case, self._standing(), self._launcher, self._step).run()
+            if any(racer.row.samples for racer in self._standing()):  # else a failure took the pairs with it
+                return
+        self._time_in_turn()
 
     def _time_in_turn(self) -> None:
         """Each round runs every row once, in a new order, so that the machine's drift falls on all alike."""
@@ -177,22 +163,7 @@ class Race:
                 racer.row.gaps[measure] = str(failure)
 
 
-def _disagreements(racers: Sequence[Racer]) -> list[str]:
-    def groups(facts: Callable[[Racer], set[str]]) -> dict[str, str]:
-        names: dict[str, list[str]] = {}
-        for racer in racers:
-            if facts(racer):
-                names.setdefault(" or ".join(sorted(facts(racer))), []).append(shlex.quote(racer.row.name))
-        return {fact: ", ".join(members) for fact, members in names.items()}
-
-    warnings = []
-    endings = groups(lambda racer: racer.endings)
-    if len(endings) > 1:
-        listing = "; ".join(f"{ending} under {names}" for ending, names in endings.items())
-        warnings.append(f"The exit status differs between allocators: {listing}.")
-    outputs = groups(lambda racer: racer.outputs)
-    if outputs and all(len(racer.outputs) != 1 for racer in racers):
-        warnings.append("The output differs from run to run, so it cannot be compared between allocators.")
-    elif len(outputs) > 1:
-        warnings.append(f"The output differs between allocators: {' | '.join(outputs.values())}.")
-    return warnings
+def _scripts(case: Case) -> dict[str, str]:
+    server = case.command().server if case.kind == "command" else None
+    lines = {"prepare": case.prepare, "ready": server and server.ready, "load": server and server.load}
+    return {name: printable(line) for name, line in lines.items() if isinstance(line, str) and line}

@@ -16,7 +16,8 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from arena_bench import machine
 from arena_bench.cases import Case
-from arena_bench.measure.launch import Launcher, RunFailedError
+from arena_bench.measure.launch import Launcher
+from arena_bench.measure.outcome import RunFailedError
 from arena_bench.measure.proof import identify
 from arena_bench.measure.race import Race
 from arena_bench.messages import BenchError, printable, say
@@ -41,9 +42,11 @@ def run_session(cases: Sequence[Case], allocators: Sequence[Allocator], native: 
         machine=machine.describe(),
         allocators=[],
     )
-    inherited = [f"{name}={value}" for name, value in os.environ.items() if name.startswith(_SETTING_PREFIXES)]
-    if inherited:
-        results.warnings.append(printable(f"Every run inherited {shlex.join(inherited)}."))
+    results.inherited = {
+        printable(name): printable(value) for name, value in os.environ.items() if name.startswith(_SETTING_PREFIXES)
+    }
+    if results.inherited:
+        results.warnings.append(f"Every run inherited {shlex.join(map('='.join, results.inherited.items()))}.")
 
     with tempfile.TemporaryDirectory(prefix="arena-bench-") as scratch:
         launcher = Launcher(native, Path(scratch))
@@ -98,7 +101,7 @@ def _runnable(cases: Sequence[Case], results: Results) -> list[Case]:
         cases = [replace(case, measures=tuple(name for name in case.measures if name != "strace")) for case in cases]
     runnable = []
     for case in cases:
-        program = case.command().arguments[0]
+        program = case.program or case.command().arguments[0]
         if shutil.which(program):
             runnable.append(case)
         else:
@@ -111,7 +114,8 @@ def _run_and_watch_load(race: Race, step: Callable[[str], None], cores: int) -> 
     race.run(step)
     seconds = time.monotonic() - started
     share = (machine.foreign_cpu_seconds() - foreign) / (seconds * cores)
-    if seconds > _LOAD_SECONDS and share > _TOLERATED_LOAD and race.result.timed:
+    in_turn = race.result.timed and not any(row.paired for row in race.result.rows)
+    if seconds > _LOAD_SECONDS and share > _TOLERATED_LOAD and in_turn:
         race.result.warnings.append(f"Other programs took {share:.0%} of the cores, which disturbs the times.")
 
 
@@ -129,8 +133,13 @@ def _run_races(races: Sequence[Race], results: Results) -> None:
             if not console.is_terminal:
                 say(f"[{number}/{len(races)}] {name}")
 
-            def step(activity: str, name: str = name) -> None:
-                bar.update(task, advance=1, description=f"{name}: {activity}", refresh=True)
+            def step(activity: str, name: str = name, end: int = done + race.steps) -> None:
+                bar.update(
+                    task,
+                    completed=min(bar.tasks[0].completed + 1, end),
+                    description=f"{name}: {activity}",
+                    refresh=True,
+                )
 
             if not race.result.rows:
                 _warn(results, f"{name} is left out: it runs under glibc, which is not among the allocators.")

@@ -1,4 +1,4 @@
-"""Counting futex and memory system calls, by strace or by perf's tracepoints."""
+"""Counting the system calls that allocators make, by strace or by perf's tracepoints."""
 
 import re
 import tempfile
@@ -7,10 +7,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from arena_bench.cases import Case, Command
-from arena_bench.measure.launch import Instruments, Launcher, RunFailedError
+from arena_bench.measure.launch import Instruments, Launcher
+from arena_bench.measure.outcome import RunFailedError
 from arena_bench.results import Allocator, Syscalls
 
-CALLS = ("futex", "mmap", "munmap", "madvise", "mremap", "brk")
+CALLS = ("futex", "mmap", "munmap", "madvise", "mremap", "brk", "mprotect", "membarrier", "mincore", "prctl")
 
 # From <linux/futex.h>. Taking a priority-inheriting lock counts as a wait; releasing one, or requeueing, as a wake.
 _FLAGS = (0, 128, 256, 384)  # FUTEX_PRIVATE_FLAG and FUTEX_CLOCK_REALTIME
@@ -24,7 +25,7 @@ _EVENTS = Path("/sys/kernel/tracing/events/syscalls")
 
 def parse_strace(lines: Iterable[str]) -> Syscalls:
     """Totals are those of strace's summary; only the split into waits and wakes comes from the trace before it."""
-    counts: Counter[str] = Counter()
+    counts: Counter[str] = Counter(dict.fromkeys(CALLS, 0))
     for line in lines:
         if call := _TRACED_FUTEX.match(line):
             operation = int(call[1], 0) & 0xFFFFFFFF

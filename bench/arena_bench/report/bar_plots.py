@@ -66,7 +66,7 @@ def _ratios(results: Results, cases: Sequence[CaseResult], quantity: str) -> Fig
             if best is None or not row.values(quantity):
                 _annotate(axes, label((row.failure or "not run").partition(":")[0]), 0, at, "firebrick")
                 continue
-            found = stats.Ratio(1, None, significant=True) if row is best else against(row, best, quantity)
+            found = stats.Ratio(1, (1, 1), significant=True) if row is best else against(row, best, quantity)
             end = _ratio_bar(axes, at, found, palette[row.name])
             lost = results.role_of(row) == "ours" and found.significant and found.value > 1
             _annotate(axes, ratio(found).text, end, at, "firebrick" if lost else "black")
@@ -81,7 +81,9 @@ def _ratios(results: Results, cases: Sequence[CaseResult], quantity: str) -> Fig
 
 
 def _timed(results: Results) -> list[list[CaseResult]]:
-    return _alike(case for case in results.cases if case.timed and any(row.values(TIME) for row in case.rows))
+    return _alike(
+        case for case in results.cases if case.timed and not case.unit and any(row.values(TIME) for row in case.rows)
+    )
 
 
 def time_ratios(results: Results) -> Iterator[Figure]:

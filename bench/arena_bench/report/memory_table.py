@@ -70,6 +70,7 @@ _LINES = (
     _reading(("forked",), "PSS of all processes", "proportional_bytes"),
     _reading(("forked",), "dirtied by each child", "child_dirty_bytes"),
     _reading(("zeroed",), "RSS added by calloc", "resident_growth_bytes"),
+    _quotient(("limit",), "peak / limit", _times, PEAK, "limit_bytes"),
     _reading(("crowd", "startup/memory"), "RSS", "resident_bytes"),
     *_size_lines("fragment"),
     *_size_lines("server"),

@@ -5,13 +5,14 @@ import base64
 import jinja2
 
 from arena_bench.messages import printable
-from arena_bench.report import bar_plots, canvas, line_plots, summary
+from arena_bench.report import bar_plots, canvas, heat_map, line_plots, summary
 from arena_bench.report.text import build_tables
 from arena_bench.results import Results
 
 
 def to_html(results: Results) -> str:
     figures = {
+        "Map": heat_map.heat_maps(results),
         "Time": bar_plots.time_ratios(results),
         "Peak memory": bar_plots.memory_ratios(results),
         "Memory over time": line_plots.memory_over_time(results),

@@ -7,18 +7,20 @@ from arena_bench import stats
 from arena_bench.allocators import meant_by
 from arena_bench.messages import BenchError
 from arena_bench.names import fold
-from arena_bench.report.table import Cell, Table, ratio
+from arena_bench.report.differences import differences
+from arena_bench.report.table import Cell, Table, noise_notes, ratio
 from arena_bench.results import CaseResult, Results, Row
-from arena_bench.standing import PEAK, TIME, against
+from arena_bench.standing import TIME
 
-# What stands for the memory of a case that is not timed, in order of preference.
-_MEMORY_FIGURES = ("idle_resident_bytes", "resident_bytes", "proportional_bytes")
+# What stands for a case's memory before its peak does, in order of preference.
+_MEMORY_FIGURES = ("idle_resident_bytes", "resident_bytes", "proportional_bytes", "peak_proportional_bytes")
 
 
 @dataclass(frozen=True)
 class Comparison:
     table: Table
     regressions: int
+    differences: list[str]
 
 
 def _pairs(old: CaseResult, new: CaseResult, names: Sequence[str]) -> Iterator[tuple[Row, Row | None]]:
@@ -30,12 +32,17 @@ def _pairs(old: CaseResult, new: CaseResult, names: Sequence[str]) -> Iterator[t
 def _judge(case: CaseResult, before: Row, after: Row, threshold: float) -> tuple[list[Cell | str], bool]:
     if after.failure:
         return ["", "", Cell(f"regression: {after.failure.partition(':')[0]}", "loss")], True
-    memory = next(
-        (name for name in _MEMORY_FIGURES if min(before.values(name) + after.values(name), default=0) > 0), PEAK
-    )
-    changes: dict[str, stats.Ratio | None] = {
-        "slower": against(after, before, TIME) if case.timed else None,
-        "larger": against(after, before, memory) if after.values(memory) and before.values(memory) else None,
+
+    def change(*quantities: str) -> stats.Ratio | None:
+        """In the first of them that both have."""
+        pairs = ((after.values(name), before.values(name)) for name in quantities)
+        return next((stats.ratio(new, old) for new, old in pairs if new and old and min(new + old) > 0), None)
+
+    clocks = {row.samples[0].clock for row in (before, after)}
+    clock = "processor_seconds" if "processor_seconds" in clocks else TIME if len(clocks) == 1 else "wall_seconds"
+    changes = {
+        "slower": change(clock) if case.timed else None,
+        "larger": change(*([] if case.timed else ["cost"]), *_MEMORY_FIGURES, "peak_resident_bytes"),
     }
     worse = [word for word, found in changes.items() if found and found.significant and found.value > 1 + threshold]
     verdict = Cell(f"regression: {' and '.join(worse)}", "loss") if worse else Cell("ok")
@@ -62,7 +69,7 @@ def compare_results(old: Results, new: Results, names: Sequence[str], threshold:
             regressions += regressed
         table.add_case([old_case.name], rows)
     if not table.sections:
-        raise BenchError("the two results have no workload of the same size, under the same allocator, in common")
-    if old.machine != new.machine:
-        table.notes.append("The results are from different machines or kernels.")
-    return Comparison(table, regressions)
+        cause = "the two results have no workload of the same size, under the same allocator, in common"
+        raise BenchError(" ".join([f"{cause}.", *differences(old, new)]))
+    table.notes += noise_notes(table)
+    return Comparison(table, regressions, differences(old, new))

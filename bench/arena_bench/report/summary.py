@@ -6,6 +6,8 @@ from arena_bench.report.table import size
 from arena_bench.results import CaseResult, Results
 from arena_bench.standing import PEAK, TIME, against, leaders, ranked
 
+_IDLE = "idle_proportional_bytes"
+
 
 def setting(results: Results) -> list[str]:
     machine = results.machine
@@ -20,8 +22,9 @@ def setting(results: Results) -> list[str]:
 def _verdict(case: CaseResult, quantity: str, title: str, noun: str) -> str:
     rows, best = ranked(case.rows, quantity), leaders(case, quantity)
     if len(best) == 1:
-        lead = against(rows[1], rows[0], quantity).value
-        return f"{title}: {rows[0].name}. The next, {rows[1].name}, takes {lead:.2f} times its {noun}."
+        lead = against(rows[1], rows[0], quantity)
+        times = f"{'roughly ' * lead.rough}{lead.value:.2f} times"
+        return f"{title}: {rows[0].name}. The next, {rows[1].name}, takes {times} its {noun}."
     if min(len(row.samples) for row in best) < 2:
         return f"{title}: no winner, since one run cannot tell a difference from noise."
     return f"{title}: no winner. Within the noise of the best: {', '.join(row.name for row in best)}."
@@ -37,6 +40,8 @@ def verdicts(results: Results) -> list[str]:
                 _verdict(case, TIME, "Fastest", "time"),
                 _verdict(case, PEAK, "Leanest", "memory"),
             ]
+            if case.idle_seconds and len(ranked(case.rows, _IDLE)) > 1:
+                lines.append(_verdict(case, _IDLE, "Leanest when idle", "memory"))
     return lines
 
 

@@ -8,7 +8,7 @@ from typing import Literal
 import humanfriendly
 
 from arena_bench import stats
-from arena_bench.results import CaseResult, Results
+from arena_bench.results import CaseResult, Results, Row
 
 Tone = Literal["plain", "win", "loss"]
 
@@ -74,6 +74,28 @@ def seconds(values: Sequence[float]) -> str:
 
 
 def ratio(found: stats.Ratio, *, toned: bool = True) -> Cell:
+    text = f"{found.value:.2f}{'?' * found.rough}"
     if not found.significant:
-        return Cell(f"≈{found.value:.2f}")
-    return Cell(f"{found.value:.2f}", ("win" if found.value < 1 else "loss") if toned else "plain")
+        return Cell(f"≈{text}")
+    return Cell(text, ("win" if found.value < 1 else "loss") if toned else "plain")
+
+
+def interval(found: stats.Ratio) -> str:
+    if found.interval is None:
+        return ""
+    return "±>99%" if found.spread >= 2 else f"±{found.spread - 1:.{0 if found.spread >= 1.0995 else 1}%}"
+
+
+def method(row: Row) -> str:
+    return "paired" if row.paired else "in turn"
+
+
+def noise_notes(table: Table) -> list[str]:
+    """Explains the marks that `table` has."""
+    texts = [cell.text for section in table.sections for row in section for cell in row]
+    notes = {
+        "±": f"± is the {stats.CONFIDENCE:.0%} confidence interval.",
+        "≈": "≈ marks a ratio within the noise.",
+        "?": f"? marks a ratio too rough to mean much: its interval is over ±{stats.ROUGH - 1:.0%}, or it has one run.",
+    }
+    return [note for mark, note in notes.items() if any(mark in text for text in texts)]

@@ -3,23 +3,45 @@
 from collections import defaultdict
 
 from arena_bench import stats
-from arena_bench.report.table import Cell, Table, figure, heading, ratio, seconds, size, thread_count
+from arena_bench.report.table import (
+    Cell,
+    Table,
+    figure,
+    heading,
+    interval,
+    method,
+    noise_notes,
+    ratio,
+    seconds,
+    size,
+    thread_count,
+)
 from arena_bench.results import CaseResult, Results, Row, Syscalls
 from arena_bench.standing import PEAK, TIME, against, mean_ratio, reference, standings
 
-_NOISE = f"± is the {stats.CONFIDENCE:.0%} confidence interval, and ≈ marks a ratio within the noise."
 _COUNTERS = ("strace", "perf")
 
 
 def _crowding(results: Results) -> list[str]:
-    crowded = any(case.timed and (case.threads or 0) > results.machine.cores for case in results.cases)
+    crowded = any(
+        case.timed and not case.unit and (case.threads or 0) > results.machine.cores for case in results.cases
+    )
     return [f"* More threads than the {results.machine.cores} cores, so they take turns."] * crowded
 
 
-def _relative(results: Results, row: Row, best: Row | None, quantity: str) -> Cell:
-    if best is None or not row.values(quantity):
-        return Cell("")
-    return Cell("1") if row is best else ratio(against(row, best, quantity), toned=results.role_of(row) == "ours")
+def _relative(results: Results, row: Row, best: Row | None) -> list[Cell | str]:
+    if best is None or row is best:
+        return ["1" if best else "", ""]
+    found = against(row, best, TIME)
+    return [ratio(found, toned=results.role_of(row) == "ours"), interval(found)]
+
+
+def _sizes(row: Row, *names: str) -> list[str]:
+    return [size(stats.typical(values)) if values else "" for values in map(row.values, names)]
+
+
+def _is_server(case: CaseResult) -> bool:
+    return "load" in case.scripts
 
 
 def _futex(row: Row, counter: str) -> str:
@@ -28,48 +50,83 @@ def _futex(row: Row, counter: str) -> str:
     return "failed" if counter in row.gaps else ""
 
 
-def _result_row(results: Results, row: Row, fastest: Row | None) -> list[Cell | str]:
+def _result_row(results: Results, case: CaseResult, row: Row, fastest: Row | None) -> list[Cell | str]:
     if row.failure:
         return [row.name, Cell(row.failure.partition(":")[0], "loss")]
     counts = [_futex(row, counter) for counter in _COUNTERS]
     if not row.samples:
-        return [row.name, "", "", "", "", *counts]
-    time, peak = seconds(row.values(TIME)), size(stats.typical(row.values(PEAK)))
-    return [row.name, time, _relative(results, row, fastest, TIME), str(len(row.samples)), peak, *counts]
+        return [row.name, *[""] * 7, *counts]
+    # A paired run's own time drifts with the machine, and only the ratio's interval means anything.
+    time = seconds([stats.typical(row.values(TIME))] if row.paired else row.values(TIME))
+    later = _sizes(row, "mean_resident_bytes", "final_resident_bytes") if case.kind == "command" else ["", ""]
+    runs = f"{len(row.samples)} {method(row)}"
+    return [row.name, time, *_relative(results, row, fastest), runs, *_sizes(row, PEAK), *later, *counts]
 
 
 def results_table(results: Results) -> Table:
-    headers = ["workload", "allocator", "time", "ratio", "runs", "peak memory"]
+    headers = ["workload", "allocator", "time", "ratio", "interval", "runs"]
+    headers += [f"{when} memory" for when in ("peak", "mean", "final")]
     table = Table("Results", headers + [f"futex calls (errors), {counter}" for counter in _COUNTERS], 2)
-    for case in results.cases:
-        if case.timed and any(row.samples or row.syscalls or row.failure for row in case.rows):
+    cases = [case for case in results.cases if case.timed and not case.unit and not _is_server(case)]
+    for case in cases:
+        if any(row.samples or row.syscalls or row.failure for row in case.rows):
             fastest = reference(results, case, TIME)
-            rows = [_result_row(results, row, fastest) for row in case.rows]
+            rows = [_result_row(results, case, row, fastest) for row in case.rows]
             if case.own_futex_calls:
                 own = [f"{case.own_futex_calls[name]:,}" if name in case.own_futex_calls else "" for name in _COUNTERS]
-                rows.append(["(by itself)", "", "", "", "", *own])
+                rows.append(["(by itself)", *[""] * 7, *own])
             table.add_case(heading(results, case), rows)
-    table.notes = [f"The ratio is to the time of the row marked 1, the best peer or the baseline. {_NOISE}"]
+    table.notes = ["The ratio is to the time of the row marked 1, the best peer or the baseline.", *noise_notes(table)]
+    if any(row.paired for case in cases for row in case.rows):
+        table.notes.append("Paired rows ran two at once on one core, and show processor time; the others wall time.")
     table.notes += _crowding(results)
     if len(found := standings(results, "workload", TIME)) > 1:
-        table.notes.append(f"arena takes {mean_ratio(found):.2f} of the best peer's time, in the geometric mean.")
+        rough = sum(each.ratio.rough for each in found)
+        caveat = f"; {rough} of its {len(found)} ratios are rough" if rough else ""
+        table.notes.append(
+            f"arena takes {mean_ratio(found):.2f} of the best peer's time, in the geometric mean{caveat}."
+        )
+    return table.drop_empty_columns()
+
+
+def servers_table(results: Results) -> Table:
+    headers = ["workload", "allocator", "load's time", "ratio", "interval", "runs", "server's processor time"]
+    table = Table("Servers", headers + [f"{when} memory" for when in ("peak", "mean", "idle")], 2)
+    for case in results.cases:
+        fastest = reference(results, case, TIME)
+        rows: list[list[Cell | str]] = []
+        for row in case.rows:
+            if row.failure and _is_server(case):
+                rows.append([row.name, Cell(row.failure.partition(":")[0], "loss")])
+            elif load := row.values("load_seconds"):
+                relative = ["", ""] if row.paired else _relative(results, row, fastest)
+                memory = _sizes(row, *(f"{when}_proportional_bytes" for when in ("peak", "mean", "idle")))
+                used = seconds(row.values("processor_seconds"))
+                rows.append([row.name, "" if row.paired else seconds(load), *relative, str(len(load)), used, *memory])
+        table.add_case(heading(results, case), rows)
+    table.notes = ["Memory is PSS over all the server's processes: the mean is during the load, and idle at the end."]
+    table.notes += noise_notes(table)
     return table.drop_empty_columns()
 
 
 def standing_table(results: Results) -> Table:
-    headers = ["workload", "fastest peer", "leanest peer", "time ratio", "interval", "peak memory ratio"]
-    table = Table("arena over the best peer", headers, 3, notes=[_NOISE, "Each workload counts once in a mean."])
+    headers = ["workload", "fastest peer", "leanest peer", "time ratio", "interval", "peak memory ratio", "method"]
+    table = Table("arena over the best peer", headers, 3)
     for kind in ("workload", "program"):
         times, peaks = standings(results, kind, TIME), standings(results, kind, PEAK)
         rows: list[list[Cell | str]] = []
         for time, peak in zip(times, peaks, strict=True):
-            interval = "{:.2f} to {:.2f}".format(*time.ratio.interval) if time.ratio.interval else ""
-            rows.append(
-                [time.case.name, time.peer.name, peak.peer.name, ratio(time.ratio), interval, ratio(peak.ratio)]
+            span = (
+                "{:.2f} to {:.2f}".format(*time.ratio.interval)
+                if time.ratio.spread < 10 and time.ratio.interval
+                else ""
             )
+            names = [time.case.name, time.peer.name, peak.peer.name]
+            rows.append([*names, ratio(time.ratio), span, ratio(peak.ratio), method(time.peer)])
         if rows:
             rows.append(["geometric mean", "", "", f"{mean_ratio(times):.2f}", "", f"{mean_ratio(peaks):.2f}"])
         table.add_section(rows)
+    table.notes = [*noise_notes(table), "Each workload counts once in a mean."]
     return table
 
 
@@ -81,7 +138,7 @@ def usage_table(results: Results) -> Table:
         rows = [
             [
                 row.name,
-                *(seconds(row.values(name)) for name in (TIME, "user_seconds", "system_seconds")),
+                *(seconds(row.values(name)) for name in ("wall_seconds", "user_seconds", "system_seconds")),
                 *(f"{stats.typical(row.values(name)):,.0f}" for name in counts),
             ]
             for row in case.rows
@@ -97,7 +154,7 @@ def syscalls_table(results: Results) -> Table:
     table.notes = ["strace stops a thread at each call that it counts, which changes how threads meet; perf does not."]
     for case in results.cases:
         rows = [
-            [row.name, counter, *(f"{count:,}" for count in counts.model_dump().values())]
+            [row.name, counter, *("" if count is None else f"{count:,}" for count in counts.model_dump().values())]
             for row in case.rows
             for counter, counts in row.syscalls.items()
         ]
@@ -123,6 +180,8 @@ def latency_table(results: Results) -> Table:
 
 
 def millions_of_calls_per_second(row: Row) -> float | None:
+    if row.paired:  # it had half of one core
+        return None
     pairs = zip(row.values("calls"), row.values("work_seconds"), strict=False)
     rates = [calls / time / 1e6 for calls, time in pairs if time > 0]
     return stats.typical(rates) if rates else None

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import rich.box
 import rich.table
@@ -13,13 +13,17 @@ from tabulate import tabulate
 
 from arena_bench import stats
 from arena_bench.messages import printable
-from arena_bench.report import summary, tables
+from arena_bench.report import grids, summary, tables
 from arena_bench.report.memory_table import memory_table
-from arena_bench.report.table import Table
+from arena_bench.report.table import Table, method
 from arena_bench.results import CaseResult, Results, Row, Sample
+from arena_bench.standing import TIME, against, reference
 
-TABLES = {
+TABLES: dict[str, Callable[[Results], Table | list[Table]]] = {
     "results": tables.results_table,
+    "servers": tables.servers_table,
+    "map": grids.map_tables,
+    "cliffs": grids.cliffs_table,
     "standing": tables.standing_table,
     "memory": memory_table,
     "latency": tables.latency_table,
@@ -27,7 +31,7 @@ TABLES = {
     "usage": tables.usage_table,
     "syscalls": tables.syscalls_table,
 }
-DEFAULT_TABLES = ("results", "memory", "latency")
+DEFAULT_TABLES = ("results", "servers", "map", "cliffs", "memory", "latency")
 
 _STYLES = {"plain": "", "win": "green", "loss": "red"}
 _UNLIMITED_WIDTH = 1000
@@ -35,7 +39,8 @@ _UNLIMITED_WIDTH = 1000
 
 def build_tables(results: Results, names: Iterable[str] = TABLES) -> list[Table]:
     """Those that have something to show."""
-    return [table for table in (TABLES[name](results) for name in names) if table.sections]
+    built = [TABLES[name](results) for name in names]
+    return [table for each in built for table in (each if isinstance(each, list) else [each]) if table.sections]
 
 
 def _console() -> Console:
@@ -92,15 +97,22 @@ def to_markdown(results: Results) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _record(case: CaseResult, row: Row, version: str) -> dict[str, object]:
+def _record(case: CaseResult, row: Row, version: str, best: Row | None) -> dict[str, object]:
     record: dict[str, object] = {"workload": case.name, "threads": case.threads, "scale": case.scale}
     record |= {"allocator": row.name, "version": version, "failure": row.failure, "runs": len(row.samples)}
     figures = sorted({name for sample in row.samples for name in sample.figures})
-    for name in [*(name for name in Sample.model_fields if name != "figures"), *figures]:
+    for name in [
+        *(name for name in Sample.model_fields if name not in ("figures", "partner", "partner_time")),
+        *figures,
+    ]:
         if values := row.values(name):
             record[name] = stats.typical(values)
             if name in ("wall_seconds", "user_seconds", "system_seconds"):
                 record[f"{name}_margin"] = stats.estimate(values).margin
+    if best and row.values(TIME) and (case.timed or case.unit):
+        found = stats.Ratio(1, None, significant=False) if row is best else against(row, best, TIME)
+        record |= {"method": method(row), "ratio_to": best.name, "ratio": found.value}
+        record |= dict(zip(("ratio_low", "ratio_high"), found.interval or (None, None), strict=True))
     for counter, counts in row.syscalls.items():
         record |= {f"{counter}_{name}": count for name, count in counts.model_dump().items()}
     if row.latency:
@@ -117,7 +129,10 @@ def _defuse(value: object) -> object:
 
 def to_csv(results: Results) -> str:
     versions = {allocator.name: allocator.version for allocator in results.allocators}
-    records = [_record(case, row, versions[row.allocator]) for case in results.cases for row in case.rows]
+    records = []
+    for case in results.cases:
+        best = reference(results, case, TIME)
+        records += [_record(case, row, versions[row.allocator], best) for row in case.rows]
     columns = list(dict.fromkeys(name for record in records for name in record))
     text = io.StringIO()
     lines: list[Iterable[object]] = [columns, *([record.get(name) for name in columns] for record in records)]

@@ -11,6 +11,8 @@ namespace {
 constexpr std::size_t kMaxThreads = 100'000;
 constexpr double kMaxScale = 1'000;
 constexpr double kMaxIdleSeconds = 86'400;
+constexpr std::size_t kMinBytes = 8;
+constexpr std::size_t kMaxBytes = std::size_t{1} << 30;
 
 }  // namespace
 
@@ -30,6 +32,12 @@ Options parse_options(int argc, char** argv, const Description& description) {
   if (!description.forms.empty()) {
     options.form = description.forms.front();
     app.add_option("--form", options.form, "Variant")->transform(CLI::IsMember(description.forms, CLI::ignore_case));
+  }
+  if (description.default_bytes != 0) {
+    options.bytes = description.default_bytes;
+    app.add_option("--bytes", options.bytes, "Size of a block, such as 100 or 64K")
+        ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false))
+        ->check(CLI::Range(kMinBytes, kMaxBytes));
   }
   if (description.has_dry_run) {
     app.add_flag("--dry-run", options.dry_run, "Start and synchronise the threads, but allocate no blocks");

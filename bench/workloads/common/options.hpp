@@ -14,12 +14,14 @@ struct Description {
   std::vector<std::string> forms = {};  // the first is the default
   bool has_dry_run = false;
   bool has_idle_tail = false;
+  std::size_t default_bytes = 0;  // of a block; 0 if the workload chooses its own sizes
 };
 
 struct Options {
   std::size_t threads = 1;
   double scale = 1;
   std::string form;
+  std::size_t bytes = 0;
   bool dry_run = false;  // the same threads and synchronisation with no blocks, to count the workload's own futex calls
   std::chrono::duration<double> idle{0};
 

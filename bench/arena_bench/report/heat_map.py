@@ -1,0 +1,52 @@
+"""The map as a picture: time above, peak memory below, and a column of panels for each thread count."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from arena_bench.report.canvas import label
+from arena_bench.report.grids import MapCell, axes_of, caption, map_cells, standing_of, summary_of
+from arena_bench.report.table import ratio
+from arena_bench.results import Results
+from arena_bench.standing import PEAK, TIME
+
+_FULL_COLOUR = 1  # as a logarithm to base 2: at half and at twice the best peer's figure
+
+
+def _panel(axes: Axes, cells: Sequence[MapCell], quantity: str, patterns: list[str], sizes: list[str]) -> None:
+    shades = np.full((len(patterns), len(sizes)), np.nan)
+    for cell in cells:
+        found = standing_of(cell, quantity).ratio
+        y, x = patterns.index(cell.pattern), sizes.index(cell.size)
+        shades[y, x] = math.log2(found.value)
+        colour = "white" if abs(shades[y, x]) > 0.6 * _FULL_COLOUR else "black"
+        axes.text(x + 0.5, y + 0.5, ratio(found).text, ha="center", va="center", fontsize=7.5, color=colour)
+    axes.pcolormesh(shades, cmap="RdBu_r", vmin=-_FULL_COLOUR, vmax=_FULL_COLOUR, edgecolors="white", linewidth=1)
+    axes.set_xticks(np.arange(len(sizes)) + 0.5, [size.upper() for size in sizes])
+    axes.set_yticks(np.arange(len(patterns)) + 0.5, patterns)
+    axes.invert_yaxis()
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+
+
+def heat_maps(results: Results) -> Iterator[Figure]:
+    cells = map_cells(results)
+    if not cells:
+        return
+    counts, patterns, sizes = axes_of(cells)
+    width = max(7, len(counts) * (1 + 0.56 * len(sizes)))
+    figure = Figure(figsize=(width, 2.5 + 0.56 * len(patterns)), layout="constrained")
+    halves = figure.add_gridspec(2)
+    for place, quantity in enumerate((TIME, PEAK)):
+        half = figure.add_subfigure(halves[place])
+        half.suptitle(f"{label(caption(results, cells, quantity), 90)}\n{summary_of(cells, quantity)}", fontsize=10)
+        for at, threads in enumerate(counts):
+            axes = half.add_subplot(1, len(counts), at + 1, title=f"{threads} thread{'s' * (threads > 1)}")
+            _panel(axes, [cell for cell in cells if cell.threads == threads], quantity, patterns, sizes)
+    half.supxlabel(
+        "Blocks of so many bytes. Blue is better. ≈ is within the noise, and ? is too rough to trust.", size=9
+    )
+    yield figure

@@ -1,0 +1,75 @@
+// What the cliffs share. Each prints its figure first and then its unit, and lower is better.
+#pragma once
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define MiB (1L << 20)
+#define COUNT(array) ((long)(sizeof(array) / sizeof *(array)))
+
+static inline long argument(int argc, char** argv, int index, long otherwise) {
+  if (argc <= index) return otherwise;
+  char* end = NULL;
+  const long value = strtol(argv[index], &end, 10);
+  if (value >= 0 && end != argv[index] && *end == '\0') return value;
+  fprintf(stderr, "%s: '%s' is not a whole number\n", argv[0], argv[index]);
+  exit(2);
+}
+
+static inline double seconds_on(clockid_t clock) {
+  struct timespec time;
+  clock_gettime(clock, &time);
+  return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+static inline double wall_seconds(void) { return seconds_on(CLOCK_MONOTONIC); }
+static inline double processor_seconds(void) { return seconds_on(CLOCK_THREAD_CPUTIME_ID); }
+
+// It reads into the stack, because stdio would allocate.
+static inline long status_mib(const char* field) {
+  char text[4096] = "";
+  const int file = open("/proc/thread-self/status", O_RDONLY);
+  if (read(file, text, sizeof text - 1) < 0) abort();
+  close(file);
+  return atol(strstr(text, field) + strlen(field)) / 1024;
+}
+static inline long resident_mib(void) { return status_mib("VmRSS:"); }
+static inline long peak_mib(void) { return status_mib("VmHWM:"); }
+
+// Marsaglia's xorshift. Every thread draws the same sequence.
+static inline long random_below(long limit) {
+  static __thread uint64_t state = 88172645463325252;
+  state ^= state << 13;
+  state ^= state >> 7;
+  state ^= state << 17;
+  return (long)(state % (uint64_t)limit);
+}
+
+static inline void* touch(void* block, long bytes) {
+  for (long at = 0; at < bytes; at += 4096) ((volatile char*)block)[at] = 1;
+  return block;
+}
+static inline void* allocate_touched(long bytes) { return touch(malloc(bytes), bytes); }
+
+static inline void start_thread(void* (*body)(void*), void* value) {
+  pthread_t thread;
+  if (pthread_create(&thread, NULL, body, value)) abort();
+}
+
+static inline void* allocate_and_sleep(void* unused) {
+  free(malloc(1));
+  for (;;) pause();
+  return unused;
+}
+
+// Makes the program a threaded one in the allocator's eyes.
+static inline void start_a_sleeper(void) {
+  free(malloc(1));
+  start_thread(allocate_and_sleep, NULL);
+  usleep(20000);
+}

@@ -1,0 +1,100 @@
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from made_up import case, row, save
+
+from arena_bench import catalog
+from arena_bench.native import SOURCES
+
+TINY = ("--scale", "0.001")
+
+
+def run_cell(native, *arguments, **environment):
+    command = [native.program("map"), *arguments]
+    return json.loads(subprocess.check_output(command, env=os.environ | environment))["figures"]
+
+
+@pytest.mark.parametrize("pattern", catalog.MAP_PATTERNS)
+def test_every_pattern_runs_under_arena_at_both_ends_of_the_sizes(native, pattern):
+    for size, threads in [("16", "1"), ("16", "2"), ("32M", "2")]:
+        cell = ("--form", pattern, "--bytes", size, "--threads", threads, *TINY)
+        assert run_cell(native, *cell, LD_PRELOAD=str(native.libarena))["cost"] > 0
+
+
+def test_a_large_cell_is_warmed_up_for_a_second_while_its_pages_keep_faulting(native):
+    always_maps = {"GLIBC_TUNABLES": "glibc.malloc.mmap_threshold=65536"}
+    assert run_cell(native, "--form", "batch", "--bytes", "512k", **always_maps)["warm_up_seconds"] >= 1
+    assert run_cell(native, "--form", "pair", "--bytes", "16")["warm_up_seconds"] < 0.5
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"), [("map", 128), ("map/batch", 16), ("map/*/64k", 16), ("map/*/*/1", 64), ("map/batch/4m/2", 1)]
+)
+def test_cells_are_chosen_by_pattern_size_and_threads(name, cells):
+    assert sum(len(entry.picked_threads) for entry in catalog.select([name])) == cells
+
+
+def test_a_wrong_size_is_answered_with_the_right_ones(measure):
+    assert "choose from map/batch/16, map/batch/128" in measure("run", "-W", "map/batch/99").complaint()
+
+
+def test_only_the_peers_that_lead_a_cell_are_paired_but_all_are_measured(measure):
+    finished = measure("run", "-W", "map/Batch/1K/2", *TINY)
+    partners = [[sample["partner"] for sample in row["samples"]] for row in finished.rows.values()]
+    assert partners[1:].count(["arena"]) == len(partners[0]) in (1, 2)
+    assert partners.count([None]) == 4 - len(partners[0])
+    assert "Worst: " in finished.out
+
+
+def made_up_map():
+    def cell(pattern, size, cost, peak):
+        rows = [row("arena", peak=peak, cost=cost), row("glibc", peak=100, cost=40), row("jemalloc", peak=400, cost=10)]
+        return case(f"map/{pattern}/{size}/1", *rows, series=f"map/{pattern}/{size}", threads=1, unit="ns a block")
+
+    return save("map.json", cell("pair", "16", 5, 100), cell("batch", "64k", 80, 225))
+
+
+def test_the_map_gives_the_mean_and_the_worst_cell_against_each_cells_best_peer(bench):
+    printed = bench("report", made_up_map()).out
+    assert "Geometric mean of 2 cells: 2.00. Worst: 8.00, map/batch/64k/1." in printed
+    assert "Geometric mean of 2 cells: 1.50. Worst: 2.25, map/batch/64k/1." in printed
+
+
+def test_the_heat_map_is_in_the_page_and_can_be_saved(bench):
+    bench("report", made_up_map(), "--export-map", "map.svg", "--export-html", "map.html")
+    assert {"0.50", "8.00", "2.25", "64K", "batch"} <= set(re.findall(r"<!-- (.*) -->", Path("map.svg").read_text()))
+    assert 'alt="Plot: Map"' in Path("map.html").read_text()
+
+
+def test_every_cliff_is_in_the_suite_under_its_own_name():
+    for source in (SOURCES / "bench" / "cliffs").glob("*.c"):
+        assert {entry.native_program for entry in catalog.select([f"cliffs/{source.stem}"])} == {f"cliff_{source.stem}"}
+
+
+def test_a_cliff_is_judged_by_the_figure_that_it_prints(measure):
+    finished = measure("run", "-W", "cliffs/thread_pool", "-a", "glibc")
+    (sample,) = finished.rows["glibc"]["samples"]
+    assert sample["figures"]["cost"] == pytest.approx(sample["peak_resident_bytes"] / 2**20, abs=3)
+    assert re.search(r"cliffs/thread_pool +MiB at the peak +\d", finished.out)
+
+
+def test_the_limit_workload_holds_four_fifths_of_the_limit_that_arena_is_told(measure, compile_c):
+    source = """
+    #include <stdio.h>
+    #include <stdlib.h>
+    void* __libc_malloc(size_t);
+    void* malloc(size_t size) { return __libc_malloc(size); }
+    __attribute__((destructor)) void tell(void) {
+      if (getenv("ARENA_SOFT_LIMIT")) fputs(getenv("ARENA_SOFT_LIMIT"), fopen("told", "w"));
+    }
+    """
+    library = compile_c("spy.so", source, "-shared", "-fPIC")
+    finished = measure("run", "-W", "limit/1", "-a", "none", "--allocator", f"spy={library}", "--scale", 0.125)
+    (sample,) = finished.rows["spy"]["samples"]
+    assert int(Path("told").read_text()) == sample["figures"]["limit_bytes"] == 32 << 20
+    assert sample["peak_resident_bytes"] > 0.75 * (32 << 20)
+    assert "peak / limit" in finished.out
