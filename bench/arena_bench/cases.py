@@ -36,7 +36,7 @@ class Pairing:
 
     seconds: float | None = None  # as many as fit, or fewer once its interval is narrow; None for the case's `runs`
     fewest_runs: int = 5
-    screened: bool = False  # only the peers that lead in one run alone are paired
+    screened: bool = False  # all rows run once together, and only the leading peers go on
 
 
 @dataclass(frozen=True)

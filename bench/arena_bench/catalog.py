@@ -99,7 +99,7 @@ def _locks(name: str, labels: dict[str, str]) -> Entry:
 
 
 def _cell(pattern: str, size: str) -> Entry:
-    pairing = Pairing(seconds=0.9, fewest_runs=4, screened=True)  # what keeps the whole map under ten minutes
+    pairing = Pairing(seconds=1.2, fewest_runs=4, screened=True)  # what keeps the whole map under ten minutes
     entry = Entry(f"map/{pattern}/{size}", "map", 1, (1, 2), (*_form(pattern), "--bytes", size), runs=5)
     return replace(entry, pairing=pairing, pairs_unasked=True, unit="ns a block")
 
@@ -111,7 +111,7 @@ def _cliff(name: str, unit: str, *arguments: str) -> Entry:
 
 
 def _speed_cliff(name: str, unit: str, *arguments: str) -> Entry:
-    pairing = Pairing(seconds=5, fewest_runs=4, screened=True)
+    pairing = Pairing(seconds=5, fewest_runs=4)
     return replace(_cliff(name, unit, *arguments), pairing=pairing, pairs_unasked=True)
 
 

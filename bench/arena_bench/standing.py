@@ -1,6 +1,6 @@
 """Who leads a case, and how the others stand against the leader."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import geometric_mean
@@ -18,7 +18,8 @@ _SPEED_SUITE = {"workload": SUITES["speed"], "program": ("programs",)}
 def ranked(rows: Iterable[Row], quantity: str) -> list[Row]:
     """The rows of one case that were measured, lowest first."""
     measured = [row for row in rows if row.values(quantity)]
-    anchor = max(measured, key=lambda row: len(row.quotients()), default=None)
+    mentions = Counter(sample.partner for row in measured for sample in row.samples)
+    anchor = max(measured, key=lambda row: mentions[row.name], default=None)
 
     def level(row: Row) -> float:
         if quantity == TIME and anchor and row.quotients(anchor.name):
@@ -33,15 +34,14 @@ def reference(results: Results, case: CaseResult, quantity: str) -> Row | None:
     rows = ranked(case.rows, quantity)
     baselines = [row for row in rows if row.name == case.baseline]
     peers = [row for row in rows if results.role_of(row) == "peer"]
-    # A peer that lost its one run in the screening does not lead because the machine was faster then.
-    finalists = [row for row in peers if row.paired and quantity == TIME]
-    return next(iter(baselines or finalists or peers or rows), None)
+    return next(iter(baselines or peers or rows), None)
 
 
 def against(row: Row, other: Row, quantity: str) -> stats.Ratio:
     """Of two rows of one case. Times are compared within pairs, or else through a partner that both ran with."""
     if quantity == TIME and row.paired and other.paired:
-        if quotients := row.quotients(other.name):
+        inverses = [1 / quotient for quotient in other.quotients(row.name)]
+        if quotients := max(row.quotients(other.name), inverses, key=len):
             return stats.paired_ratio(quotients)
         return stats.ratio(row.quotients(), other.quotients())
     return stats.ratio(row.values(quantity), other.values(quantity))

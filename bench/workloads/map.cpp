@@ -171,7 +171,7 @@ class Cell {
     const double most_seconds = held_blocks * bytes_ >= kManyBytes ? kLongWarmUpSeconds : kShortWarmUpSeconds;
     // Only a run that is too short to be a measurement gets less.
     report("warm_up_seconds", warm_up(most_seconds * std::min(1.0, 10 * options_.scale), round));
-    wait_for_partner(round);
+    wait_for_partners(round);
     report("cost", repeat_for(kTimedSeconds * options_.scale, round) * 1e9 / static_cast<double>(blocks_a_round));
     report("peak_live_bytes", held_blocks * bytes_);
   }

@@ -42,12 +42,18 @@ def test_a_wrong_size_is_answered_with_the_right_ones(measure):
     assert "choose from map/batch/16, map/batch/128" in measure("run", "-W", "map/batch/99").complaint()
 
 
-def test_only_the_peers_that_lead_a_cell_are_paired_but_all_are_measured(measure):
-    finished = measure("run", "-W", "map/Batch/1K/2", *TINY)
-    partners = [[sample["partner"] for sample in row["samples"]] for row in finished.rows.values()]
-    assert partners[1:].count(["arena"]) == len(partners[0]) in (1, 2)
-    assert partners.count([None]) == 4 - len(partners[0])
-    assert "Worst: " in finished.out
+def test_every_peer_runs_a_cell_once_and_only_the_leaders_go_on(measure, compile_c):
+    source = """
+    #include <stddef.h>
+    void* __libc_malloc(size_t);
+    void* malloc(size_t size) { for (volatile int i = 0; i < 5000; ++i); return __libc_malloc(size); }
+    """
+    slow = f"slow={compile_c('slow.so', source, '-shared', '-fPIC')}"
+    finished = measure(
+        "run", "-W", "map/Batch/1K/2", "-a", "arena,glibc", "--allocator", slow, "--runs", 3, "--scale", 0.1
+    )
+    assert {name: len(row["samples"]) for name, row in finished.rows.items()} == {"arena": 3, "glibc": 3, "slow": 1}
+    assert re.search(r"map/batch/1k/2 +glibc +paired", finished.out)
 
 
 def made_up_map():

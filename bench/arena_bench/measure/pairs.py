@@ -3,6 +3,7 @@
 One row, the anchor, is in every pair. The others are set against each other through it.
 """
 
+import math
 import os
 import tempfile
 import time
@@ -17,14 +18,12 @@ from arena_bench.measure.outcome import Outcome, RunFailedError
 from arena_bench.measure.racer import Racer
 from arena_bench.messages import BenchError
 from arena_bench.results import Sample
-from arena_bench.standing import TIME
 
 _FINE_ENOUGH = 1.01  # an interval within this factor needs no more runs
 _RUNS_TO_TRUST = 8  # fewer may agree by chance
 _MOST_RUNS = 200
-_FAR_BEHIND = 2  # times the best peer's time: such a gap needs no fine method, and two runs are enough
-_CONTENDERS = 2  # so many peers of a screened case are paired, as far as they came within _CONTENDING of the best
-_CONTENDING = 1.5
+_FAR_BEHIND = 2  # times the best peer's time: such a gap needs no fine method
+_CONTENDING = 1.1  # in a screened case, the second peer stays in the race if it is within this of the first
 
 
 class Pairs:
@@ -32,7 +31,8 @@ class Pairs:
         assert case.pairing
         self._pairing = case.pairing
         self._case = case
-        self._run_case = replace(case, prepare=None, timeout_seconds=2 * case.timeout_seconds)  # each has half a core
+        sharers = len(racers) if case.pairing.screened else 2  # of the core
+        self._run_case = replace(case, prepare=None, timeout_seconds=sharers * case.timeout_seconds)
         self._launcher = launcher
         self._step = step
         self._core = max(os.sched_getaffinity(0))
@@ -42,90 +42,82 @@ class Pairs:
 
     def run(self) -> None:
         """It leaves no times if the anchor fails, or all of its partners do."""
-        rivals = self._screen() if self._pairing.screened else self._rivals
         for number in range(-self._case.warmup, self._case.runs if self._pairing.seconds is None else _MOST_RUNS):
-            for rival in [rival for rival in rivals if self._needs_more(rival)]:
-                self._time_pair(rival, number)
-                if self._anchor.row.failure or all(racer.row.failure for racer in rivals):
-                    for racer in (self._anchor, *self._rivals):
-                        racer.row.samples.clear()
+            due = [rival for rival in self._rivals if self._needs_more(rival)]
+            if not due:
+                return
+            for partners in [due] if self._pairing.screened and number == 0 else [[rival] for rival in due]:
+                self._time_with(partners, number)
+                if self._anchor.row.failure or all(rival.row.failure for rival in self._rivals):
+                    for rival in self._rivals:
+                        rival.row.samples.clear()
+                    self._anchor.row.samples.clear()
                     return
-
-    def _screen(self) -> list[Racer]:
-        """Runs each peer once, alone, and returns the rivals that are worth pairing. The rest keep that one run."""
-        peers = [rival for rival in self._rivals if rival.allocator.role == "peer"]
-        if len(peers) <= _CONTENDERS:
-            return self._rivals
-        for peer in peers:
-            self._step(f"screening {peer.row.name}")
-            try:
-                peer.row.samples.append(self._alone(peer).sample())
-            except RunFailedError as failure:
-                peer.fail(failure, self._case)
-        times = {peer: peer.row.values(TIME)[0] for peer in peers if not peer.row.failure}
-        for peer in sorted(times, key=times.__getitem__)[:_CONTENDERS]:
-            if times[peer] <= _CONTENDING * min(times.values()):
-                peer.row.samples.clear()
-        return [rival for rival in self._rivals if not rival.row.samples]
 
     def _needs_more(self, rival: Racer) -> bool:
         quotients = rival.row.quotients()
-        if rival.row.failure or len(quotients) < 2:
+        if rival.row.failure or not quotients:
             return not rival.row.failure
-        if self._case.kind != "command" and self._is_far_behind(rival):
-            return False
+        budget = math.inf if self._pairing.seconds is None else self._pairing.seconds
+        affordable = self._seconds_spent[rival] * (1 + 1 / len(quotients)) <= budget
+        peers = self._peers_by_time()
+        best = min(peers.values(), default=1)
+        if self._pairing.screened and rival in list(peers)[1:]:
+            return affordable and rival is list(peers)[1] and peers[rival] <= _CONTENDING * best
+        if self._case.kind != "command" and min(quotients) > _FAR_BEHIND * best:
+            return affordable and len(quotients) < self._pairing.fewest_runs
         if self._pairing.seconds is None or len(quotients) < self._pairing.fewest_runs:
             return True
-        fine = len(quotients) >= _RUNS_TO_TRUST and stats.paired_ratio(quotients).spread <= _FINE_ENOUGH
-        after_one_more = self._seconds_spent[rival] * (1 + 1 / len(quotients))
-        return not fine and after_one_more <= self._pairing.seconds
+        return affordable and (len(quotients) < _RUNS_TO_TRUST or stats.paired_ratio(quotients).spread > _FINE_ENOUGH)
 
-    def _is_far_behind(self, rival: Racer) -> bool:
-        peers = [other.row.quotients() for other in self._rivals if other.allocator.role == "peer"]
-        peers += [[1]] * (self._anchor.allocator.role == "peer")
-        best = min((stats.typical(quotients) for quotients in peers if quotients), default=1)
-        return min(rival.row.quotients()) > _FAR_BEHIND * best
+    def _peers_by_time(self) -> dict[Racer, float]:
+        """The fastest first, each with its time over the anchor's."""
+        peers = [rival for rival in self._rivals if rival.allocator.role == "peer" and rival.row.quotients()]
+        times = {peer: stats.typical(peer.row.quotients()) for peer in peers}
+        return dict(sorted(times.items(), key=lambda item: item[1]))
 
-    def _time_pair(self, rival: Racer, number: int) -> None:
-        self._step(f"{'pairing' if number >= 0 else 'warming up'} {rival.row.name}")
-        pair = [self._anchor, rival] if number % 2 == 0 else [rival, self._anchor]  # which starts first alternates
+    def _time_with(self, rivals: Sequence[Racer], number: int) -> None:
+        self._step(f"{'pairing' if number >= 0 else 'warming up'} {', '.join(rival.row.name for rival in rivals)}")
+        group = [self._anchor, *rivals] if number % 2 == 0 else [*rivals, self._anchor]  # who starts first alternates
         began = time.monotonic()
-        samples = []
-        for racer, outcome in zip(pair, self._together(pair), strict=True):
+        samples = {}
+        for racer, outcome in zip(group, self._together(group), strict=True):
             self._require_same_as_alone(racer, outcome)
             if isinstance(outcome, RunFailedError):
                 racer.fail(outcome, self._case)
             else:
                 racer.observe(outcome)
-                samples.append(outcome.sample())
-        if number >= 0 and len(samples) == 2:
-            self._seconds_spent[rival] += time.monotonic() - began
-            _record(pair, samples)
+                samples[racer] = outcome.sample()
+        if number >= 0 and self._anchor in samples and len(samples) > 1:
+            _record(self._anchor, samples)
+            for rival in rivals:
+                self._seconds_spent[rival] += (time.monotonic() - began) / len(rivals)
 
     def _alone(self, racer: Racer) -> Outcome:
         command = racer.adapt(self._case.command())
         return self._launcher.run(self._case, command, racer.allocator, Instruments(core=self._core))
 
-    def _together(self, pair: Sequence[Racer]) -> list[Outcome | RunFailedError]:
+    def _together(self, group: Sequence[Racer]) -> list[Outcome | RunFailedError]:
         if self._case.prepare:
             prepare(self._case.prepare)
-        commands = {racer: racer.adapt(self._case.command()) for racer in pair}
+        commands = {racer: racer.adapt(self._case.command()) for racer in group}
         with (
             tempfile.NamedTemporaryFile("ab", buffering=0, dir=self._launcher.scratch) as meeting,
-            ThreadPoolExecutor(2) as pool,
+            ThreadPoolExecutor(len(group)) as pool,
         ):
+            summons = {"BENCH_MEETING_FILE": meeting.name, "BENCH_MEETING_SIZE": str(len(group))}
+            instruments = Instruments(environment=summons, core=self._core)
 
             def run(racer: Racer) -> Outcome | RunFailedError:
-                instruments = Instruments(environment={"BENCH_MEETING_FILE": meeting.name}, core=self._core)
                 try:
                     return self._launcher.run(self._run_case, commands[racer], racer.allocator, instruments)
                 except RunFailedError as failure:
                     return failure
                 finally:
-                    meeting.write(b"+")  # a workload that waits for its partner must not wait for a dead one
+                    meeting.write(b"+")  # a workload that waits for the others must not wait for a dead one
 
             try:
-                return list(pool.map(run, pair))
+                return list(pool.map(run, group))
             except BaseException:
                 self._launcher.stop()
                 raise
@@ -146,9 +138,10 @@ class Pairs:
             )
 
 
-def _record(pair: Sequence[Racer], samples: Sequence[Sample]) -> None:
-    for sample, partner in zip(samples, reversed(pair), strict=True):
-        sample.partner = partner.row.name  # first, because it makes `time` the processor's
-    for racer, sample, other in zip(pair, samples, reversed(samples), strict=True):
-        sample.partner_time = other.time
+def _record(anchor: Racer, samples: dict[Racer, Sample]) -> None:
+    partners = dict.fromkeys(samples, anchor) | {anchor: next(racer for racer in samples if racer is not anchor)}
+    for racer, sample in samples.items():
+        sample.partner = partners[racer].row.name  # first, because it makes `time` the processor's
+    for racer, sample in samples.items():
+        sample.partner_time = samples[partners[racer]].time
         racer.row.samples.append(sample)

@@ -50,23 +50,31 @@ def standing_of(cell: MapCell, quantity: str) -> Standing:
     return cell.time if quantity == TIME else cell.memory
 
 
+def ratio_of(found: Standing, quantity: str) -> Cell:
+    """Peaks repeat closely, and most peers' are from one run, so they get no marks."""
+    return ratio(found.ratio) if quantity == TIME else Cell(f"{found.ratio.value:.2f}")
+
+
 def summary_of(cells: Sequence[MapCell], quantity: str) -> str:
     found = [standing_of(cell, quantity) for cell in cells]
     worst = max(found, key=lambda standing: standing.ratio.value)
     mean = geometric_mean(standing.ratio.value for standing in found)
-    return f"Geometric mean of {len(found)} cells: {mean:.2f}. Worst: {ratio(worst.ratio).text}, {worst.case.name}."
+    return (
+        f"Geometric mean of {len(found)} cells: {mean:.2f}. Worst: {ratio_of(worst, quantity).text}, {worst.case.name}."
+    )
 
 
 def _grid(results: Results, cells: Sequence[MapCell], quantity: str) -> Table:
     counts, patterns, sizes = axes_of(cells)
     table = Table(f"Map: {caption(results, cells, quantity)}", ["threads", "pattern", *map(str.upper, sizes)], 2)
-    texts = {(cell.threads, cell.pattern, cell.size): ratio(standing_of(cell, quantity).ratio) for cell in cells}
+    texts = {(cell.threads, cell.pattern, cell.size): ratio_of(standing_of(cell, quantity), quantity) for cell in cells}
     for threads in counts:
         rows: list[list[Cell | str]] = [
             [pattern, *(texts.get((threads, pattern, block), "") for block in sizes)] for pattern in patterns
         ]
         table.add_case([str(threads)], rows)
     table.notes = [summary_of(cells, quantity), *noise_notes(table)]
+    table.notes += ["Most peers' peaks are from one run, so these have no intervals."] * (quantity == PEAK)
     return table
 
 
@@ -82,8 +90,8 @@ def _worst(cells: Sequence[MapCell], quantity: str) -> Table:
                 each.peer.name,
                 method(each.peer) if quantity == TIME else "",
                 *(write(stats.typical(row.values(quantity))) for row in (each.ours, each.peer)),
-                ratio(each.ratio),
-                interval(each.ratio),
+                ratio_of(each, quantity),
+                interval(each.ratio) if quantity == TIME else "",
             ]
             for each in found[:_WORST_CELLS]
         ]

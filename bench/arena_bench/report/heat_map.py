@@ -8,8 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from arena_bench.report.canvas import label
-from arena_bench.report.grids import MapCell, axes_of, caption, map_cells, standing_of, summary_of
-from arena_bench.report.table import ratio
+from arena_bench.report.grids import MapCell, axes_of, caption, map_cells, ratio_of, standing_of, summary_of
 from arena_bench.results import Results
 from arena_bench.standing import PEAK, TIME
 
@@ -19,11 +18,13 @@ _FULL_COLOUR = 1  # as a logarithm to base 2: at half and at twice the best peer
 def _panel(axes: Axes, cells: Sequence[MapCell], quantity: str, patterns: list[str], sizes: list[str]) -> None:
     shades = np.full((len(patterns), len(sizes)), np.nan)
     for cell in cells:
-        found = standing_of(cell, quantity).ratio
+        found = standing_of(cell, quantity)
         y, x = patterns.index(cell.pattern), sizes.index(cell.size)
-        shades[y, x] = math.log2(found.value)
+        shades[y, x] = math.log2(found.ratio.value)
         colour = "white" if abs(shades[y, x]) > 0.6 * _FULL_COLOUR else "black"
-        axes.text(x + 0.5, y + 0.5, ratio(found).text, ha="center", va="center", fontsize=7.5, color=colour)
+        axes.text(
+            x + 0.5, y + 0.5, ratio_of(found, quantity).text, ha="center", va="center", fontsize=7.5, color=colour
+        )
     axes.pcolormesh(shades, cmap="RdBu_r", vmin=-_FULL_COLOUR, vmax=_FULL_COLOUR, edgecolors="white", linewidth=1)
     axes.set_xticks(np.arange(len(sizes)) + 0.5, [size.upper() for size in sizes])
     axes.set_yticks(np.arange(len(patterns)) + 0.5, patterns)

@@ -76,7 +76,7 @@ def seconds(values: Sequence[float]) -> str:
 def ratio(found: stats.Ratio, *, toned: bool = True) -> Cell:
     text = f"{found.value:.2f}{'?' * found.rough}"
     if not found.significant:
-        return Cell(f"≈{text}")
+        return Cell(f"≈{text}" if found.interval else text)
     return Cell(text, ("win" if found.value < 1 else "loss") if toned else "plain")
 
 

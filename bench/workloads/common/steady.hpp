@@ -55,19 +55,20 @@ double warm_up(double most_seconds, const Round& round) {
   return processor_seconds() - began;
 }
 
-// The two runs of a pair must be timed together, though one may be warm long before the other. Each adds a byte to the
-// file that the runner names, and waits for the other's. Meanwhile it keeps cycling, slowly, lest its allocator take it
+// Runs that share a core must be timed together, though one may be warm long before another. Each adds a byte to the
+// file that the runner names, and waits for the others'. Meanwhile it keeps cycling, slowly, lest its allocator take it
 // for idle.
 template <class Round>
-void wait_for_partner(const Round& round) {
+void wait_for_partners(const Round& round) {
   constexpr useconds_t kRestMicroseconds = 2000;
   const char* path = secure_getenv("BENCH_MEETING_FILE");
-  if (path == nullptr) return;
+  const char* size = secure_getenv("BENCH_MEETING_SIZE");
+  if (path == nullptr || size == nullptr) return;
   const int file = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
   check(file >= 0 && write(file, "+", 1) == 1, "cannot write to $BENCH_MEETING_FILE");
-  const auto both_are_here = [file] { return lseek(file, 0, SEEK_END) >= 2; };
-  while (!both_are_here()) {
-    for (int rest = 0; rest < 10 && !both_are_here(); ++rest) usleep(kRestMicroseconds);
+  const auto all_are_here = [file, count = std::atol(size)] { return lseek(file, 0, SEEK_END) >= count; };
+  while (!all_are_here()) {
+    for (int rest = 0; rest < 25 && !all_are_here(); ++rest) usleep(kRestMicroseconds);
     round();
   }
   close(file);
