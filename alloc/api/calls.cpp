@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "api/checked.hpp"
+#include "api/steer.hpp"
 #include "api/watch.hpp"
 #include "designs/blocks.hpp"
 #include "designs/fast_path.hpp"
@@ -127,7 +128,7 @@ template <typename Miss>
   if (!kChecked && !watch::is_on()) {
     Span& span = blocks::span_of(block);
     const uintptr_t resized =
-        profile::is_on ? profile::resize(span, block, size, caller) : blocks::resize(span, block, size);
+        profile::is_armed ? profile::resize(span, block, size, caller) : blocks::resize(span, block, size);
     if (resized != 0) return pointer_to(resized);
   }
   return move(pointer, usable, size, caller);
@@ -136,6 +137,7 @@ template <typename Miss>
 }  // namespace
 
 void keep_up(uintptr_t caller) {
+  if (profile::has_changed()) heed_profile(caller);
   if (has_refilled || this_thread.clock_looks != 0) read_clock_and_start_helper(caller);
 }
 

@@ -11,6 +11,7 @@
 #include "os/keep_errno.hpp"
 #include "os/process.hpp"
 #include "os/report.hpp"
+#include "profile/dumps.hpp"
 #include "profile/profile.hpp"
 #include "settings/settings.hpp"
 #include "stats/reports.hpp"
@@ -55,10 +56,10 @@ void print_at_exit() {
 
 // Where we are linked in statically, the priority puts this after the program's own destructors.
 [[gnu::destructor(101)]] void finish() {
-  if (settings.stats == StatsFormat::kOff && !profile::is_on) return;
+  if (settings.stats == StatsFormat::kOff && !profile::is_armed) return;
   os::restore_standard_error();
   if (settings.stats != StatsFormat::kOff) print_at_exit();
-  if (profile::is_on) profile::write_own_file();
+  profile::finish();
 }
 
 }  // namespace
@@ -66,7 +67,7 @@ void print_at_exit() {
 void arena::inspect::start() {
   if (settings.stats == StatsFormat::kOff && settings.profile.empty()) return;
   os::keep_standard_error();
-  if (!settings.profile.empty()) profile::start();
+  if (!profile::follow_settings()) warn({"no memory for a heap profile"});
 }
 
 // As large as glibc's structs. This also completes the types, which clang needs of a C function's result.
@@ -87,7 +88,9 @@ size_t arena_stats_text(char* text, size_t size) { return print_to_memory(stats:
 size_t arena_stats_json(char* text, size_t size) { return print_to_memory(stats::write_json, text, size); }
 
 int arena_profile_write(const char* path) {
-  const int error = !profile::is_on ? ENOTSUP : path == nullptr ? profile::write_own_file() : profile::write_to(path);
+  const int error = !profile::is_armed ? ENOTSUP
+                    : path == nullptr  ? profile::write_own_file()
+                                       : profile::write_to(path);
   if (error != 0) errno = error;
   return error == 0 ? 0 : -1;
 }

@@ -2,7 +2,10 @@
 
 #include <cerrno>
 
+#include "api/calls.hpp"
+#include "api/watch.hpp"
 #include "include/arena.h"
+#include "profile/profile.hpp"
 #include "settings/settings.hpp"
 
 namespace {
@@ -14,7 +17,20 @@ int refuse(int error) {
   return -1;
 }
 
+// To switch the profile on is reason enough to arm it: arena_profile_write() needs no file of the process's own.
+bool steer_profile(size_t setting) {
+  const std::string_view name = setting_name(setting);
+  if (!name.starts_with("ARENA_PROFILE")) return true;
+  const bool is_asked_for = name == "ARENA_PROFILE_ACTIVE" && settings.profile_active;
+  return profile::follow_settings(is_asked_for ? profile::Arming::kEvenUnnamed : profile::Arming::kIfNamed);
+}
+
 }  // namespace
+
+void api::heed_profile(uintptr_t caller) {
+  const watch::Pause pause;  // loading the unwinder allocates
+  profile::catch_up(caller);
+}
 
 int arena_set(const char* name, const char* value) {
   if (name == nullptr || value == nullptr) return refuse(EINVAL);
@@ -22,6 +38,8 @@ int arena_set(const char* name, const char* value) {
   if (!setting) return refuse(ENOENT);
   const Change change = change_setting(settings, *setting, value);
   if (change != Change::kMade) return refuse(change == Change::kTooLate ? EPERM : EINVAL);
+  if (!steer_profile(*setting)) return refuse(ENOMEM);
+  if (profile::has_changed()) api::heed_profile(ARENA_CALLER);
   api::settings_changed();
   return 0;
 }

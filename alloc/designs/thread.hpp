@@ -10,8 +10,10 @@ struct LockedHeap;
 // The gate of every thread that has made no call yet. It never opens.
 inline constinit Gate gate_of_new_threads;
 
+// Relaxed: it may change at any time, and a thread heeds it from its next connect().
+inline constinit Atomic<bool> divert_all_allocations{false};
+
 // Set at start, before any thread has a heap.
-inline constinit bool divert_all_allocations = false;
 inline constinit bool divert_all_calls = false;
 inline constinit bool delete_is_all_ours = false;
 
@@ -46,7 +48,7 @@ struct Thread {
     freeing = heap == nullptr || is_watched || divert_all_calls ? &dead_end : heap;
     deleting = delete_is_all_ours ? freeing : &dead_end;
     unsampled = clock_looks == 0 ? freeing : &dead_end;
-    allocating = divert_all_allocations ? &dead_end : unsampled;
+    allocating = divert_all_allocations.load(kRelaxed) ? &dead_end : unsampled;
   }
 };
 

@@ -28,7 +28,8 @@ ARENA_API size_t arena_trim(void);
  * at any time, but not arena_set() from a signal handler. On failure they change nothing, give -1 and set errno: to
  * ENOENT for an unknown name, EINVAL for a wrong value or NULL, and EPERM for a setting that can no longer change. */
 
-/* The result is 0. An empty value means the default. */
+/* The result is 0. An empty value means the default. ENOMEM says that the value was taken but the profile could not
+ * start; the same call tries again. */
 ARENA_API int arena_set(const char* name, const char* value);
 
 /* The value in force. As snprintf(), it ends the text with a zero byte, cuts it to fit, and gives its full length.
@@ -81,7 +82,8 @@ ARENA_API size_t arena_stats_json(char* text, size_t size);
 /* ---- The heap profile ---- */
 
 /* Writes the profile to `path`, or to the process's own file if that is NULL. The result is 0, or -1 with errno set:
- * to ENOTSUP if ARENA_PROFILE is not. Safe in a signal handler. */
+ * to ENOTSUP if ARENA_PROFILE is not, unless there is a `path` and arena_set() has switched the profile on. Safe in a
+ * signal handler. */
 ARENA_API int arena_profile_write(const char* path);
 
 /* ---- Private heaps ----

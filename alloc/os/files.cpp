@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -21,9 +22,8 @@ using Signals = uint64_t;
 
 constexpr Signals only(int signal) { return bit(static_cast<size_t>(signal - 1)); }
 
-int open_file(const char* path, int flags) {
-  constexpr int kMode = 0666;
-  return static_cast<int>(syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOCTTY, kMode));
+int open_file(const char* path, int flags, unsigned permissions = 0666) {
+  return static_cast<int>(syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOCTTY, permissions));
 }
 
 void discard_pending(int signal) {
@@ -39,9 +39,16 @@ int open_to_read(const char* path) { return open_file(path, O_RDONLY); }
 
 int open_to_write(const char* path) { return open_file(path, O_WRONLY | O_CREAT | O_TRUNC); }
 
-int create_file(const char* path) {
+int create_file(const char* path, unsigned permissions) {
   remove_file(path);
-  return open_file(path, O_WRONLY | O_CREAT | O_EXCL);
+  return open_file(path, O_WRONLY | O_CREAT | O_EXCL, permissions);
+}
+
+std::optional<unsigned> permissions_if_replaceable(const char* path) {
+  struct stat status {};
+  if (syscall(SYS_newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW) != 0) return std::nullopt;
+  const bool is_replaceable = S_ISREG(status.st_mode) && status.st_size != 0 && (status.st_mode & S_IWUSR) != 0;
+  return is_replaceable ? std::optional(status.st_mode & 0777) : std::nullopt;
 }
 
 size_t read_some(int file, char* buffer, size_t bytes) {
@@ -69,6 +76,8 @@ bool write_all(int file, std::string_view bytes) {
 bool close_file(int file) { return syscall(SYS_close, file) == 0; }
 
 bool rename_file(const char* from, const char* to) { return syscall(SYS_renameat, AT_FDCWD, from, AT_FDCWD, to) == 0; }
+
+bool link_file(const char* from, const char* to) { return linkat(AT_FDCWD, from, AT_FDCWD, to, 0) == 0; }
 
 void remove_file(const char* path) {
   const KeepErrno keep;

@@ -2,6 +2,7 @@
 // Unlike the rest of this layer, a function that fails sets errno.
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "base/range.hpp"
@@ -15,7 +16,10 @@ int open_to_read(const char* path);
 int open_to_write(const char* path);
 
 // Replaces whatever has that name, and so follows no link.
-int create_file(const char* path);
+int create_file(const char* path, unsigned permissions = 0666);
+
+// Those of a plain file that holds something and that its owner may write. Nothing for anything else, or a link.
+std::optional<unsigned> permissions_if_replaceable(const char* path);
 
 // 0 at the end or on failure.
 size_t read_some(int file, char* buffer, size_t bytes);
@@ -25,6 +29,7 @@ bool write_all(int file, std::string_view bytes);
 
 bool close_file(int file);
 bool rename_file(const char* from, const char* to);
+bool link_file(const char* from, const char* to);
 void remove_file(const char* path);
 
 // A read-only mapping of the whole file, to be passed to unmap(). Empty on failure.

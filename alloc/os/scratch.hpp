@@ -9,7 +9,7 @@ namespace arena::os {
 template <typename T>
 class Scratch {
  public:
-  explicit Scratch(size_t count = 1) : range_{0, divide_up(count * sizeof(T), page_size()) * page_size()} {
+  explicit Scratch(size_t count = 1) : range_{0, align_up(count * sizeof(T), page_size())} {
     range_.start = map(range_.bytes);
   }
   Scratch(const Scratch&) = delete;

@@ -46,16 +46,17 @@ bool can_unwind(FindTable find, uintptr_t caller) {
 
 // glibc's backtrace() loads libgcc_s without disturbing dlerror(). That must wait until libc is initialised, which sets
 // `environ`, and must not interrupt the loader.
-void prepare_to_unwind(uintptr_t caller) {
-  if (has_tried.load(kRelaxed) || environ == nullptr || is_in_loader(caller) || has_tried.exchange(true, kRelaxed)) {
-    return;
-  }
+bool prepare_to_unwind(uintptr_t caller) {
+  if (has_tried.load(kRelaxed)) return true;
+  if (environ == nullptr || is_in_loader(caller)) return false;
+  if (has_tried.exchange(true, kRelaxed)) return true;
   const KeepErrno keep;
   FindTable find = _Unwind_Find_FDE;
   void* frame = nullptr;
   if (find == nullptr || can_unwind(find, caller)) backtrace(&frame, 1);
   if (find == nullptr) find = reinterpret_cast<FindTable>(find_in_unwinder("_Unwind_Find_FDE"));
   find_table.store(find, kRelease);
+  return true;
 }
 
 std::span<uintptr_t> unwind(uintptr_t caller, std::span<uintptr_t> room) {

@@ -8,8 +8,8 @@ namespace arena::os {
 
 // Both may call malloc. `caller` is the code that called the allocator.
 
-// Loads libgcc_s, once, unless the moment is wrong for that: then a later call will.
-void prepare_to_unwind(uintptr_t caller);
+// Loads libgcc_s, once, unless the moment is wrong for that: then it is false, and a later call will.
+bool prepare_to_unwind(uintptr_t caller);
 
 // The return addresses from `caller` outwards, in `room`. Where unwinding is not possible, `caller` alone.
 std::span<uintptr_t> unwind(uintptr_t caller, std::span<uintptr_t> room);

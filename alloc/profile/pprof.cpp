@@ -9,6 +9,7 @@
 #include "os/process.hpp"
 #include "os/scratch.hpp"
 #include "profile/code.hpp"
+#include "profile/growth.hpp"
 #include "profile/protobuf.hpp"
 #include "profile/sites.hpp"
 #include "settings/settings.hpp"
@@ -20,7 +21,7 @@ using protobuf::write_bytes;
 using protobuf::write_message;
 using protobuf::write_numbers;
 
-// Changes when a value gets another meaning.
+// Changes when a value gets another meaning or place, but not when one is added at the end.
 constexpr std::string_view kVersion = "arena heap profile, version 1";
 
 // The numbers of the fields, for each message.
@@ -122,13 +123,14 @@ class Writer {
     return name;
   }
 
-  // The types are those of Go's heap profiles, which pprof's options are named after.
+  // The first four types are those of Go's heap profiles, which pprof's options are named after.
   void write_header() {
     add_string("");
     write_type(kSampleType, "alloc_objects", "count");
     write_type(kSampleType, "alloc_space", "bytes");
     write_type(kSampleType, "inuse_objects", "count");
     const uint32_t live_bytes = write_type(kSampleType, "inuse_space", "bytes");
+    write_type(kSampleType, "peak_space", "bytes");
     write_type(kPeriodType, "space", "bytes");
     write_numbers(out_, {{kDefaultSampleType, live_bytes},
                          {kPeriod, settings.profile_rate},
@@ -143,7 +145,8 @@ class Writer {
     write_numbers(message, {{kValues, whole(site.total_blocks.load(kRelaxed))},
                             {kValues, site.total_bytes.load(kRelaxed)},
                             {kValues, whole(site.live_blocks.load(kRelaxed))},
-                            {kValues, site.live_bytes.load(kRelaxed)}});
+                            {kValues, site.live_bytes.load(kRelaxed)},
+                            {kValues, bytes_at_peak(site)}});
     write_bytes(out_, kSample, message.held());
   }
 

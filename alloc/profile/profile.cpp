@@ -1,92 +1,86 @@
 #include "profile/profile.hpp"
 
-#include <climits>
-
-#include "base/output.hpp"
 #include "designs/blocks.hpp"
 #include "designs/thread.hpp"
-#include "os/files.hpp"
 #include "os/keep_errno.hpp"
 #include "os/process.hpp"
-#include "os/scratch.hpp"
-#include "profile/pprof.hpp"
+#include "profile/dumps.hpp"
 #include "profile/sites.hpp"
-#include "spans/bookkeeping.hpp"
+#include "settings/settings.hpp"
 
 namespace arena::profile {
 namespace {
 
-// A directory, the setting, and our endings. The kernel refuses what is too long.
-using Path = std::array<char, 2 * PATH_MAX + 64>;
+// Relaxed: the first two only pick the thread that does something once.
+constinit Atomic<bool> is_arming{false};
+constinit Atomic<bool> catches_signal{false};
+constinit Atomic<bool> was_ever_on{false};
 
-// Absolute, and a copy: the program may change its directory and overwrite its environment.
-constinit std::string_view stem;
+// Threads and signal handlers may do this at once. They pass `changes` one by one, and the last sees what the others
+// stored, and corrects it.
+void switch_as_set() {
+  const auto is_wanted = [] { return is_armed && settings.profile_active; };
+  do {
+    const bool on = is_wanted();
+    if (on) was_ever_on.store(true, kRelaxed);
+    is_on = on;
+    divert_all_allocations.store(on, kRelaxed);
+    changes.fetch_add(1, kAcquireRelease);
+  } while (is_on != is_wanted() || divert_all_allocations.load(kRelaxed) != is_wanted());
+}
 
-// Relaxed: they order nothing.
-constinit Atomic<uint64_t> drafts{0};
-constinit Atomic<uint64_t> warned_process{0};
+// connect() would race with the code that the signal interrupted. A closed gate is always right, and leads to
+// catch_up().
+void on_signal(int /*signal*/) {
+  if (is_on) {
+    dump();
+  } else {
+    settings.profile_active = true;
+    switch_as_set();
+    this_thread.allocating = &this_thread.dead_end;
+  }
+}
 
-bool keep_stem() {
-  auto* path = static_cast<Path*>(bookkeeping::allocate(sizeof(Path)));
-  if (path == nullptr) return false;
-  size_t length = settings.profile.text().starts_with('/') ? 0 : os::working_directory(path->data(), PATH_MAX);
-  if (length != 0) (*path)[length++] = '/';
-  std::ranges::copy(settings.profile.text(), path->begin() + length);
-  stem = {path->data(), length + settings.profile.text().size()};
+// A thread that loses the race goes on, since the winner switches the profile afterwards.
+bool arm() {
+  if (is_arming.exchange(true, kRelaxed)) return true;
+  if (!prepare_sites()) {
+    is_arming.store(false, kRelaxed);
+    return false;
+  }
+  seed_sampler();
+  blocks::forget_sample = forget;
+  is_armed = true;
   return true;
-}
-
-// Closes the file, which may have failed to open.
-int write_and_close(int file) {
-  if (file < 0) return errno;
-  const int error = write_pprof(file) ? 0 : errno;
-  return os::close_file(file) || error != 0 ? error : errno;
-}
-
-// Several threads and signal handlers may write at once, each to a draft of its own.
-int replace_own_file(uint64_t process) {
-  const os::Scratch<std::array<Path, 2>> paths;
-  if (!paths) return ENOMEM;
-  auto& [final, draft] = *paths;
-  Output(final) << stem << "." << process;
-  Output(draft) << stem << "." << process << ".draft" << drafts.fetch_add(1, kRelaxed);
-
-  int error = write_and_close(os::create_file(draft.data()));
-  if (error == 0 && !os::rename_file(draft.data(), final.data())) error = errno;
-  if (error != 0) os::remove_file(draft.data());
-  return error;
 }
 
 }  // namespace
 
-void start() {
+bool follow_settings(Arming arming) {
   const os::KeepErrno keep;
-  if (!keep_stem() || !prepare_sites()) return warn({"no memory for a heap profile"});
-  seed_sampler();
-  blocks::forget_sample = forget;
-  is_on = divert_all_allocations = true;
+  const std::string_view file = settings.profile.text();
+  if (file.empty() && arming == Arming::kIfNamed && !is_armed) return true;
+  if ((!file.empty() && !name_files(file)) || !arm()) return false;
+  switch_as_set();
   this_thread.connect();
-  if (settings.profile_signal != 0 && !os::catch_signal(settings.profile_signal, [](int) { write_own_file(); })) {
+  const int signal = settings.profile_signal;
+  if (signal != 0 && !catches_signal.exchange(true, kRelaxed) && !os::catch_signal(signal, on_signal)) {
     warn({"cannot catch the signal that ARENA_PROFILE_SIGNAL names"});
   }
+  return true;
 }
 
-int write_to(const char* path) {
-  const os::KeepErrno keep;
-  return write_and_close(os::open_to_write(path));
+// While the unwinder cannot be loaded, the thread keeps coming back. So it is loaded early in a process that starts
+// armed, and not at whatever call follows the signal.
+void catch_up(uintptr_t caller) {
+  const uint32_t seen_before = std::exchange(changes_seen, changes.load(kAcquire));
+  countdowns = {};  // the rate may have changed
+  this_thread.connect();
+  if (!load_unwinder(caller)) changes_seen = seen_before;
 }
 
-int write_own_file() {
-  const os::KeepErrno keep;
-  const uint64_t process = os::process_id();
-  const int error = replace_own_file(process);
-  if (error != 0 && warned_process.exchange(process, kRelaxed) != process) {
-    const std::string_view cause = os::describe(error);
-    const Decimal number(static_cast<uint64_t>(error));
-    warn({"cannot write the heap profile (", cause.empty() ? "errno " : cause, cause.empty() ? number.text() : "",
-          "): ", stem, ".", Decimal(process).text()});
-  }
-  return error;
+void finish() {
+  if (was_ever_on.load(kRelaxed)) write_own_file();
 }
 
 }  // namespace arena::profile

@@ -2,13 +2,16 @@
 // gets a span of its own, so its free takes the slow path anyway and finds the sample in the span's record.
 #pragma once
 
+#include "os/atomic.hpp"
 #include "profile/sampler.hpp"
 #include "spans/large.hpp"
 
 namespace arena::profile {
 
-// Set at start, before there is a second thread.
-inline constinit bool is_on = false;
+// Armed, it can take samples and be written, and stays so. On, it takes them. Each is sequentially consistent, so that
+// a thread that finds one true also finds the profile's tables.
+inline constinit Atomic<bool> is_armed{false};
+inline constinit Atomic<bool> is_on{false};
 
 // ---- Blocks (samples.cpp). `caller` is the code that allocates. ----
 
@@ -27,15 +30,26 @@ void forget(Span& span);
 // As blocks::resize(). A block whose usable size changes counts as freed and allocated anew.
 uintptr_t resize(Span& span, uintptr_t block, size_t size, uintptr_t caller);
 
-// ---- The file (profile.cpp) ----
+// Loads the unwinder, unless the moment is wrong for that. True if there is no need to ask again.
+bool load_unwinder(uintptr_t caller);
 
-// Switches the profile on, as the settings say.
-void start();
+// ---- Switching it on and off (profile.cpp) ----
 
-// These are safe in a signal handler. The result is 0 or an errno.
-int write_to(const char* path);
+enum class Arming : uint8_t { kIfNamed, kEvenUnnamed };  // by ARENA_PROFILE
 
-// To the process's own file, replacing it at one stroke. The first failure gets one line.
-int write_own_file();
+// Call at the start, and after a setting has changed. False if memory ran out.
+bool follow_settings(Arming arming = Arming::kIfNamed);
+
+// No thread can be told of a change, so each looks for one when it leaves the fast path anyway.
+inline constinit Atomic<uint32_t> changes{0};  // added to with release, to pair with the acquire in catch_up()
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local uint32_t changes_seen = 0;
+
+inline bool has_changed() { return changes_seen != changes.load(kRelaxed); }
+
+// The caller is in no heap and holds no lock. This may allocate.
+void catch_up(uintptr_t caller);
+
+// At exit: writes the process's own file, if the profile was ever on.
+void finish();
 
 }  // namespace arena::profile

@@ -26,25 +26,25 @@ uint64_t random_below(uint64_t limit) {
   return (value ^ (value >> 31)) % limit;
 }
 
-size_t jitter() { return settings.profile_rate / 4; }
+size_t jitter(size_t rate) { return rate / 4; }
 
-size_t next_gap() { return settings.profile_rate - jitter() + random_below(2 * jitter() + 1); }
+size_t next_gap(size_t rate) { return rate - jitter(rate) + random_below(2 * jitter(rate) + 1); }
 
 // A random place on the line lies in a gap with a chance that is proportional to the gap's length.
-size_t first_gap() {
+size_t first_gap(size_t rate) {
   for (;;) {
-    const size_t place = random_below(settings.profile_rate + jitter());
-    if (place < next_gap()) return place + 1;
+    const size_t place = random_below(rate + jitter(rate));
+    if (place < next_gap(rate)) return place + 1;
   }
 }
 
-uint64_t weigh_on_line(size_t size) {
+uint64_t weigh_on_line(size_t size, size_t rate) {
   size_t& countdown = countdown_for(size);
-  if (countdown == 0) countdown = first_gap();
+  if (countdown == 0) countdown = first_gap(rate);
   uint64_t points = 0;
-  for (; countdown <= size; ++points) countdown += next_gap();
+  for (; countdown <= size; ++points) countdown += next_gap(rate);
   countdown -= size;
-  return points * settings.profile_rate;
+  return points * rate;
 }
 
 // Keeps one sample in so many, which then stands for them all.
@@ -58,7 +58,8 @@ uint64_t thin_out(uint64_t weight) {
 
 // A block longer than any gap never passes unsampled. It needs no estimate, and stays off the lines.
 uint64_t weigh(size_t size) {
-  const uint64_t weight = size >= settings.profile_rate + jitter() ? size : weigh_on_line(size);
+  const size_t rate = settings.profile_rate;
+  const uint64_t weight = size >= rate + jitter(rate) ? size : weigh_on_line(size, rate);
   return weight != 0 && size <= kLargestInSlab ? thin_out(weight) : weight;
 }
 

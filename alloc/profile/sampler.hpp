@@ -18,7 +18,7 @@ namespace arena::profile {
 
 inline constexpr unsigned kLineBits = 4;
 
-// For each line, the bytes up to and with the next point. 0 until the line is started, and so while profiling is off.
+// For each line, the bytes up to and with the next point. 0 until the line is started.
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local std::array<size_t, bit(kLineBits)> countdowns{};
 
 inline size_t& countdown_for(size_t size) {

@@ -3,8 +3,10 @@
 #include "designs/blocks.hpp"
 #include "os/lock.hpp"
 #include "os/stack.hpp"
+#include "profile/dumps.hpp"
+#include "profile/growth.hpp"
 #include "profile/profile.hpp"
-#include "profile/sites.hpp"
+#include "settings/settings.hpp"
 
 namespace arena::profile {
 namespace {
@@ -27,12 +29,18 @@ Site* site_of_caller(uintptr_t caller) {
 
 }  // namespace
 
+bool load_unwinder(uintptr_t caller) {
+  if (is_unwinding || os::forking) return false;
+  is_unwinding = true;
+  const bool has_tried = os::prepare_to_unwind(caller);
+  is_unwinding = false;
+  return has_tried;
+}
+
 // A thread's first allocation never passes unsampled, so the unwinder is loaded at the first moment that allows it.
 uint64_t choose(size_t size, uintptr_t caller) {
   if (passes_unsampled(size) || is_unwinding || os::forking || size > PTRDIFF_MAX) return 0;
-  is_unwinding = true;
-  os::prepare_to_unwind(caller);
-  is_unwinding = false;
+  load_unwinder(caller);
   return weigh(size);
 }
 
@@ -54,10 +62,11 @@ void record(Span& span, size_t size, uint64_t weight, uintptr_t caller) {
   block.sample_blocks = (weight * kWholeBlock + size / 2) / size;
   site->total_bytes.fetch_add(block.sample_bytes, kRelaxed);
   site->total_blocks.fetch_add(block.sample_blocks, kRelaxed);
-  site->live_bytes.fetch_add(block.sample_bytes, kRelaxed);
+  add_live_bytes(*site, block.sample_bytes);
   site->live_blocks.fetch_add(block.sample_blocks, kRelaxed);
   block.sample_is_small = is_small(block);
   if (block.sample_is_small) note_small_samples(1);
+  if (const uint64_t interval = settings.profile_interval; interval != 0 && has_grown_by(interval)) dump();
 }
 
 void forget(Span& span) {
@@ -65,7 +74,7 @@ void forget(Span& span) {
   LargeBlock& block = LargeBlock::of(span);
   auto* site = static_cast<Site*>(std::exchange(block.sample, nullptr));
   if (site == nullptr) return;
-  site->live_bytes.fetch_sub(block.sample_bytes, kRelaxed);
+  remove_live_bytes(*site, block.sample_bytes);
   site->live_blocks.fetch_sub(block.sample_blocks, kRelaxed);
   if (block.sample_is_small) note_small_samples(-1);
 }
@@ -79,7 +88,7 @@ uintptr_t resize(Span& span, uintptr_t block, size_t size, uintptr_t caller) {
   const uintptr_t resized = blocks::resize(span, block, size);
   if (resized != 0 && large.usable_bytes != usable) {
     forget(span);
-    if (const uint64_t weight = choose(size, caller)) record(span, size, weight, caller);
+    if (const uint64_t weight = is_on ? choose(size, caller) : 0) record(span, size, weight, caller);
   }
   return resized;
 }

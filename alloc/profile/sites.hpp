@@ -18,6 +18,8 @@ struct Site {
   Atomic<uint64_t> total_bytes{0};
   Atomic<uint64_t> live_blocks{0};
   Atomic<uint64_t> live_bytes{0};
+  Atomic<uint64_t> saved_bytes{0};  // these two are growth.cpp's
+  Atomic<uint64_t> saved_for_peak{0};
 
   // The rest are constant. `depth` return addresses follow the record.
   Site* same_bucket = nullptr;

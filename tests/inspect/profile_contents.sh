@@ -11,7 +11,7 @@ profile() {
   expect_output '' env ARENA_PROFILE=heap "$@"
 }
 
-show() { "$pprof" -top -unit=MB -nodefraction=0 "$@" heap.* >top; }
+show() { "$pprof" -top -unit=MB -nodefraction=0 "$@" "$(find . -name 'heap.*' ! -name 'heap.*.*')" >top; }
 
 # expect_value COLUMN FUNCTION LEAST MOST, where column 1 is the function's own and 4 includes its callees'.
 expect_value() {
@@ -55,3 +55,36 @@ done
 profile ARENA_PROFILE_RATE=1 "${subject}_shared" tiny_blocks
 show
 expect_value 1 tiny_leak 24 37
+
+profile "${subject}_shared" peak
+show -sample_index=peak_space
+expect_value 1 at_the_peak 100 100
+expect_value 1 planted_leak 57.6 70.4
+if grep after_the_peak top; then fail "what came after the peak counts towards it"; fi
+show
+expect_value 1 after_the_peak 40 40
+expect_output 'alloc_objects/count alloc_space/bytes inuse_objects/count inuse_space/bytes[dflt] peak_space/bytes' \
+  sed -n '/^Samples:/ { n; p }' <("$pprof" -raw heap.* 2>/dev/null)
+
+# A thread that already runs is sampled from the switch on, with whole stacks, and nothing before or after it is.
+expect_only_the_leak() {
+  show
+  expect_value 1 planted_leak 57.6 70.4
+  expect_value 4 leak_before_and_after 57.6 70.4
+  if grep -E 'zeroed_leak|aligned_leak' top; then fail "it sampled while it was off"; fi
+}
+for design in arenas per-thread one-lock tiered; do
+  profile ARENA_DESIGN=$design ARENA_PROFILE_ACTIVE=off ARENA_PROFILE_SIGNAL=USR2 "${subject}_shared" by_signal
+  expect_only_the_leak
+done
+for linkage in shared checked fully_static; do
+  profile ARENA_PROFILE= "${subject}_$linkage" by_call
+  expect_only_the_leak
+done
+profile ARENA_PROFILE= "${subject}_shared" by_file
+expect_only_the_leak
+
+# At the first rate, the next sample would be a TiB away.
+profile ARENA_PROFILE_RATE=1T "${subject}_shared" by_rate
+show
+expect_value 1 planted_leak 57.6 70.4

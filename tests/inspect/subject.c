@@ -22,6 +22,8 @@ NAMED void* short_lived(void) { return malloc(4000); }
 NAMED void* zeroed_leak(void) { return calloc(1, 200); }
 NAMED void* aligned_leak(void) { return aligned_alloc(256, 768); }
 NAMED void* tiny_leak(void) { return malloc(16); }
+NAMED void* at_the_peak(void) { return malloc(kMiB); }
+NAMED void* after_the_peak(void) { return malloc(2 * kMiB); }
 NAMED void* grown(void* block, size_t size) { return realloc(block, size); }
 
 /* 64 MiB are leaked and 250 freed. */
@@ -103,6 +105,76 @@ static int idle(void) {
   _exit(read(STDIN_FILENO, &byte, 1) != 0);
 }
 
+/* At the peak, 64 MiB of the leak and 100 more are live. Then come 40, in each of three cycles. */
+static int peak(void) {
+  void* blocks[100];
+  leak();
+  for (int i = 0; i < 100; ++i) blocks[i] = at_the_peak();
+  for (int i = 0; i < 100; ++i) free(blocks[i]);
+  for (int cycle = 0; cycle < 3; ++cycle) {
+    for (int i = 0; i < 20; ++i) blocks[i] = after_the_peak();
+    for (int i = 0; i < 20 && cycle < 2; ++i) free(blocks[i]);
+  }
+  return 0;
+}
+
+/* Three times up to 105 MiB and down again, in blocks that are all sampled. */
+static int cycles(void) {
+  void* blocks[105];
+  for (int cycle = 0; cycle < 3; ++cycle) {
+    for (int i = 0; i < 105; ++i) blocks[i] = at_the_peak();
+    for (int i = 0; i < 105; ++i) free(blocks[i]);
+  }
+  return 0;
+}
+
+static int dump_then_fork(void) {
+  raise(SIGUSR2);
+  raise(SIGUSR2);
+  if (fork() == 0) _exit(raise(SIGUSR2));
+  return wait(NULL) < 0;
+}
+
+/* No file can grow once the first profiles are written. */
+static int disk_fills(void) {
+  leak();
+  if (raise(SIGUSR2) != 0 || arena_profile_write("named") != 0) return 1;
+  setrlimit(RLIMIT_FSIZE, &(struct rlimit){100, 100});
+  return raise(SIGUSR2) != 0 || arena_profile_write("named") != -1 || errno != EFBIG;
+}
+
+static pthread_barrier_t switched;
+
+static void* leak_before_and_after(void* unused) {
+  for (int i = 0; i < 100000; ++i) zeroed_leak();
+  pthread_barrier_wait(&switched);
+  pthread_barrier_wait(&switched);
+  return serve(unused);
+}
+
+/* Only the planted leak, of a thread that already runs, falls in the time when the profile is on. */
+static int switch_on_with(int (*switch_on)(void)) {
+  pthread_t thread;
+  pthread_barrier_init(&switched, NULL, 2);
+  pthread_create(&thread, NULL, leak_before_and_after, NULL);
+  pthread_barrier_wait(&switched);
+  if (switch_on() != 0) return 1;
+  pthread_barrier_wait(&switched);
+  pthread_join(thread, NULL);
+  if (arena_set("ARENA_PROFILE_ACTIVE", "off") != 0) return 2;
+  for (int i = 0; i < 65536; ++i) aligned_leak();
+  return 0;
+}
+
+static int raise_signal(void) { return raise(SIGUSR2); }
+static int set_active(void) { return arena_set("ARENA_PROFILE_ACTIVE", "on"); }
+static int set_file(void) { return arena_set("ARENA_PROFILE", "heap"); }
+static int set_rate(void) { return arena_set("ARENA_PROFILE_RATE", "512K"); }
+static int by_signal(void) { return switch_on_with(raise_signal); }
+static int by_file(void) { return switch_on_with(set_file); }
+static int by_rate(void) { return switch_on_with(set_rate); }
+static int by_call(void) { return switch_on_with(set_active) || arena_profile_write("heap.named") != 0; }
+
 static int monitor(void) {
   leak();
   printf("%zu\n", mallinfo2().uordblks / kMiB);
@@ -113,9 +185,23 @@ int main(int count, char** arguments) {
   static const struct {
     const char* name;
     int (*run)(void);
-  } programs[] = {{"leak", leak},       {"other_calls", other_calls}, {"tiny_blocks", tiny_blocks},
-                  {"threads", threads}, {"children", children},       {"wander", wander},
-                  {"idle", idle},       {"on_request", on_request},   {"monitor", monitor}};
+  } programs[] = {{"leak", leak},
+                  {"other_calls", other_calls},
+                  {"tiny_blocks", tiny_blocks},
+                  {"threads", threads},
+                  {"children", children},
+                  {"wander", wander},
+                  {"idle", idle},
+                  {"on_request", on_request},
+                  {"monitor", monitor},
+                  {"peak", peak},
+                  {"cycles", cycles},
+                  {"dump_then_fork", dump_then_fork},
+                  {"disk_fills", disk_fills},
+                  {"by_signal", by_signal},
+                  {"by_file", by_file},
+                  {"by_rate", by_rate},
+                  {"by_call", by_call}};
   for (size_t i = 0; count == 2 && i < sizeof programs / sizeof *programs; ++i) {
     if (strcmp(arguments[1], programs[i].name) == 0) return programs[i].run();
   }
