@@ -41,7 +41,8 @@ systemd() {
   read -ra command < <(sed -n 's/^ExecStart=//p' "$unit")
   env LD_LIBRARY_PATH="$(dirname "$(find "$scratch/prefix" -name libarena.so)")" "${environment[@]}" "${command[@]}" \
     >log 2>errors &
-  trap 'kill $! 2>/dev/null; rm -rf "$scratch"' EXIT
+  # redis saves its data into the directory as it ends.
+  trap 'kill $! 2>/dev/null && wait $! || true; rm -rf "$scratch"' EXIT
   until [[ $(redis-cli -s socket ping 2>/dev/null) == PONG ]]; do
     kill -0 $! || fail "the server ended: $(cat log errors)"
     sleep 0.02
