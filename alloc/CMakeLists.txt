@@ -2,7 +2,7 @@
 file(GLOB core_sources CONFIGURE_DEPENDS os/*.cpp settings/*.cpp spans/*.cpp slabs/*.cpp designs/*.cpp
   stats/*.cpp profile/*.cpp)
 set(api_sources api/calls.cpp api/control.cpp api/heaps.cpp api/inspect.cpp api/malloc.cpp api/new.cpp api/steer.cpp
-  api/watch.cpp)
+  api/start.cpp api/watch.cpp)
 
 # Most processes map this code and never run it.
 file(GLOB seldom_run stats/*.cpp profile/*.cpp settings/*.cpp api/inspect.cpp api/steer.cpp os/files.cpp
@@ -28,7 +28,7 @@ function(configure_as_allocator target)
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 endfunction()
 
-# nodelete: threads' destructors and the helper thread outlive a dlclose. initfirst: see api/malloc.cpp.
+# nodelete: threads' destructors and the helper thread outlive a dlclose. initfirst: see api/start.cpp.
 function(add_shared_allocator target name)
   add_library(${target} SHARED ${api_sources} api/cxx_runtime_found.cpp ${ARGN} $<TARGET_OBJECTS:arena_layers>)
   configure_as_allocator(${target})
@@ -49,6 +49,10 @@ add_shared_allocator(arena arena)
 
 add_shared_allocator(arena_checked arena-checked api/checked.cpp)
 target_compile_definitions(arena_checked PRIVATE ARENA_CHECKED)
+
+# Programs probe for other allocators' functions and then behave differently, so only this library has them.
+file(GLOB compat_sources CONFIGURE_DEPENDS compat/*.cpp)
+add_shared_allocator(arena-compat arena-compat api/extras.cpp ${compat_sources})
 
 add_library(arena_static STATIC ${api_sources} api/cxx_runtime_linked.cpp $<TARGET_OBJECTS:arena_layers>)
 configure_as_allocator(arena_static)

@@ -1,7 +1,7 @@
 # What `cmake --install` and CPack put on a machine. All paths between the files are relative, so the tree can be moved.
 include(CMakePackageConfigHelpers)
 
-install(TARGETS arena arena_static arena_checked EXPORT arena-targets)
+install(TARGETS arena arena_static arena_checked arena-compat EXPORT arena-targets)
 install(DIRECTORY alloc/include/ TYPE INCLUDE)
 install(FILES docs/arena.3 DESTINATION ${CMAKE_INSTALL_MANDIR}/man3)
 install(FILES docs/arena-run.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

@@ -22,9 +22,11 @@ size_t arena_trim() {
   return arena::upkeep::trim();
 }
 
+#ifndef ARENA_WITHOUT_MALLOC  // as in the Rust crate, where libc keeps its own
 ARENA_API int malloc_trim(size_t /*pad*/) ARENA_LIBC { return arena_trim() != 0 ? 1 : 0; }
 
 // Its parameters tune parts of glibc's allocator that have no counterpart here, and programs check for success.
 ARENA_API int mallopt(int /*parameter*/, int /*value*/) ARENA_LIBC { return 1; }
+#endif
 
 }  // extern "C"

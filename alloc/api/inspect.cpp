@@ -95,6 +95,7 @@ int arena_profile_write(const char* path) {
   return error == 0 ? 0 : -1;
 }
 
+#ifndef ARENA_WITHOUT_MALLOC  // as in the Rust crate, where libc keeps its own
 ARENA_API stats::MallInfo<size_t> mallinfo2() { return stats::mall_info(look(Depth::kBlocks)); }
 
 // Values past 2 GiB wrap around, as glibc's do.
@@ -115,5 +116,6 @@ ARENA_API int malloc_info(int options, FILE* stream) {
   print_to_stream(stats::write_malloc_info, stream);
   return 0;
 }
+#endif
 
 }  // extern "C"

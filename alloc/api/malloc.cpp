@@ -1,27 +1,21 @@
 // The C allocation functions. Where the standards leave a choice, they do what glibc does.
 #include <malloc.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
 
 #include "api/calls.hpp"
-#include "api/inspect.hpp"
+#include "api/start.hpp"
 #include "designs/fast_path.hpp"
-#include "designs/lifecycle.hpp"
 #include "include/arena.h"
 
 namespace {
 
 using namespace arena;  // NOLINT(google-build-using-namespace): the exported names must be global
 
-// The shared library is linked to be initialised first. Its fork handlers then run closest to the fork, but libc has
-// not set `environ` yet; glibc passes it to constructors.
-[[gnu::constructor(101)]] void start(int /*argc*/, char** /*argv*/, char** environment) {
-  lifecycle::start(environ != nullptr ? environ : environment);
-  inspect::start();
-}
+// Whoever takes malloc from the static library takes the constructor with it.
+[[gnu::used]] constexpr auto kConstructor = api::start;
 
 [[gnu::always_inline]] inline void* reallocate(void* pointer, size_t size, uintptr_t caller) {
   if (pointer == nullptr) return fast::allocate(size, [=] { return api::allocate_plain(size, caller); });

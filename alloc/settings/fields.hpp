@@ -16,11 +16,15 @@ class Steerable {
  public:
   // NOLINTBEGIN(google-explicit-constructor): it stands in for a T.
   constexpr Steerable(T value) : value_(value) {}
-  operator T() const { return __atomic_load_n(&value_, __ATOMIC_RELAXED); }
+  operator T() const {
+    T value;
+    __atomic_load(&value_, &value, __ATOMIC_RELAXED);
+    return value;
+  }
   // NOLINTEND(google-explicit-constructor)
 
   Steerable& operator=(T value) {
-    __atomic_store_n(&value_, value, __ATOMIC_RELAXED);
+    __atomic_store(&value_, &value, __ATOMIC_RELAXED);
     return *this;
   }
 

@@ -26,8 +26,8 @@ inline constexpr size_t kMostArenas = 1024;
 struct Settings {
   DesignName design = DesignName::kTiered;
   bool thread_cache = true;
-  HelperThread helper_thread = HelperThread::kOn;
   StatsFormat stats = StatsFormat::kOff;
+  Steerable<HelperThread> helper_thread = HelperThread::kOn;  // only by mallctl's background_thread
   Steerable<bool> huge_pages = true;
   Steerable<bool> profile_active = true;
   size_t max_arenas = 64;

@@ -6,6 +6,7 @@ project_root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 # What the `test` preset needs to configure and build.
 # shellcheck disable=SC2034  # the scripts use it
 build_packages=(cmake ninja-build g++ libgtest-dev libgmock-dev librapidcheck-dev libcli11-dev nlohmann-json3-dev)
+build_packages+=(libjemalloc-dev libgoogle-perftools-dev)
 
 # require_packages DEBIAN_PACKAGE...
 # Installs the missing ones on Debian and Ubuntu. Other systems name their packages differently, so there it says what
@@ -36,6 +37,33 @@ require_packages() {
   # One unreachable source fails the update, though the others may have all that is needed.
   "${apt_get[@]}" update >&2 || true
   "${apt_get[@]}" install --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# require_rust
+# Provides cargo, clippy and rustfmt. Debian 12's plain packages are too old for the crate, and its -web ones are not.
+require_rust() {
+  PATH=$PATH:${CARGO_HOME:-$HOME/.cargo}/bin
+  if cargo clippy --version >/dev/null 2>&1 && cargo fmt --version >/dev/null 2>&1; then
+    return 0
+  elif command -v rustup >/dev/null; then
+    rustup component add clippy rustfmt
+  elif apt-cache show cargo-web >/dev/null 2>&1; then
+    require_packages cargo-web rust-web-clippy rustfmt-web
+  else
+    require_packages cargo rust-clippy rustfmt
+  fi
+}
+
+# require_named
+# Unpacks bind9's server as build/bind9/usr/sbin/named. Installing the package would start a name server on this machine.
+require_named() {
+  local directory=$project_root/build/bind9 version
+  require_packages bind9-libs bind9-dnsutils || return
+  version=$(dpkg-query --show --showformat='${Version}' bind9-libs 2>/dev/null) || return 0
+  [[ $(cat "$directory/version" 2>/dev/null) != "$version" ]] || return 0
+  rm -rf "$directory" && mkdir -p "$directory"
+  (cd "$directory" && apt-get -qq -o APT::Sandbox::User=root download "bind9=$version" && dpkg-deb --extract ./*.deb .) &&
+    echo "$version" >"$directory/version"
 }
 
 # require_python_env [EXTRA]

@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# library.sh LIBRARY SONAME: what the dynamic loader sees of a shared library.
+# library.sh LIBRARY SONAME [MORE_SYMBOLS]: what the dynamic loader sees of a shared library.
 # shellcheck source=tests/support/harness.sh
 source "$(dirname "$0")/../support/harness.sh"
 library=$1 soname=$2
 
 # nm would show a symbol's version after an @, and a malloc with a version of ours replaces nothing.
-diff <(grep -v -e '^#' -e '^$' "$project_root/tests/abi/symbols.txt" | sort) \
+diff <(grep -hv -e '^#' -e '^$' "$project_root/tests/abi/symbols.txt" "${@:3}" | sort) \
   <(nm --dynamic --defined-only --format=just-symbols "$library" | sort) ||
   fail "the exported symbols differ from symbols.txt ('<' is missing, '>' is not listed)"
 

@@ -47,7 +47,7 @@ systemd() {
     kill -0 $! || fail "the server ended: $(cat log errors)"
     sleep 0.02
   done
-  grep -q libarena.so "/proc/$!/maps" || fail "the server did not load arena"
+  grep -q libarena-compat.so "/proc/$!/maps" || fail "the server did not load arena"
   expect_output '' cat errors
 
   command -v systemd-analyze >/dev/null || skip "the command ran, but there is no systemd to verify the unit"

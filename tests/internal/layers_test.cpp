@@ -13,7 +13,7 @@ namespace {
 bool may_include(const std::string& layer, const std::string& other) {
   static const std::map<std::string, int> heights{{"base", 0},    {"os", 1},      {"settings", 2}, {"spans", 3},
                                                   {"slabs", 4},   {"designs", 5}, {"include", 6},  {"stats", 7},
-                                                  {"profile", 7}, {"api", 8}};
+                                                  {"profile", 7}, {"api", 8},     {"compat", 9}};
   if (!heights.contains(layer) || !heights.contains(other)) return false;
   return layer != "include" && (other == layer || heights.at(other) < heights.at(layer));
 }

@@ -1,0 +1,107 @@
+#include "api/extras.hpp"
+
+#include "api/steer.hpp"
+#include "api/watch.hpp"
+#include "designs/blocks.hpp"
+#include "designs/upkeep.hpp"
+#include "settings/settings.hpp"
+#include "spans/bookkeeping.hpp"
+#include "spans/spans.hpp"
+#include "stats/census.hpp"
+
+namespace arena::extras {
+namespace {
+
+constexpr size_t kPastAnySize = bit(os::kAddressBits);
+
+}  // namespace
+
+size_t size_for(size_t size, size_t alignment) {
+  if (size >= kPastAnySize || alignment >= kPastAnySize) return 0;
+  const std::optional<SizeClass> size_class = class_for(size, alignment);
+  return size_class ? shape_of(*size_class).block_bytes : align_up(std::max<size_t>(size, 1), os::page_size());
+}
+
+size_t resize_in_place(void* pointer, size_t size) {
+  Span& span = blocks::span_of(address_of(pointer));
+  const bool is_plain =
+      !span.is(SpanKind::kSlab) && !blocks::is_private(span) && LargeBlock::of(span).sample == nullptr;
+  if (is_plain && !watch::is_on() && size > kLargestInSlab && size < kPastAnySize) {
+    const size_t bytes = align_up(size, kGranule);
+    const bool fits = span.is(SpanKind::kMapped) ? size > blocks::usable_size(span) && size <= span.range.bytes
+                                                 : bytes == span.range.bytes || spans::resize(span, bytes);
+    if (fits) large::set_size(span, size);
+  }
+  return blocks::usable_size(span);
+}
+
+void* resize_aligned(void* pointer, size_t size, size_t alignment, uintptr_t caller) {
+  if (alignment <= kBlockAlignment) return api::resize(pointer, size, caller);
+  const bool may_stay = address_of(pointer) % alignment == 0;
+  const size_t usable = may_stay ? resize_in_place(pointer, size) : usable_size(pointer);
+  if (may_stay && size <= usable && size_for(size, alignment) >= usable / 2) return pointer;
+  void* moved = api::allocate_aligned(size, caller, alignment);
+  if (moved == nullptr) return may_stay && size <= usable ? pointer : nullptr;
+  std::memcpy(moved, pointer, std::min(size, usable));
+  free(pointer);
+  return moved;
+}
+
+bool owns(const void* pointer) {
+  const uintptr_t address = address_of(pointer);
+  const Span* span = address < kPastAnySize ? page_map::span_at(address) : nullptr;
+  if (span == nullptr) return false;
+  if (span->is(SpanKind::kSlab)) return span->range.contains(address);
+  return (span->is(SpanKind::kLarge) || span->is(SpanKind::kMapped)) && span->range.start == address;
+}
+
+size_t block_bytes_of_class(size_t index) { return size_classes::kShapes[index].block_bytes; }
+
+size_t blocks_in_usual_slab(size_t index) {
+  return size_classes::kShapes[index].granules * kGranule / block_bytes_of_class(index);
+}
+
+void flush_thread_cache() {
+  if (ThreadHeap* heap = this_thread.heap) {
+    const ThreadHeap::Stay stay(*heap);
+    heap->flush();
+    heap->note_untidy();
+  }
+}
+
+void return_what_is_due() { upkeep::tick_if_due(); }
+
+std::optional<uint64_t> return_delay_ms() {
+  const os::Milliseconds delay = settings.return_delay;
+  return delay == os::kForever ? std::nullopt : std::optional<uint64_t>(delay);
+}
+
+bool set_always_has_helper(bool always) {
+  if (settings.helper_thread == HelperThread::kOff) return !always;
+  settings.helper_thread = always ? HelperThread::kAlways : HelperThread::kOn;
+  api::settings_changed();
+  return true;
+}
+
+bool always_has_helper() { return settings.helper_thread == HelperThread::kAlways; }
+
+Totals totals() {
+  const stats::Census census = stats::take_census(stats::Depth::kBlocks);
+  Totals totals{};
+  size_t slab_bytes = census.totals.unexamined_bytes;
+  for (size_t index = 0; index < kClasses; ++index) {
+    totals.live_blocks[index] = census.classes[index].live_blocks;
+    totals.free_blocks[index] = census.classes[index].free_blocks;
+    slab_bytes += census.classes[index].resident_bytes;
+  }
+  totals.large_bytes = census.large_bytes;
+  totals.small_bytes = census.totals.live_bytes - census.large_bytes;
+  totals.thread_free_bytes = census.totals.thread_free_bytes;
+  totals.global_free_bytes = subtract_or_zero(slab_bytes, totals.small_bytes + totals.thread_free_bytes);
+  totals.span_free_bytes = spans::totals().free_resident_bytes;
+  totals.bookkeeping_bytes = bookkeeping::resident_bytes();
+  totals.mapped_bytes = census.totals.mapped_bytes;
+  return totals;
+}
+
+}  // namespace arena::extras

@@ -1,0 +1,21 @@
+# Each suite is written against its owner's header and linked to its owner's library. It runs as it is, which proves the
+# tests, and with libarena-compat.so preloaded, which is how such a program moves in.
+set(preload LD_PRELOAD=$<TARGET_FILE:arena-compat>)
+
+add_suite_objects(compat_objects jemalloc_test.cpp mallctl_test.cpp)
+add_suite(jemalloc_tests compat_objects jemalloc)
+add_suite_objects(gperftools_objects gperftools_test.cpp)
+add_suite(gperftools_tests gperftools_objects tcmalloc)
+
+foreach(owner IN ITEMS jemalloc gperftools)
+  add_plain_test(compat.${owner}.original ${owner}_tests --gtest_filter=-OnArena.*)
+  foreach(mode IN LISTS design_modes)
+    add_linked_test(compat.${owner} ${mode} env ${preload} $<TARGET_FILE:${owner}_tests>)
+  endforeach()
+endforeach()
+
+# It is still arena.
+add_plain_test(compat.api env ${preload} $<TARGET_FILE:api_tests> --gtest_filter=Malloc.*:Realloc.*:Aligned.*:New.*)
+
+add_plain_test(compat.redis ${CMAKE_CURRENT_SOURCE_DIR}/redis.sh $<TARGET_FILE:arena-compat>)
+add_plain_test(compat.named ${CMAKE_CURRENT_SOURCE_DIR}/named.sh $<TARGET_FILE:arena-compat>)
