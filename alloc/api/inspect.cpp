@@ -67,6 +67,7 @@ void print_at_exit() {
 void arena::inspect::start() {
   if (settings.stats == StatsFormat::kOff && settings.profile.empty()) return;
   os::keep_standard_error();
+  if (settings.stats != StatsFormat::kOff) os::hold_standard_error();
   if (!profile::follow_settings()) warn({"no memory for a heap profile"});
 }
 

@@ -1,6 +1,8 @@
 #include "os/process.hpp"
 
 #include <fcntl.h>
+#include <pthread.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -18,10 +20,29 @@ namespace {
 
 constinit long kept_error = -1;
 
-// A copy that was made any sooner would hold a pipe open for a daemon that has closed it.
 [[maybe_unused]] void copy_standard_error(void* /*unused*/) {
   const KeepErrno keep;
   kept_error = syscall(SYS_fcntl, STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+}
+
+// Far from the numbers that programs and scripts choose, and under the usual limit of 1024.
+constexpr int kLeastHeldDescriptor = 500;
+
+constinit int held_error = -1;
+constinit struct stat held_file {};
+
+// The program may have closed the descriptor and used its number again.
+bool still_holds_error() {
+  struct stat file {};
+  return held_error >= 0 && fstat(held_error, &file) == 0 && file.st_dev == held_file.st_dev &&
+         file.st_ino == held_file.st_ino;
+}
+
+// In the child of a fork, which may be a daemon: whoever reads the pipe waits for it to close its end.
+void release_held_error() {
+  const KeepErrno keep;
+  if (still_holds_error()) syscall(SYS_close, held_error);
+  held_error = -1;
 }
 
 }  // namespace
@@ -55,8 +76,15 @@ void keep_standard_error() {
 #endif
 }
 
+void hold_standard_error() {
+  const KeepErrno keep;
+  if (fstat(STDERR_FILENO, &held_file) != 0 || pthread_atfork(nullptr, nullptr, release_held_error) != 0) return;
+  held_error = static_cast<int>(syscall(SYS_fcntl, STDERR_FILENO, F_DUPFD_CLOEXEC, kLeastHeldDescriptor));
+}
+
 void restore_standard_error() {
   const KeepErrno keep;
+  if (kept_error < 0 && still_holds_error()) kept_error = held_error;
   if (kept_error < 0 || syscall(SYS_fcntl, STDERR_FILENO, F_GETFD) >= 0) return;
   syscall(SYS_dup3, kept_error, STDERR_FILENO, O_CLOEXEC);
 }

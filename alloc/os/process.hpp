@@ -21,4 +21,7 @@ bool catch_signal(int signal, void (*handler)(int));
 void keep_standard_error();
 void restore_standard_error();
 
+// The same for a program that closes it at any other time, at the price of a descriptor until exit, exec or fork.
+void hold_standard_error();
+
 }  // namespace arena::os

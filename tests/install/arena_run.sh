@@ -37,8 +37,39 @@ kill -TERM $!
 wait $! && status=0 || status=$?
 ((status == 42)) || fail "the command did not get the signal: status $status"
 
-# Mistakes get one line.
+# A program that calls jemalloc or tcmalloc gets the library that has their functions.
 one_line=$'[^\n]*$'
+cc -fno-builtin consumer/calls_others.c -DALLOCATE='mallocx(9, 0)' -ljemalloc -o with_jemalloc
+cc -fno-builtin consumer/calls_others.c -DALLOCATE='tc_malloc(9)' -ltcmalloc_minimal -o with_tcmalloc
+printf '#!/usr/bin/env with_jemalloc\n' >script && chmod +x script
+for program in ./with_jemalloc ./with_tcmalloc ./script; do
+  PATH=$PATH:$scratch expect_arena arena-run "$program"
+done
+expect_arena arena-run --compat sh -c 'exec ./with_jemalloc'
+ulimit -c 0
+expect_match 134 'not ours.*libarena-compat.so' arena-run --library "$library" ./with_jemalloc
+expect_match 134 '^arena-run: warning: ./with_tcmalloc is linked to libtcmalloc' arena-run --checked ./with_tcmalloc
+
+# Where the preload cannot take, the command runs after a warning.
+for linkage in -static -static-pie; do
+  cc "$linkage" consumer/unaware.c -o static
+  expect_match 0 $'^arena-run: warning: ./static is statically linked[^\n]*\nhello$' arena-run ./static
+done
+cp "$(type -P true)" setuid && chmod u+s setuid
+expect_match 0 "^arena-run: warning: ./setuid is setuid$one_line" arena-run ./setuid
+expect_match 0 '^arena-run: warning: .*/go is a Go program.*go version' arena-run "$(go env GOROOT)/bin/go" version
+printf '#!/bin/sh\necho hello\n' >script
+expect_output hello arena-run ./script
+
+# Statistics outlast the closing of standard error, at exit or before. A daemon's copy of it does not stay open.
+expect_match 0 '^arena: statistics' arena-run --stats cat /dev/null
+expect_match 0 '^arena: statistics' arena-run --stats bash -c 'exec 2>&-'
+mkfifo release
+arena-run --stats bash -c '(exec >&- 2>&-; read -r <release) &' 2>&1 | timeout 60 cat >/dev/null || daemon_held_pipe=1
+echo >release
+[[ ! ${daemon_held_pipe:-} ]] || fail "a daemon kept standard error open"
+
+# Mistakes get one line.
 expect_match 0 '^Usage: arena-run' arena-run --help
 expect_match 125 "^arena-run: no command$one_line" arena-run --stats --
 expect_match 125 "^arena-run: unknown option '--fast'$one_line" arena-run --fast true
