@@ -2,8 +2,8 @@
 # tests, and with libarena-compat.so preloaded, which is how such a program moves in.
 set(preload LD_PRELOAD=$<TARGET_FILE:arena-compat>)
 
-add_suite_objects(compat_objects jemalloc_test.cpp mallctl_test.cpp)
-add_suite(jemalloc_tests compat_objects jemalloc)
+add_suite_objects(jemalloc_objects jemalloc_test.cpp mallctl_test.cpp)
+add_suite(jemalloc_tests jemalloc_objects jemalloc)
 add_suite_objects(gperftools_objects gperftools_test.cpp)
 add_suite(gperftools_tests gperftools_objects tcmalloc)
 
@@ -12,6 +12,10 @@ foreach(owner IN ITEMS jemalloc gperftools)
   foreach(mode IN LISTS design_modes)
     add_linked_test(compat.${owner} ${mode} env ${preload} $<TARGET_FILE:${owner}_tests>)
   endforeach()
+
+  # Rebuilt without its old allocator.
+  add_suite(${owner}_tests_relinked ${owner}_objects arena::compat)
+  add_plain_test(compat.${owner}.relinked ${owner}_tests_relinked)
 endforeach()
 
 # It is still arena.
