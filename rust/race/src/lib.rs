@@ -7,7 +7,7 @@ use std::thread;
 
 use serde_json::{json, Value};
 
-const BATCHES: usize = 1000;
+const BATCHES: usize = 400;
 const DOCUMENTS_IN_BATCH: usize = 100;
 const DOCUMENTS_KEPT: u64 = 20_000;
 
