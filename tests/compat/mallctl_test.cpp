@@ -218,6 +218,8 @@ TEST(OnArena, DirtyDecayIsTheReturnDelayAndTheBackgroundThreadIsTheHelper) {
   };
   EXPECT_EQ(set("arenas.dirty_decay_ms", ssize_t{250}), 0);
   EXPECT_EQ(setting("ARENA_RETURN_DELAY"), "250ms");
+  EXPECT_EQ(set("arena.0.dirty_decay_ms", ssize_t{1} << 40), 0);
+  EXPECT_EQ(setting("ARENA_RETURN_DELAY"), "24h");
   EXPECT_EQ(set("arena.4096.dirty_decay_ms", ssize_t{1000}), 0);
   EXPECT_EQ(setting("ARENA_RETURN_DELAY"), "1s");
   EXPECT_EQ(set("background_thread", true), 0);
@@ -232,7 +234,14 @@ TEST(OnArena, WhatItCannotHonourIsRefused) {
   EXPECT_EQ(set("arenas.create", &hooks), EFAULT);
 }
 
-// In a program that starts anew, with the variable set.
+// This and the next run in a program that starts anew, with the variable set.
+TEST(OnArena, AProgramCannotOverruleTheUserWhoWantsNoHelper) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  setenv("ARENA_HELPER_THREAD", "off", 1);
+  EXPECT_EXIT(_exit(set("background_thread", true)), testing::ExitedWithCode(EFAULT), "");
+  unsetenv("ARENA_HELPER_THREAD");
+}
+
 TEST(OnArena, TheProfileCanBeSwitchedAndDumped) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   setenv("ARENA_PROFILE", (testing::TempDir() + "mallctl-profile-" + to_string(getpid())).c_str(), 0);
