@@ -10,6 +10,7 @@ from scipy import stats
 
 CONFIDENCE = 0.99
 _TRIM = 0.2  # of the runs, at each end
+_PAIRED_TRIM = 0.1  # a disturbance seldom falls on only one of a pair
 _NEGLIGIBLE = 1.01  # a ratio within this is a tie, however steady
 _UNMISTAKABLE = 2  # when every run of one side is this many times every run of the other, no interval is needed
 ROUGH = 1.15  # an interval that reaches past this factor says little
@@ -41,13 +42,13 @@ def typical(values: Sequence[float]) -> float:
     return float(stats.trim_mean(values, _TRIM))
 
 
-def estimate(values: Sequence[float]) -> Estimate:
+def estimate(values: Sequence[float], trim: float = _TRIM) -> Estimate:
     if len(values) < 2:
         return Estimate(values[0], None)
     # scipy widens the interval by the share that it is given, so give it the share that is really cut: whole runs.
-    cut = int(len(values) * _TRIM) / len(values) + 1e-9
+    cut = int(len(values) * trim) / len(values) + 1e-9
     low, high = stats.mstats.trimmed_mean_ci(np.array(values, float), (cut, cut), alpha=1 - CONFIDENCE)
-    return Estimate(typical(values), float(high - low) / 2)
+    return Estimate(float(stats.trim_mean(values, trim)), float(high - low) / 2)
 
 
 def ratio(values: Sequence[float], reference: Sequence[float]) -> Ratio:
@@ -65,7 +66,7 @@ def ratio(values: Sequence[float], reference: Sequence[float]) -> Ratio:
 
 def paired_ratio(quotients: Sequence[float]) -> Ratio:
     """The trimmed geometric mean of the quotients of pairs, with the interval of their logarithms."""
-    logarithm = estimate([math.log(quotient) for quotient in quotients])
+    logarithm = estimate([math.log(quotient) for quotient in quotients], _PAIRED_TRIM)
     unmistakable = min(quotients) > _UNMISTAKABLE or max(quotients) < 1 / _UNMISTAKABLE
     if logarithm.margin is None:
         return Ratio(quotients[0], None, unmistakable)

@@ -63,7 +63,10 @@ sigset_t block_signals() {
   return signals;
 }
 
-void pin_to(int core) {
+// The scheduler shares a core evenly between sessions where it can (see autogroup in sched(7)), and otherwise between
+// threads. Then the command that is first to start its threads runs ahead, and the two meet different noise.
+void share_core(int core) {
+  setsid();
   cpu_set_t cores;
   CPU_ZERO(&cores);
   CPU_SET(core, &cores);
@@ -114,10 +117,10 @@ class Run {
     require(child_ >= 0, "fork");
     if (child_ > 0) return;
 
+    if (core >= 0) share_core(core);
     setpgid(0, 0);  // a command that signals its own group must not reach the launcher
     for (int stream = 0; stream < 3; ++stream) dup2(streams.at(static_cast<std::size_t>(stream)), stream);
     for (const int file : streams) close(file);
-    if (core >= 0) pin_to(core);
     pthread_sigmask(SIG_UNBLOCK, &signals_, nullptr);
     execvpe(arguments.data()[0], arguments.data(), environment.data());
     std::perror(arguments.data()[0]);

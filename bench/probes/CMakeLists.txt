@@ -6,3 +6,8 @@ foreach(name IN ITEMS latency witness)
   link_only_libc(bench_${name})
 endforeach()
 target_compile_options(bench_latency PRIVATE -fno-builtin -fsized-deallocation)
+
+# This one is an allocator itself.
+add_library(bench_slowed MODULE EXCLUDE_FROM_ALL slowed.cpp)
+set_target_properties(bench_slowed PROPERTIES OUTPUT_NAME slowed)
+target_link_libraries(bench_slowed PRIVATE -Wl,--whole-archive arena_static -Wl,--no-whole-archive)
