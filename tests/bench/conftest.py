@@ -30,7 +30,11 @@ def native():
     tested = SOURCES / "build" / "test"  # scripts/test has built everything there already
     usual = tested if (tested / "build.ninja").exists() else default_directory()
     built = Native(Path(os.environ.get("BENCH_BUILD_DIR") or usual).resolve())
-    built.build([entry.native_program for entry in catalog.ENTRIES if entry.native_program], with_libarena=True)
+    built.build(
+        [entry.native_program for entry in catalog.ENTRIES if entry.native_program],
+        with_libarena=True,
+        with_compat=True,
+    )
     return built
 
 

@@ -179,8 +179,8 @@ def _libarena(case: Case, given: Path | None, native: Native) -> Path:
         return plain
     compat = plain.with_name(linkage.COMPAT_NAME)
     fact = f"{case.linkage.program} is linked to {case.linkage.owner}"
-    if not compat.is_file():
-        say(f"{fact}, but there is no {compat.name} beside {plain}")
+    if given and not compat.is_file():
+        say(f"{fact}, but there is no {compat.name} beside {given}")
         return plain
     say(f"{fact}, so arena runs as {compat.name}")
     return compat
