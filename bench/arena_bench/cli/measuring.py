@@ -200,10 +200,10 @@ def _measure(
 ) -> int:
     native = Native(options["build_dir"])
     chosen = _choose(usual, _libarena(cases[0], options["libarena"], native), options)
-    libraries = {Path(allocator.library) for allocator in chosen}
-    native.build(workloads, with_libarena=native.libarena in libraries, with_compat=native.compat in libraries)
     if options["paired"] and len(chosen) < 2:
         raise BenchError("--paired needs two allocators or more")
+    libraries = {Path(allocator.library) for allocator in chosen}
+    native.build(workloads, with_libarena=native.libarena in libraries, with_compat=native.compat in libraries)
 
     session = run_session(cases, chosen, native, options.get("jobs"))
     output.write(session.results)

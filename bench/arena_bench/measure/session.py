@@ -114,8 +114,8 @@ def _run_and_watch_load(race: Race, step: Callable[[str], None], cores: int) -> 
     race.run(step)
     seconds = time.monotonic() - started
     share = (machine.foreign_cpu_seconds() - foreign) / (seconds * cores)
-    in_turn = race.result.timed and not any(row.paired for row in race.result.rows)
-    if seconds > _LOAD_SECONDS and share > _TOLERATED_LOAD and in_turn:
+    on_the_wall_clock = race.result.timed and not (race.result.unit or any(row.paired for row in race.result.rows))
+    if seconds > _LOAD_SECONDS and share > _TOLERATED_LOAD and on_the_wall_clock:
         race.result.warnings.append(f"Other programs took {share:.0%} of the cores, which disturbs the times.")
 
 
