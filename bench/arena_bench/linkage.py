@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from elftools.common.exceptions import ELFError
@@ -27,13 +28,19 @@ _OWNERS = {
 class Linkage:
     program: str
     owner: str
-    calls: tuple[str, ...]
+    files: tuple[str, ...]  # the program and its other libraries
+
+    @cached_property
+    def _calls(self) -> list[str]:
+        imports = {name for file in self.files for name in _imports(file)}
+        return sorted(filter(_OWNERS[self.owner][1].fullmatch, imports))
 
     def explain_crash(self, allocator: Allocator) -> str:
-        if not self.calls or allocator.version.startswith(_OWNERS[self.owner][0]) or COMPAT_NAME in allocator.library:
+        has_them = allocator.version.startswith(_OWNERS[self.owner][0]) or COMPAT_NAME in allocator.library
+        if has_them or not self._calls:
             return ""
         return (
-            f"{self.program} calls {self.owner}'s own {', '.join(self.calls[:4])}, which this allocator does not "
+            f"{self.program} calls {self.owner}'s own {', '.join(self._calls[:4])}, which this allocator does not "
             "replace, so blocks pass between two heaps"
         )
 
@@ -43,11 +50,10 @@ def find(command: Iterable[str]) -> Linkage | None:
     words = dict.fromkeys(word for argument in command for word in [argument, *argument.split()])
     for program in filter(None, map(shutil.which, words)):
         libraries = _libraries(program)
-        for owner, (_, own_function) in _OWNERS.items():
+        for owner in _OWNERS:
             users = [library for library in libraries if not Path(library).name.startswith(f"lib{owner}")]
             if users != libraries:
-                imports = {name for file in [program, *users] for name in _imports(file)}
-                return Linkage(Path(program).name, owner, tuple(sorted(filter(own_function.fullmatch, imports))))
+                return Linkage(Path(program).name, owner, (program, *users))
     return None
 
 
