@@ -1,6 +1,6 @@
 # The layers, lowest first. Each includes only those before it.
-file(GLOB core_sources CONFIGURE_DEPENDS os/*.cpp settings/*.cpp spans/*.cpp slabs/*.cpp designs/*.cpp
-  stats/*.cpp profile/*.cpp)
+file(GLOB core_sources CONFIGURE_DEPENDS os/*.cpp settings/*.cpp spans/*.cpp large/*.cpp slabs/*.cpp heaps/*.cpp
+  returning/*.cpp designs/*.cpp front/*.cpp stats/*.cpp profile/*.cpp)
 set(api_sources api/calls.cpp api/control.cpp api/heaps.cpp api/inspect.cpp api/malloc.cpp api/new.cpp api/steer.cpp
   api/start.cpp api/watch.cpp)
 
@@ -30,11 +30,12 @@ endfunction()
 
 # nodelete: threads' destructors and the helper thread outlive a dlclose. initfirst: see api/start.cpp.
 function(add_shared_allocator target name)
-  add_library(${target} SHARED ${api_sources} api/cxx_runtime_found.cpp ${ARGN} $<TARGET_OBJECTS:arena_layers>)
+  add_library(${target} SHARED ${api_sources} api/cxx_runtime_found.cpp api/threads.cpp ${ARGN} $<TARGET_OBJECTS:arena_layers>)
   configure_as_allocator(${target})
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION 0 LINKER_LANGUAGE C
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
   target_link_options(${target} PRIVATE -pthread
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--as-needed,-z,now,-z,nodelete,-z,initfirst)
 endfunction()

@@ -6,10 +6,9 @@
 #include "api/checked.hpp"
 #include "api/steer.hpp"
 #include "api/watch.hpp"
-#include "designs/blocks.hpp"
-#include "designs/fast_path.hpp"
-#include "designs/helper.hpp"
-#include "designs/upkeep.hpp"
+#include "front/blocks.hpp"
+#include "front/fast_path.hpp"
+#include "front/reentry.hpp"
 #include "profile/profile.hpp"
 
 namespace arena::api {
@@ -27,7 +26,7 @@ size_t with_room_to_grow(size_t size, size_t usable) {
   const uint64_t weight = profile::choose(size, caller);
   uintptr_t block = 0;
   if constexpr (kChecked) {
-    block = checked::allocate(size, weight == 0 ? alignment : std::max(alignment, 2 * kGranule), fill);
+    block = checked::allocate(size, weight == 0 ? alignment : std::max(alignment, 2 * kLargestInSlab), fill);
   } else {
     block = weight == 0 ? blocks::allocate(size, alignment, fill) : profile::allocate_apart(size, alignment, fill);
   }
@@ -38,14 +37,16 @@ size_t with_room_to_grow(size_t size, size_t usable) {
 [[gnu::noinline]] void* allocate_in_full(size_t size, uintptr_t caller, size_t alignment, Fill fill) {
   if (watch::is_on() && watch::must_fail()) return fail(ENOMEM);
   uintptr_t block = 0;
-  if (profile::is_on) [[unlikely]] {
+  if (this_thread.is_inside) [[unlikely]] {
+    block = reentry::allocate(size, alignment);
+  } else if (profile::is_on) [[unlikely]] {
     block = allocate_or_sample(size, caller, alignment, fill);
   } else if constexpr (kChecked) {
     block = checked::allocate(size, alignment, fill);
   } else {
     block = blocks::allocate(size, alignment, fill);
   }
-  keep_up(caller);
+  if (profile::has_changed()) heed_profile(caller);
   if (block == 0) return fail(ENOMEM);
   if (watch::is_on()) watch::note_allocation(usable_size(pointer_to(block)));
   return pointer_to(block);
@@ -59,14 +60,14 @@ template <typename Miss>
     profile::take_back(size);
     return miss();
   };
-  return fast::allocate(size, count_later, *this_thread.unsampled);
+  return fast::allocate(size, count_later, *this_thread.freeing);
 }
 
 // The same for any block.
 [[gnu::noinline]] void* allocate_while_profiling(size_t size, uintptr_t caller, size_t alignment, Fill fill) {
   const std::optional<SizeClass> size_class = class_for(size, alignment);
   if (size_class && profile::passes_unsampled(size)) {
-    const auto [block, is_zero] = fast::allocate(*size_class, *this_thread.unsampled);
+    const auto [block, is_zero] = fast::allocate(*size_class, *this_thread.freeing);
     if (block != 0) {
       return fill == Fill::kZero && !is_zero ? std::memset(pointer_to(block), 0, size) : pointer_to(block);
     }
@@ -75,32 +76,16 @@ template <typename Miss>
   return allocate_in_full(size, caller, alignment, fill);
 }
 
-// A design without a fast path comes here on every call, so the usual case goes straight to it.
-[[gnu::noinline]] void* allocate_by_design(size_t size, uintptr_t caller) {
-  if (kChecked || watch::is_on() || this_thread.stage != Thread::Stage::kEnrolled) return allocate(size, caller);
-  const uintptr_t block = design->allocate(class_of(size)).block;
-  if (block == 0) return allocate(size, caller);
-  keep_up(caller);
-  return pointer_to(block);
-}
-
-[[gnu::noinline]] void read_clock_and_start_helper(uintptr_t caller) {
-  has_refilled = false;
-  if (this_thread.clock_looks != 0 && --this_thread.clock_looks == 0) this_thread.connect();
-  if (helper_is_running.load(kRelaxed)) return;
-  upkeep::tick_if_due();
-  const watch::Pause pause;  // starting a thread allocates
-  helper::start_if_wanted(caller);
-}
-
 [[gnu::noinline]] void free_in_full(void* pointer, size_t size) {
-  if (watch::is_on() && !blocks::is_private(blocks::span_of(address_of(pointer)))) {
-    watch::note_free(usable_size(pointer));
-  }
+  const uintptr_t block = address_of(pointer);
+  if (reentry::size_of(block) != 0) return;
+  if (watch::is_on() && !blocks::is_private(blocks::span_of(block))) watch::note_free(usable_size(pointer));
   if constexpr (kChecked) {
-    checked::free(address_of(pointer), size);
+    checked::free(block, size);
   } else {
-    blocks::free(address_of(pointer));
+    Span& span = blocks::span_of(block);
+    if (profile::is_armed) profile::forget(span);
+    blocks::free(span, block);
   }
 }
 
@@ -125,7 +110,7 @@ template <typename Miss>
   }
   const size_t usable = usable_size(pointer);
   const uintptr_t block = address_of(pointer);
-  if (!kChecked && !watch::is_on()) {
+  if (!kChecked && !watch::is_on() && reentry::size_of(block) == 0) {
     Span& span = blocks::span_of(block);
     const uintptr_t resized =
         profile::is_armed ? profile::resize(span, block, size, caller) : blocks::resize(span, block, size);
@@ -135,11 +120,6 @@ template <typename Miss>
 }
 
 }  // namespace
-
-void keep_up(uintptr_t caller) {
-  if (profile::has_changed()) heed_profile(caller);
-  if (has_refilled || this_thread.clock_looks != 0) read_clock_and_start_helper(caller);
-}
 
 void* fail(int error) {
   errno = error;
@@ -153,7 +133,7 @@ void* allocate(size_t size, uintptr_t caller, size_t alignment, Fill fill) {
 
 void* allocate_plain(size_t size, uintptr_t caller) {
   if (size - 1 < kLargestSmall) {
-    if (!profile::is_on) return allocate_by_design(size, caller);
+    if (!profile::is_on) return allocate_in_full(size, caller, kBlockAlignment, Fill::kAnything);
     return allocate_unsampled(size, [&] { return allocate(size, caller); });
   }
   if (size <= kLargestInSlab) {
@@ -184,6 +164,7 @@ void* resize(void* pointer, size_t size, uintptr_t caller) {
 }
 
 size_t usable_size(void* pointer) {
+  if (const size_t bytes = reentry::size_of(address_of(pointer)); bytes != 0) return bytes;
   if constexpr (kChecked) {
     return checked::usable_size(address_of(pointer));
   } else {

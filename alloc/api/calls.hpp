@@ -4,13 +4,12 @@
 // An allocation that has missed the fast path takes the first of these steps that can serve it:
 //
 //   allocate_plain, allocate_aligned   a bin that the fast path does not reach: over 1 KiB, or aligned
-//   allocate_by_design                 up to 1 KiB, with nobody looking: straight to the design, for a refill
 //   allocate_while_profiling           not sampled: back to the bins
 //   allocate_in_full                   anything, past the watches, the sampler and the checks, to blocks::allocate
 #pragma once
 
+#include "large/large.hpp"
 #include "slabs/size_classes.hpp"
-#include "spans/large.hpp"
 
 // libc's declarations say noexcept with glibc, and nothing with musl.
 #ifdef __GLIBC__
@@ -55,10 +54,6 @@ inline size_t product(size_t count, size_t size) {
   size_t bytes = 0;
   return __builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes;
 }
-
-// Ends an allocation on the slow path. No lock is held here and no heap entered, which makes it the place to read the
-// clock, return memory and start the helper thread.
-void keep_up(uintptr_t caller);
 
 // Sets errno.
 [[gnu::cold]] void* fail(int error);

@@ -5,8 +5,8 @@
 #include <cstring>
 
 #include "api/calls.hpp"
-#include "designs/blocks.hpp"
-#include "designs/thread.hpp"
+#include "front/blocks.hpp"
+#include "front/thread.hpp"
 #include "profile/profile.hpp"
 
 namespace arena::checked {
@@ -57,8 +57,8 @@ Span& span_of_block_start(uintptr_t block) {
   Span* span = page_map::span_at(block);
   bool is_interior = false;
   if (span != nullptr && span->is(SpanKind::kSlab) && span->range.contains(block)) {
-    is_interior = (block - span->range.start) % Slab::of(*span).shape().block_bytes != 0;
-  } else if (span == nullptr || span->range.start != block) {
+    is_interior = (block - span->first_block()) % Slab::of(*span).shape().stride != 0;
+  } else if (span == nullptr || span->first_block() != block) {
     is_interior = is_inside_large_block(block);
   }
   if (is_interior) stop("free of a block's interior", block);
@@ -68,8 +68,7 @@ Span& span_of_block_start(uintptr_t block) {
 // For a block whose trailer says nothing: its page may have gone back to the kernel since it was freed.
 bool is_in_bitmap(Span& span, uintptr_t block) {
   if (!span.is(SpanKind::kSlab)) return false;
-  const size_t index = Slab::of(span).block_index(block);
-  return (Slab::of(span).bitmap[index / kWordBits] & bit(index % kWordBits)) != 0;
+  return Slab::of(span).is_free(Slab::of(span).block_index(block));
 }
 
 Trailer& live_trailer(Span& span, uintptr_t block) {

@@ -1,7 +1,7 @@
 // What libarena-checked.so does around each block. No other build compiles or calls these.
 #pragma once
 
-#include "spans/large.hpp"
+#include "large/large.hpp"
 
 namespace arena::checked {
 

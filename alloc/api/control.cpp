@@ -1,15 +1,31 @@
 // Exported functions that concern the heap as a whole.
 #include <malloc.h>
 
+#include <climits>
+
 #include "api/calls.hpp"
 #include "api/checked.hpp"
 #include "api/steer.hpp"
-#include "designs/upkeep.hpp"
+#include "api/watch.hpp"
+#include "front/blocks.hpp"
+#include "front/lifecycle.hpp"
+#include "front/slow_call.hpp"
 #include "include/arena.h"
+#include "returning/allowance.hpp"
+#include "returning/helper.hpp"
 #include "settings/settings.hpp"
 
-// The heap reads each setting when it needs it.
-void arena::api::settings_changed() {}
+// What the new settings no longer allow goes back at once.
+void arena::api::settings_changed() {
+  if (this_thread.is_inside) return;
+  if (settings.helper_thread == HelperThread::kAlways) lifecycle::note_this_thread();
+  {
+    const watch::Pause pause;  // starting a thread allocates
+    helper::reconsider();
+  }
+  const SlowCall call;
+  returning::settle(this_thread.seat.heap);
+}
 
 extern "C" {
 
@@ -19,14 +35,28 @@ const char* arena_design() { return arena::kDesignNames[static_cast<size_t>(aren
 
 size_t arena_trim() {
   if constexpr (arena::api::kChecked) arena::checked::release_quarantine();
-  return arena::upkeep::trim();
+  return arena::blocks::trim();
 }
 
 #ifndef ARENA_WITHOUT_MALLOC  // as in the Rust crate, where libc keeps its own
 ARENA_API int malloc_trim(size_t /*pad*/) ARENA_LIBC { return arena_trim() != 0 ? 1 : 0; }
 
-// Its parameters tune parts of glibc's allocator that have no counterpart here, and programs check for success.
-ARENA_API int mallopt(int /*parameter*/, int /*value*/) ARENA_LIBC { return 1; }
+// The other parameters tune parts of glibc's allocator that have no counterpart here, and programs check for success.
+ARENA_API int mallopt(int parameter, int value) ARENA_LIBC {
+  using namespace arena;              // NOLINT(google-build-using-namespace): the exported names must be global
+  constexpr int kTrimThreshold = -1;  // glibc's M_TRIM_THRESHOLD and M_MMAP_MAX, which musl does not define
+  constexpr int kMmapMax = -4;
+  constexpr int kLeastForRealTime = 8 * kMiB;  // programs also set a low threshold, to save memory
+  if (parameter == kTrimThreshold) {
+    returning::kept_on_request = value < 0 || value == INT_MAX ? returning::kEverything : static_cast<size_t>(value);
+    terms.keeps_pages = value < 0 || value >= kLeastForRealTime;
+    returning::decide();
+  }
+  if (parameter == kMmapMax) terms.keeps_mappings = value <= 0;
+  return 1;
+}
+
+ARENA_API int __libc_mallopt(int parameter, int value) ARENA_LIBC __attribute__((alias("mallopt")));
 #endif
 
 }  // extern "C"

@@ -2,10 +2,9 @@
 
 #include "api/steer.hpp"
 #include "api/watch.hpp"
-#include "designs/blocks.hpp"
-#include "designs/upkeep.hpp"
+#include "front/blocks.hpp"
+#include "front/slow_call.hpp"
 #include "settings/settings.hpp"
-#include "spans/bookkeeping.hpp"
 #include "spans/spans.hpp"
 #include "stats/census.hpp"
 
@@ -26,12 +25,8 @@ size_t resize_in_place(void* pointer, size_t size) {
   Span& span = blocks::span_of(address_of(pointer));
   const bool is_plain =
       !span.is(SpanKind::kSlab) && !blocks::is_private(span) && LargeBlock::of(span).sample == nullptr;
-  if (is_plain && !watch::is_on() && size > kLargestInSlab && size < kPastAnySize) {
-    const size_t bytes = align_up(size, kGranule);
-    const bool fits = span.is(SpanKind::kMapped) ? size > blocks::usable_size(span) && size <= span.range.bytes
-                                                 : bytes == span.range.bytes || spans::resize(span, bytes);
-    if (fits) large::set_size(span, size);
-  }
+  if (is_plain && !watch::is_on() && size > kLargestInSlab)
+    blocks::resize(span, address_of(pointer), size, large::Moving::kForbidden);
   return blocks::usable_size(span);
 }
 
@@ -52,24 +47,30 @@ bool owns(const void* pointer) {
   const Span* span = address < kPastAnySize ? page_map::span_at(address) : nullptr;
   if (span == nullptr) return false;
   if (span->is(SpanKind::kSlab)) return span->range.contains(address);
-  return (span->is(SpanKind::kLarge) || span->is(SpanKind::kMapped)) && span->range.start == address;
+  return (span->is(SpanKind::kLarge) || span->is(SpanKind::kMapped)) && span->first_block() == address;
 }
 
 size_t block_bytes_of_class(size_t index) { return size_classes::kShapes[index].block_bytes; }
 
 size_t blocks_in_usual_slab(size_t index) {
-  return size_classes::kShapes[index].granules * kGranule / block_bytes_of_class(index);
+  return size_classes::kShapes[index].granules * kGranule / size_classes::kShapes[index].stride;
 }
 
 void flush_thread_cache() {
-  if (ThreadHeap* heap = this_thread.heap) {
-    const ThreadHeap::Stay stay(*heap);
-    heap->flush();
-    heap->note_untidy();
-  }
+  if (this_thread.seat.heap == nullptr || this_thread.is_inside) return;
+  const SlowCall call;
+  const ThreadHeap::Stay stay(*this_thread.seat.heap);
+  Budget budget = Budget::endless();
+  this_thread.seat.heap->flush_all(budget);
+  this_thread.seat.heap->release_caches(Age::kAny, budget);
 }
 
-void return_what_is_due() { upkeep::tick_if_due(); }
+void return_what_is_due() {
+  if (this_thread.is_inside) return;
+  const Inside inside;
+  keep_up();
+  returning::settle(this_thread.seat.heap);
+}
 
 std::optional<uint64_t> return_delay_ms() {
   const os::Milliseconds delay = settings.return_delay;
@@ -89,7 +90,7 @@ Totals totals() {
   const stats::Census census = stats::take_census(stats::Depth::kBlocks);
   Totals totals{};
   size_t slab_bytes = census.totals.unexamined_bytes;
-  for (size_t index = 0; index < kClasses; ++index) {
+  for (size_t index = 0; index < kSizes; ++index) {
     totals.live_blocks[index] = census.classes[index].live_blocks;
     totals.free_blocks[index] = census.classes[index].free_blocks;
     slab_bytes += census.classes[index].resident_bytes;
@@ -98,8 +99,8 @@ Totals totals() {
   totals.small_bytes = census.totals.live_bytes - census.large_bytes;
   totals.thread_free_bytes = census.totals.thread_free_bytes;
   totals.global_free_bytes = subtract_or_zero(slab_bytes, totals.small_bytes + totals.thread_free_bytes);
-  totals.span_free_bytes = spans::totals().free_resident_bytes;
-  totals.bookkeeping_bytes = bookkeeping::resident_bytes();
+  totals.span_free_bytes = account.waiting;
+  totals.bookkeeping_bytes = stats::bookkeeping_bytes();
   totals.mapped_bytes = census.totals.mapped_bytes;
   return totals;
 }

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "api/calls.hpp"
-#include "designs/fast_path.hpp"
+#include "front/fast_path.hpp"
 
 namespace arena::extras {
 
@@ -45,7 +45,7 @@ void* resize_aligned(void* pointer, size_t size, size_t alignment, uintptr_t cal
 // Whether the address lies in one of our slabs, or starts a large block.
 bool owns(const void* pointer);
 
-// ---- Size classes, by their index below kClasses ----
+// ---- Size classes, by their index below kSizes ----
 
 size_t block_bytes_of_class(size_t index);
 size_t blocks_in_usual_slab(size_t index);
@@ -75,8 +75,8 @@ struct Totals {
   size_t span_free_bytes;    // in free spans that have not gone back
   size_t bookkeeping_bytes;
   size_t mapped_bytes;
-  std::array<size_t, kClasses> live_blocks;
-  std::array<size_t, kClasses> free_blocks;
+  std::array<size_t, kSizes> live_blocks;
+  std::array<size_t, kSizes> free_blocks;
 
   [[nodiscard]] size_t live_bytes() const { return small_bytes + large_bytes; }
   [[nodiscard]] size_t used_span_bytes() const { return live_bytes() + thread_free_bytes + global_free_bytes; }

@@ -3,9 +3,9 @@
 #include <cstring>
 
 #include "api/calls.hpp"
-#include "designs/blocks.hpp"
-#include "designs/lifecycle.hpp"
-#include "designs/private_heap.hpp"
+#include "front/blocks.hpp"
+#include "front/slow_call.hpp"
+#include "heaps/private_heap.hpp"
 #include "include/arena.h"
 
 namespace {
@@ -15,9 +15,7 @@ using namespace arena;  // NOLINT(google-build-using-namespace): the exported na
 PrivateHeap& heap_of(arena_heap* handle) { return *reinterpret_cast<PrivateHeap*>(handle); }
 
 [[gnu::noinline]] void* allocate(arena_heap* heap, size_t size, size_t alignment, Fill fill) {
-  lifecycle::note_allocation();
-  const uintptr_t block = heap_of(heap).allocate(size, alignment, fill);
-  api::keep_up(0);  // the dynamic loader has no private heap
+  const uintptr_t block = blocks::allocate(heap_of(heap), size, alignment, fill);
   return block == 0 ? api::fail(ENOMEM) : pointer_to(block);
 }
 
@@ -30,14 +28,22 @@ bool is_own(arena_heap* heap, Span& span) {
 // The slab that holds the address, if it is the heap's.
 Slab* own_slab(arena_heap* heap, uintptr_t address) {
   Span* span = page_map::span_at(address);
-  const bool in_slab = span != nullptr && span->is(SpanKind::kSlab) && span->range.contains(address);
+  const bool in_slab =
+      span != nullptr && span->is(SpanKind::kSlab) && span->range.contains(address) && address % kBlockAlignment == 0;
   return in_slab && is_own(heap, *span) ? &Slab::of(*span) : nullptr;
 }
 
 // The block's address if it could be given the new size without copying, else 0.
 uintptr_t resize_own(arena_heap* heap, Span& span, uintptr_t block, size_t size) {
   if (span.is(SpanKind::kSlab)) return blocks::resize(span, block, size);
-  return size > kLargestInSlab && heap_of(heap).resize_large(span, size) ? span.range.start : 0;
+  const SlowCall call(size);
+  return size > kLargestInSlab && heap_of(heap).resize_large(span, size) ? span.first_block() : 0;
+}
+
+[[gnu::noinline]] void answer_alarm(PrivateHeap& heap, Slab& slab) {
+  if (!heap.on_alarm(slab)) return;
+  const SlowCall call;
+  returning::look_after(heap);
 }
 
 }  // namespace
@@ -45,13 +51,14 @@ uintptr_t resize_own(arena_heap* heap, Span& span, uintptr_t block, size_t size)
 extern "C" {
 
 arena_heap* arena_heap_create(size_t byte_limit) {
-  PrivateHeap* heap = PrivateHeap::create(byte_limit);
+  PrivateHeap* heap = PrivateHeap::create(byte_limit, this_thread.seat.shard);
   return static_cast<arena_heap*>(heap == nullptr ? api::fail(ENOMEM) : heap);
 }
 
 void* arena_heap_malloc(arena_heap* heap, size_t size) {
-  if (size - 1 < kLargestSmall) [[likely]] {
-    if (const uintptr_t block = heap_of(heap).allocate_quickly(size).block; block != 0) return pointer_to(block);
+  if (size <= kLargestInSlab) [[likely]] {
+    if (const uintptr_t block = heap_of(heap).bin(class_of(size)).allocate().block; block != 0)
+      return pointer_to(block);
   }
   return allocate(heap, size, kBlockAlignment, Fill::kAnything);
 }
@@ -89,14 +96,20 @@ void arena_heap_free(arena_heap* heap, void* block) {
   if (slab == nullptr) [[unlikely]] {
     return api::free(block);
   }
-  slab->check_block(address_of(block));
-  heap_of(heap).free(*slab, address_of(block));
+  if (link::is_marked(address_of(block))) heap_of(heap).look_for_parcels(*slab, address_of(block));
+  if (heap_of(heap).free(*slab, address_of(block))) answer_alarm(heap_of(heap), *slab);
 }
 
-void arena_heap_reset(arena_heap* heap) { heap_of(heap).reset(); }
+void arena_heap_reset(arena_heap* heap) {
+  if (this_thread.is_inside) return;
+  const SlowCall call(heap_of(heap).held_bytes());
+  heap_of(heap).reset();
+}
 
 void arena_heap_destroy(arena_heap* heap) {
-  if (heap != nullptr) heap_of(heap).destroy();
+  if (heap == nullptr || this_thread.is_inside) return;
+  const SlowCall call(heap_of(heap).held_bytes());
+  heap_of(heap).destroy();
 }
 
 }  // extern "C"

@@ -1,12 +1,15 @@
 // Exported functions that look inside the heap, and the reports at exit.
 #include "api/inspect.hpp"
 
+#include <pthread.h>
+
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
 
 #include "api/calls.hpp"
 #include "api/checked.hpp"
+#include "front/thread.hpp"
 #include "os/files.hpp"
 #include "os/keep_errno.hpp"
 #include "os/process.hpp"
@@ -14,6 +17,7 @@
 #include "profile/dumps.hpp"
 #include "profile/profile.hpp"
 #include "settings/settings.hpp"
+#include "stats/record.hpp"
 #include "stats/reports.hpp"
 
 namespace {
@@ -28,6 +32,11 @@ stats::Census look(Depth depth) {
   return stats::take_census(depth);
 }
 
+[[maybe_unused]] stats::MallInfo<size_t> read_counters() {
+  if constexpr (api::kChecked) checked::release_quarantine();
+  return stats::mall_info();
+}
+
 size_t print_to_memory(Format format, char* text, size_t size) {
   Output out({text, subtract_or_zero(size, 1)});
   format(out, look(Depth::kPages));
@@ -35,7 +44,10 @@ size_t print_to_memory(Format format, char* text, size_t size) {
   return out.total();
 }
 
-void print_to_stream(Format format, FILE* stream) {
+// glibc's are no cancellation points, and fwrite may be one.
+[[maybe_unused]] void print_to_stream(Format format, FILE* stream) {
+  int cancel_state = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
   std::array<char, 2 * kKiB> buffer;
   const auto drain = [](void* target, std::string_view bytes) {
     return std::fwrite(bytes.data(), 1, bytes.size(), static_cast<FILE*>(target)) == bytes.size();
@@ -43,10 +55,11 @@ void print_to_stream(Format format, FILE* stream) {
   Output out(buffer, drain, stream);
   format(out, look(Depth::kBlocks));
   out.flush();
+  pthread_setcancelstate(cancel_state, nullptr);
 }
 
 void print_at_exit() {
-  if (!stats::can_take_census()) return warn({"no statistics: exit was called in the middle of an allocation"});
+  if (this_thread.is_inside) return warn({"no statistics: exit was called in the middle of an allocation"});
   const os::KeepErrno keep;
   static constinit std::array<char, 16 * kKiB> buffer{};  // for one write, so that processes' reports do not mix
   Output out(buffer, [](void*, std::string_view bytes) { return os::write_all(os::kStandardError, bytes); });
@@ -77,6 +90,9 @@ static_assert(sizeof(stats::MallInfo<size_t>) == 10 * sizeof(size_t) &&
 
 extern "C" {
 
+ARENA_API extern const stats::Record arena_record;
+constinit const stats::Record arena_record{};
+
 size_t arena_stats_read(arena_stats* stats, size_t size) {
   const size_t known = std::min(size, sizeof *stats);
   const arena_stats totals = look(Depth::kPages).totals;
@@ -97,11 +113,11 @@ int arena_profile_write(const char* path) {
 }
 
 #ifndef ARENA_WITHOUT_MALLOC  // as in the Rust crate, where libc keeps its own
-ARENA_API stats::MallInfo<size_t> mallinfo2() { return stats::mall_info(look(Depth::kBlocks)); }
+ARENA_API stats::MallInfo<size_t> mallinfo2() { return read_counters(); }
 
 // Values past 2 GiB wrap around, as glibc's do.
 ARENA_API stats::MallInfo<int> mallinfo() {
-  const auto wide = std::bit_cast<std::array<size_t, 10>>(stats::mall_info(look(Depth::kBlocks)));
+  const auto wide = std::bit_cast<std::array<size_t, 10>>(read_counters());
   std::array<int, wide.size()> narrow{};
   std::ranges::transform(wide, narrow.begin(), [](size_t value) { return static_cast<int>(value); });
   return std::bit_cast<stats::MallInfo<int>>(narrow);

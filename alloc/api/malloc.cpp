@@ -7,7 +7,7 @@
 
 #include "api/calls.hpp"
 #include "api/start.hpp"
-#include "designs/fast_path.hpp"
+#include "front/fast_path.hpp"
 #include "include/arena.h"
 
 namespace {

@@ -4,7 +4,7 @@
 
 #include "api/calls.hpp"
 #include "api/cxx_runtime.hpp"
-#include "designs/fast_path.hpp"
+#include "front/fast_path.hpp"
 
 // Weak, so that a program's own operator wins over the static library's.
 #define ARENA_OPERATOR __attribute__((weak, visibility("default")))

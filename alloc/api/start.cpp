@@ -3,7 +3,8 @@
 #include <unistd.h>
 
 #include "api/inspect.hpp"
-#include "designs/lifecycle.hpp"
+#include "front/lifecycle.hpp"
+#include "returning/helper.hpp"
 
 namespace arena::api {
 
@@ -11,7 +12,11 @@ namespace arena::api {
 // not set `environ` yet; glibc passes it to constructors.
 [[gnu::constructor(101)]] void start(int /*argc*/, char** /*argv*/, char** environment) {
   lifecycle::start(environ != nullptr ? environ : environment);
+  helper::prepare();
   inspect::start();
+  if (settings.helper_thread != HelperThread::kAlways) return;
+  lifecycle::note_this_thread();
+  helper::start_if_wanted();
 }
 
 }  // namespace arena::api

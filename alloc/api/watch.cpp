@@ -1,6 +1,6 @@
 #include "api/watch.hpp"
 
-#include "designs/thread.hpp"
+#include "front/thread.hpp"
 
 namespace arena::watch {
 namespace {

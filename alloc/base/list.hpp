@@ -27,6 +27,9 @@ class List {
     front_ = &item;
   }
 
+  // The item is the last one.
+  void move_to_front(T& item) { front_ = &item; }
+
   void remove(T& item) {
     if (front_ == &item) front_ = after(item);
     item.previous->next = item.next;

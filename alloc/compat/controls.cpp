@@ -200,7 +200,7 @@ constexpr auto kControls = std::to_array<Control>({
     {"arenas.muzzy_decay_ms", muzzy_decay},
     {"arenas.page", [](const Call& call) { return call.read_only(os::page_size()); }},
     {"arenas.quantum", constant<kBlockAlignment>},
-    {"arenas.nbins", constant<unsigned{kClasses}>},
+    {"arenas.nbins", constant<unsigned{kSizes}>},
     {"arenas.bin.<class>.size",
      [](const Call& call) { return call.read_only(extras::block_bytes_of_class(call.numbers[0])); }},
     {"arenas.bin.<class>.nregs",
@@ -244,7 +244,7 @@ constexpr auto kControls = std::to_array<Control>({
 std::span<const Control> controls() { return kControls; }
 
 bool is_in_range(std::string_view placeholder, size_t number) {
-  return placeholder == "<class>" ? number < kClasses : number <= arena_count() || number == kAllArenas;
+  return placeholder == "<class>" ? number < kSizes : number <= arena_count() || number == kAllArenas;
 }
 
 }  // namespace arena::compat

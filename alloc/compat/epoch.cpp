@@ -10,8 +10,8 @@ namespace {
 // No lock, which fork would have to take. A reader may see figures of two epochs, as it may between two calls anyway.
 constinit std::atomic<uint64_t> current{0};
 constinit std::array<std::atomic<size_t>, kFigures> figures{};
-constinit std::array<std::atomic<size_t>, kClasses> live_of_class{};
-constinit std::array<std::atomic<size_t>, kClasses> slabs_of_class{};
+constinit std::array<std::atomic<size_t>, kSizes> live_of_class{};
+constinit std::array<std::atomic<size_t>, kSizes> slabs_of_class{};
 
 size_t read(const std::atomic<size_t>& figure) {
   number();
@@ -31,7 +31,7 @@ void advance() {
   figures[kMetadata] = totals.bookkeeping_bytes;
   figures[kResident] = align_up(active + totals.span_free_bytes + totals.bookkeeping_bytes, os::page_size());
   figures[kRetained] = totals.returned_bytes();
-  for (size_t index = 0; index < kClasses; ++index) {
+  for (size_t index = 0; index < kSizes; ++index) {
     live_of_class[index] = totals.live_blocks[index];
     slabs_of_class[index] =
         divide_up(totals.live_blocks[index] + totals.free_blocks[index], extras::blocks_in_usual_slab(index));

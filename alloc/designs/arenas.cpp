@@ -3,97 +3,67 @@
 //
 // In front stands a small cache for each thread, as in glibc. Every arena and every cache has the same tag, so the fast
 // path lets a cache take any arena's blocks.
-#include "designs/locked_heap.hpp"
-#include "designs/thread.hpp"
-#include "spans/bookkeeping.hpp"
+#include "designs/design.hpp"
 
 namespace arena {
 namespace {
 
-constexpr page_map::Route kTag = kTagStep;
+constexpr Route kTag = kTagStep;
 
 // Blocks of a class that a cache takes at once, and that it keeps of those freed. More would save locks, and turn
 // this design into `per-thread`.
 constexpr size_t kCached = 16;
 
-constinit size_t arena_count = 1;  // under the registry's lock
-
-// A new arena, locked; null at the cap.
-LockedHeap* add_arena() {
-  const os::Guard guard(registry_lock);
-  void* memory = arena_count < settings.max_arenas ? bookkeeping::allocate(sizeof(LockedHeap)) : nullptr;
-  if (memory == nullptr) return nullptr;
-  ++arena_count;
-  auto* arena = new (memory) LockedHeap;
-  arena->lock.lock();
-  arena->next.store(global_heap.following(), kRelaxed);
-  global_heap.next.store(arena, kRelease);
+SharedHeap& lock_arena(Seat& seat) {
+  const size_t count = std::max<size_t>(shared_heaps::count, 1);
+  for (size_t step = 0; step < count; ++step) {
+    const size_t index = (seat.arena + step) % count;
+    if (SharedHeap& arena = shared_heaps::get(index, kTag); arena.lock.try_lock()) {
+      seat.arena = static_cast<uint16_t>(index);
+      return arena;
+    }
+  }
+  if (count < settings.max_arenas && !os::is_fork_pending()) seat.arena = static_cast<uint16_t>(count);
+  SharedHeap& arena = shared_heaps::get(seat.arena, kTag);
+  arena.lock.lock();
   return arena;
 }
 
-[[gnu::noinline]] LockedHeap& lock_another(LockedHeap& last) {
-  if (os::forking) return last;  // this thread holds them all
-  const auto after = [](const LockedHeap& arena) {
-    LockedHeap* following = arena.following();
-    return following != nullptr ? following : &global_heap;
-  };
-  for (LockedHeap* arena = after(last); arena != &last; arena = after(*arena)) {
-    if (arena->lock.try_lock()) return *arena;
-  }
-  if (LockedHeap* arena = add_arena()) return *arena;
-  last.lock.lock();
-  return last;
-}
-
-LockedHeap& lock_arena() {
-  LockedHeap& last = this_thread.arena != nullptr ? *this_thread.arena : global_heap;
-  this_thread.arena = last.lock.try_lock() ? &last : &lock_another(last);
-  if (this_thread.arena->tag == 0) this_thread.arena->tag = kTag;
-  return *this_thread.arena;
-}
-
-ThreadHeap* cache_for(SizeClass size_class) {
-  if (!settings.thread_cache || index_of(size_class) >= kSmallClasses) return nullptr;
-  if (this_thread.heap == nullptr) {
-    if (ThreadHeap* cache = threads::attach_heap()) cache->set_tag(kTag);
-  }
-  return this_thread.heap;
-}
-
-Allocation allocate(SizeClass size_class) {
-  ThreadHeap* cache = cache_for(size_class);
+Allocation allocate(Seat& seat, SizeClass size_class) {
+  const bool is_cached = settings.thread_cache && index_of(size_class) < kSmallClasses;
+  ThreadHeap* cache = is_cached ? seat.attach(Slabs::kPassedOn, kTag) : nullptr;
   if (cache == nullptr) {
-    LockedHeap& arena = lock_arena();
+    SharedHeap& arena = lock_arena(seat);
     const Allocation allocation = arena.allocate(size_class);
     arena.lock.unlock();
     return allocation;
   }
 
   const ThreadHeap::Stay stay(*cache);
-  Bin& bin = cache->bin(size_class);
-  if (bin.empty()) {
-    LockedHeap& arena = lock_arena();
-    arena.refill(bin, size_class, kCached, kCached);
+  if (cache->bin(size_class).empty()) {
+    SharedHeap& arena = lock_arena(seat);
+    const Supply supply = arena.supply(size_class, kCached);
     arena.lock.unlock();
+    cache->refill(size_class, supply, kCached);
   }
-  return bin.allocate();
+  return cache->bin(size_class).allocate();
 }
 
-void free(Slab& slab, uintptr_t block) {
-  if (ThreadHeap* cache = this_thread.heap) {
-    const ThreadHeap::Stay stay(*cache);
-    cache->look_at(block);
-    slab.check_block(block);
-    if (cache->bin(slab.size_class).push(block)) return;
-  }
-  auto& arena = static_cast<LockedHeap&>(*slab.owner.load(kAcquire));
-  const os::Guard guard(arena.lock);
-  if (&arena != this_thread.arena) arena.note_remote_frees(1);
-  arena.free(slab, block);
+void free(Seat& seat, Slab& slab, uintptr_t block) {
+  auto& arena = static_cast<SharedHeap&>(*slab.owner.load(kAcquire));
+  const auto free_into = [&](Bin& bin) {
+    const os::Guard guard(arena.lock);
+    if (&arena != shared_heaps::find(seat.arena)) arena.remote_frees += 1;
+    arena.take_back(slab, block, bin);
+  };
+  if (seat.heap == nullptr || index_of(slab.size_class) >= kSmallClasses) return free_into(arena.bin(slab.size_class));
+  const ThreadHeap::Stay stay(*seat.heap);
+  seat.heap->look_at(block);
+  free_into(seat.heap->bin(slab.size_class));
 }
 
 }  // namespace
 
-constinit const Design kArenasDesign{allocate, free, []() -> ThreadHeap* { return nullptr; }, [](ThreadHeap&) {}};
+constinit const Design kArenasDesign{allocate, free, [](Seat&) -> ThreadHeap* { return nullptr; }};
 
 }  // namespace arena

@@ -1,21 +1,19 @@
 // `one-lock`: one heap under one mutex. No memory is ever stranded, and every thread queues.
-#include "designs/locked_heap.hpp"
+#include "designs/design.hpp"
 
 namespace arena {
 namespace {
 
-Allocation allocate(SizeClass size_class) {
-  const os::Guard guard(global_heap.lock);
-  return global_heap.allocate(size_class);
+Allocation allocate(Seat& /*seat*/, SizeClass size_class) {
+  SharedHeap& heap = shared_heaps::get(0);
+  const os::Guard guard(heap.lock);
+  return heap.allocate(size_class);
 }
 
-void free(Slab& slab, uintptr_t block) {
-  const os::Guard guard(global_heap.lock);
-  global_heap.free(slab, block);
-}
+void free(Seat& /*seat*/, Slab& slab, uintptr_t block) { shared_heaps::free(slab, block); }
 
 }  // namespace
 
-constinit const Design kOneLockDesign{allocate, free, []() -> ThreadHeap* { return nullptr; }, [](ThreadHeap&) {}};
+constinit const Design kOneLockDesign{allocate, free, [](Seat&) -> ThreadHeap* { return nullptr; }};
 
 }  // namespace arena

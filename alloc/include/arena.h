@@ -69,6 +69,10 @@ typedef struct arena_stats {
   uint64_t madvise_calls;
   uint64_t mincore_calls;
   uint64_t membarrier_calls;
+
+  /* The most since the start. */
+  uint64_t peak_live_bytes;
+  uint64_t peak_resident_bytes;
 } arena_stats;
 
 /* `size` is sizeof(arena_stats). The result is how many of those bytes this library knows; it zeroes the others. */

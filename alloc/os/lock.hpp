@@ -1,50 +1,111 @@
 // The mutex as the allocator uses it: with a place in the lock order, and aware of fork.
 #pragma once
 
+#include <new>
+
+#include "os/fork.hpp"
 #include "os/mutex.hpp"
 #include "os/report.hpp"
 
 namespace arena::os {
 
 // A thread waits only for a lock that comes later than all that it holds. Debug builds check this.
-enum class Rank : uint8_t { kHelper, kVisit, kGate, kRegistry, kHeap, kPrivateHeaps, kSpans, kBookkeeping };
+enum class Rank : uint8_t { kVisit, kRegistry, kHeap, kPrivateHeaps, kShard, kBookkeeping };
 
-// Set while this thread forks and so holds every lock. Other libraries' fork handlers may allocate then, and pass.
-[[gnu::tls_model("initial-exec")]] inline constinit thread_local bool forking = false;
+// One bit for each rank that this thread holds.
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local uint32_t held_ranks = 0;
 
-// One bit for each rank that this thread holds, in debug builds.
-[[gnu::tls_model("initial-exec")]] inline constinit thread_local uint16_t held_ranks = 0;
-
-template <Rank kRank>
-class Lock {
+// No lock is held across a fork; fork.hpp says why. A lock is only kept free for it.
+class ForkAwareMutex {
  public:
   void lock() {
-    if (forking) return;
-    check(held_ranks < kBit, "locks taken out of order");
-    mutex_.lock();
-    if constexpr (kDebug) held_ranks |= kBit;
+    if (!is_fork_pending()) [[likely]] {
+      mutex_.lock();
+      if (!is_fork_pending()) [[likely]] {
+        return begin_change();
+      }
+      mutex_.unlock();
+    }
+    lock_beside_fork();
   }
 
-  // Fails in a fork handler: whatever can do without a lock waits until the fork is over.
+  // Fails during a fork: whatever can do without a lock waits until that is over.
   bool try_lock() {
-    if (forking || !mutex_.try_lock()) return false;
-    if constexpr (kDebug) held_ranks |= kBit;
+    if (!mutex_.try_lock()) return false;
+    if (is_fork_pending()) {
+      mutex_.unlock();
+      return false;
+    }
+    begin_change();
     return true;
   }
 
   void unlock() {
-    if (forking) return;
-    if constexpr (kDebug) held_ranks &= static_cast<uint16_t>(~kBit);
+    light_fence();
+    is_changing_ = false;
     mutex_.unlock();
   }
 
-  // For the fork handlers, which take many locks of one rank.
-  Mutex& mutex() { return mutex_; }
+  // After announce_fork(): waits until the present holder has left.
+  void drain() {
+    mutex_.lock();
+    mutex_.unlock();
+  }
+
+  // In the child: makes the lock free. True if a thread was inside at the fork, so that what it guards may be torn.
+  bool reclaim() {
+    if (mutex_.try_lock()) return mutex_.unlock(), false;
+    const bool is_torn = is_changing_;
+    new (this) ForkAwareMutex;
+    return is_torn;
+  }
 
  private:
-  static constexpr uint16_t kBit = 1U << static_cast<unsigned>(kRank);
+  // The fences keep the guarded writes between those of the flag. A fork sees each thread's writes up to some point.
+  void begin_change() {
+    is_changing_ = true;
+    light_fence();
+  }
+
+  [[gnu::noinline]] void lock_beside_fork() {
+    while (forking && !mutex_.try_lock()) {  // another library's handler allocates
+      is_forked_child() ? static_cast<void>(reclaim()) : pause_for_fork();
+    }
+    while (!forking) {
+      const bool may_pass = held_ranks != 0 || !wait_for_fork();  // the fork is waiting for those that we hold
+      mutex_.lock();
+      if (may_pass || !is_fork_pending()) break;
+      mutex_.unlock();
+    }
+    begin_change();
+  }
 
   Mutex mutex_;
+  bool is_changing_ = false;
+};
+
+template <Rank kRank>
+class Lock : public ForkAwareMutex {
+ public:
+  void lock() {
+    check(held_ranks < kBit, "locks taken out of order");
+    ForkAwareMutex::lock();
+    held_ranks |= kBit;
+  }
+
+  bool try_lock() {
+    if (!ForkAwareMutex::try_lock()) return false;
+    held_ranks |= kBit;
+    return true;
+  }
+
+  void unlock() {
+    held_ranks &= ~kBit;
+    ForkAwareMutex::unlock();
+  }
+
+ private:
+  static constexpr uint32_t kBit = 1U << static_cast<unsigned>(kRank);
 };
 
 template <typename Lockable>
@@ -59,7 +120,17 @@ class [[nodiscard]] Guard {
   Lockable& lock_;
 };
 
-// What a fork handler does to each mutex of a layer: lock it before, unlock it after.
-using MutexAction = void (*)(Mutex&);
+// Lets go of a lock for a while: no system call runs under a lock that allocating threads share.
+template <typename Lockable>
+class [[nodiscard]] Unlocked {
+ public:
+  explicit Unlocked(Lockable& lock) : lock_(lock) { lock_.unlock(); }
+  Unlocked(const Unlocked&) = delete;
+  Unlocked& operator=(const Unlocked&) = delete;
+  ~Unlocked() { lock_.lock(); }
+
+ private:
+  Lockable& lock_;
+};
 
 }  // namespace arena::os

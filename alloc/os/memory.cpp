@@ -11,6 +11,9 @@ namespace {
 
 constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, Linux 5.14; older headers lack the name
 
+enum class Hearing : uint8_t { kUntested, kGood, kDeaf };
+constinit Relaxed<Hearing> hearing;
+
 bool advise(Range range, int advice) {
   const KeepErrno keep;
   count(Event::kMadvise);
@@ -51,7 +54,16 @@ uintptr_t remap(Range range, size_t bytes) {
 }
 
 // Not MADV_FREE: that leaves the pages in RSS, which is what users and container limits look at.
-bool discard(Range range) { return advise(range, MADV_DONTNEED); }
+// Some emulators let madvise succeed and do nothing, so the first range is written to before and read afterwards.
+bool discard(Range range) {
+  if (hearing == Hearing::kDeaf) return false;
+  if (hearing == Hearing::kGood) return advise(range, MADV_DONTNEED);
+  auto& witness = *pointer_to<volatile char>(range.start);
+  witness = 1;
+  if (!advise(range, MADV_DONTNEED)) return false;
+  hearing = witness == 0 ? Hearing::kGood : Hearing::kDeaf;
+  return witness == 0;
+}
 
 bool populate(Range range) { return advise(range, kPopulateWrite); }
 

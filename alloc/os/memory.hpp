@@ -8,7 +8,7 @@ namespace arena::os {
 // The kernel hands out higher addresses only to those who ask for them.
 inline constexpr size_t kAddressBits = 48;
 
-enum class PageKind : uint8_t { kSmall, kHuge };
+enum class PageKind : uint8_t { kBase, kHuge };
 
 // 4, 16 or 64 KiB.
 size_t page_size();
@@ -20,7 +20,7 @@ bool unmap(Range range);
 // Gives a mapping another size, keeping its contents. The result is its address, which may be new, or 0.
 uintptr_t remap(Range range, size_t bytes);
 
-// Returns the pages to the kernel. They stay mapped and read as zero.
+// Returns the pages to the kernel. They stay mapped, and if this is true they read as zero. Locked pages are refused.
 bool discard(Range range);
 
 // Makes the pages resident in one call, which is cheaper than a fault for each.
@@ -28,8 +28,5 @@ bool populate(Range range);
 
 // Says which pages later faults in `range` should get.
 bool prefer(Range range, PageKind kind);
-
-// How much of `range` is resident; 0 for parts that are not mapped.
-size_t resident_bytes(Range range);
 
 }  // namespace arena::os

@@ -2,14 +2,18 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <ctime>
 
+#include "os/files.hpp"
 #include "os/keep_errno.hpp"
+#include "os/memory.hpp"
 
 #ifdef __GLIBC__
 extern "C" int __cxa_thread_atexit_impl(void (*destructor)(void*), void* argument, void* address_in_library);
@@ -48,6 +52,30 @@ void release_held_error() {
 }  // namespace
 
 uint64_t process_id() { return static_cast<uint64_t>(syscall(SYS_getpid)); }
+
+// The file starts with three counts of pages: mapped, resident, and those of them that are files or shared.
+size_t anonymous_resident_bytes() {
+  const KeepErrno keep;
+  const int file = open_to_read("/proc/thread-self/statm");
+  if (file < 0) return SIZE_MAX;
+  std::array<char, 128> text{};
+  const std::string_view line{text.data(), read_some(file, text.data(), text.size())};
+  close_file(file);
+
+  std::array<size_t, 3> pages{};
+  size_t field = 0;
+  for (const char character : line) {
+    if (character == ' ' && ++field == pages.size()) return (pages[1] - pages[2]) * page_size();
+    if (character != ' ') pages[field] = pages[field] * 10 + static_cast<size_t>(character - '0');
+  }
+  return SIZE_MAX;
+}
+
+size_t peak_resident_bytes() {
+  const KeepErrno keep;
+  rusage usage{};
+  return getrusage(RUSAGE_SELF, &usage) == 0 ? static_cast<size_t>(usage.ru_maxrss) * kKiB : SIZE_MAX;
+}
 
 uint64_t nanoseconds_now() {
   timespec time{};

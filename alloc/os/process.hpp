@@ -1,11 +1,16 @@
 // The process as statistics and profiles need it: its identity, a signal, and a standard error that works at exit.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace arena::os {
 
 uint64_t process_id();
+
+// The kernel's figures for the whole process, or SIZE_MAX. Unlike the page map, they can be read after setuid.
+size_t anonymous_resident_bytes();
+size_t peak_resident_bytes();
 
 // Since 1970. Safe in a signal handler.
 uint64_t nanoseconds_now();

@@ -1,5 +1,5 @@
-// Asking the kernel which pages are in memory. mincore is the direct way, but systemd's usual system call filter kills
-// a process that calls it. So under any filter we read /proc/self/pagemap, and count nothing if that cannot be opened.
+#include "os/residency.hpp"
+
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -38,28 +38,33 @@ size_t pages_by_mincore(Range range) {
   });
 }
 
-size_t pages_by_pagemap(Range range) {
+size_t pages_by_page_map(int file, Range range) {
   constexpr size_t kPresentBit = 63;
-  const int file = open_to_read("/proc/self/pagemap");
-  if (file < 0) return 0;
-  const size_t pages = count_pages<uint64_t>(range, kPresentBit, [file](Range part, uint64_t* entries) {
+  return count_pages<uint64_t>(range, kPresentBit, [file](Range part, uint64_t* entries) {
     const size_t bytes = part.bytes / page_size() * sizeof *entries;
     return syscall(SYS_pread64, file, entries, bytes, part.start / page_size() * sizeof *entries) ==
            static_cast<long>(bytes);
   });
-  close_file(file);
-  return pages;
 }
 
 }  // namespace
 
-size_t resident_bytes(Range range) {
+// EINVAL means a kernel without filters, and a filter may refuse prctl. /proc/self is empty once main has ended.
+Residency::Residency() {
   const KeepErrno keep;
-  // Asked each time: a program may install a filter late. EINVAL means a kernel without them; a filter may refuse
-  // prctl.
   const int mode = prctl(PR_GET_SECCOMP);
-  const bool is_filtered = mode > 0 || (mode < 0 && errno != EINVAL);
-  return (is_filtered ? pages_by_pagemap(range) : pages_by_mincore(range)) * page_size();
+  is_filtered_ = mode > 0 || (mode < 0 && errno != EINVAL);
+  if (is_filtered_) page_map_ = open_to_read("/proc/thread-self/pagemap");
+}
+
+Residency::~Residency() {
+  const KeepErrno keep;
+  if (page_map_ >= 0) close_file(page_map_);
+}
+
+size_t Residency::bytes_in(Range range) const {
+  const KeepErrno keep;
+  return (is_filtered_ ? pages_by_page_map(page_map_, range) : pages_by_mincore(range)) * page_size();
 }
 
 }  // namespace arena::os

@@ -89,6 +89,19 @@ void* find_function(const char* name) {
   return search.found;
 }
 
+size_t thread_local_bytes() {
+  size_t bytes = 0;
+  const auto add = [](dl_phdr_info* library, size_t /*size*/, void* sum) {
+    for (size_t i = 0; i < library->dlpi_phnum; ++i) {
+      const ElfW(Phdr)& segment = library->dlpi_phdr[i];
+      if (segment.p_type == PT_TLS) *static_cast<size_t*>(sum) += segment.p_memsz + segment.p_align;
+    }
+    return 0;
+  };
+  dl_iterate_phdr(add, &bytes);
+  return bytes;
+}
+
 bool is_in_loader(uintptr_t code) {
   const KeepErrno keep;
   const uintptr_t base = getauxval(AT_BASE);

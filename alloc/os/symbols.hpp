@@ -2,6 +2,7 @@
 // RTLD_LOCAL, and dlopen allocates, while this is needed when memory has run out.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace arena::os {
@@ -12,7 +13,10 @@ void* find_function(const char* name);
 // The same in the first that defines both it and _Unwind_Backtrace.
 void* find_in_unwinder(const char* name);
 
-// Whether code at this address belongs to the dynamic loader, whose tables pthread_create reads.
+// The thread-local data of all that is loaded. glibc takes it out of each new thread's stack.
+size_t thread_local_bytes();
+
+// Whether code at this address belongs to the dynamic loader.
 bool is_in_loader(uintptr_t code);
 
 }  // namespace arena::os

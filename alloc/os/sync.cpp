@@ -20,6 +20,12 @@ constexpr int kMembarrierRegisterPrivateExpedited = 1 << 4;
 constexpr Milliseconds kPerSecond = 1000;
 constexpr long kNanosecondsEach = 1'000'000;
 
+void futex_wake(Atomic<uint32_t>& word, int threads) {
+  const KeepErrno keep;
+  count(Event::kFutexWake);
+  syscall(SYS_futex, &word, kFutexWakePrivate, threads);
+}
+
 bool membarrier(int command) {
   const KeepErrno keep;
   count(Event::kMembarrier);
@@ -43,11 +49,8 @@ void futex_wait(Atomic<uint32_t>& word, uint32_t expected, Milliseconds limit) {
   syscall(SYS_futex, &word, kFutexWaitPrivate, expected, limit == kForever ? nullptr : &time);
 }
 
-void futex_wake_one(Atomic<uint32_t>& word) {
-  const KeepErrno keep;
-  count(Event::kFutexWake);
-  syscall(SYS_futex, &word, kFutexWakePrivate, 1);
-}
+void futex_wake_one(Atomic<uint32_t>& word) { futex_wake(word, 1); }
+void futex_wake_all(Atomic<uint32_t>& word) { futex_wake(word, INT32_MAX); }
 
 bool fence_all_threads() {
   return membarrier(kMembarrierPrivateExpedited) ||

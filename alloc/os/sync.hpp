@@ -16,6 +16,7 @@ Milliseconds now();
 // Sleeps if `word` holds `expected`. It may return early.
 void futex_wait(Atomic<uint32_t>& word, uint32_t expected, Milliseconds limit = kForever);
 void futex_wake_one(Atomic<uint32_t>& word);
+void futex_wake_all(Atomic<uint32_t>& word);
 
 // Makes every thread of the process pass a full fence. False where the kernel or a sandbox refuses.
 bool fence_all_threads();

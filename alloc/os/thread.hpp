@@ -1,11 +1,14 @@
-// Threads and fork. Any of these may call malloc: call them with no lock of the heap held.
+// Threads, as libc offers them.
 #pragma once
 
 #include <pthread.h>
 
+#include <cstddef>
 #include <cstdint>
 
 namespace arena::os {
+
+// ---- These may call malloc: call them with no lock of the heap held ----
 
 struct Hooks {
   void (*thread_exit)(void*);
@@ -17,23 +20,28 @@ struct Hooks {
 // Once for the process.
 bool install(const Hooks& hooks);
 
-// Has the `thread_exit` hook called when the calling thread ends.
+// Has the `thread_exit` hook called when the calling thread ends. From that hook, it asks for one more call in the next
+// round of destructors, if there is one.
 bool watch_thread_exit();
 
-// Starts a thread that takes no signals.
-bool start_thread(pthread_t& thread, void* (*run)(void*));
+// libc's own pthread_create. A library that exports that name defines this anew.
+int create_thread(pthread_t* thread, const pthread_attr_t* attributes, void* (*run)(void*));
+
+// Starts a thread that takes no signals. Never from malloc or free, whose caller may hold a lock that this takes.
+bool start_thread(pthread_t& thread, void* (*run)(void*), size_t thread_local_bytes);
 void join_thread(pthread_t thread);
 
-// The name that ps and debuggers show for the calling thread.
-void name_thread(const char* name);
+// ---- These do not ----
+
+// Names the calling thread for ps and debuggers, and drops the nice value, the policy and the single core that it may
+// have inherited.
+void become_ordinary_thread(const char* name);
 
 // True only if libc knows that the process has never had a second thread.
 bool is_only_thread();
 
-// glibc's fork takes the lock on its list of streams after all handlers have run, and that lock's holder may wait for
-// a thread that is inside malloc. So ours take it first, as glibc's own malloc does.
-void lock_streams();
-void unlock_streams_in_parent();
-void unlock_streams_in_child();
+// The calling thread's clock of processor time, and what such a clock shows in nanoseconds; 0 if its thread is gone.
+int own_processor_clock();
+uint64_t processor_time(int clock);
 
 }  // namespace arena::os

@@ -4,6 +4,7 @@
 #include <climits>
 
 #include "base/output.hpp"
+#include "os/atomic.hpp"
 #include "os/files.hpp"
 #include "os/keep_errno.hpp"
 #include "os/process.hpp"

@@ -1,7 +1,7 @@
 #include "profile/profile.hpp"
 
-#include "designs/blocks.hpp"
-#include "designs/thread.hpp"
+#include "front/blocks.hpp"
+#include "front/thread.hpp"
 #include "os/keep_errno.hpp"
 #include "os/process.hpp"
 #include "profile/dumps.hpp"
@@ -49,7 +49,6 @@ bool arm() {
     return false;
   }
   seed_sampler();
-  blocks::forget_sample = forget;
   is_armed = true;
   return true;
 }

@@ -2,9 +2,9 @@
 // gets a span of its own, so its free takes the slow path anyway and finds the sample in the span's record.
 #pragma once
 
+#include "large/large.hpp"
 #include "os/atomic.hpp"
 #include "profile/sampler.hpp"
-#include "spans/large.hpp"
 
 namespace arena::profile {
 

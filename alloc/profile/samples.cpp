@@ -1,6 +1,7 @@
 #include <utility>
 
-#include "designs/blocks.hpp"
+#include "front/blocks.hpp"
+#include "front/thread.hpp"
 #include "os/lock.hpp"
 #include "os/stack.hpp"
 #include "profile/dumps.hpp"
@@ -30,7 +31,7 @@ Site* site_of_caller(uintptr_t caller) {
 }  // namespace
 
 bool load_unwinder(uintptr_t caller) {
-  if (is_unwinding || os::forking) return false;
+  if (is_unwinding || os::forking || this_thread.is_inside) return false;
   is_unwinding = true;
   const bool has_tried = os::prepare_to_unwind(caller);
   is_unwinding = false;
@@ -39,7 +40,7 @@ bool load_unwinder(uintptr_t caller) {
 
 // A thread's first allocation never passes unsampled, so the unwinder is loaded at the first moment that allows it.
 uint64_t choose(size_t size, uintptr_t caller) {
-  if (passes_unsampled(size) || is_unwinding || os::forking || size > PTRDIFF_MAX) return 0;
+  if (passes_unsampled(size) || is_unwinding || os::forking || this_thread.is_inside || size > PTRDIFF_MAX) return 0;
   load_unwinder(caller);
   return weigh(size);
 }
@@ -48,9 +49,9 @@ uintptr_t allocate_apart(size_t size, size_t alignment, Fill fill) {
   Span* span = blocks::allocate_large(size, alignment, fill);
   if (span == nullptr) return 0;
   if (const std::optional<SizeClass> size_class = class_for(size, alignment)) {
-    large::set_usable_bytes(*span, shape_of(*size_class).block_bytes);
+    blocks::set_usable_bytes(*span, shape_of(*size_class).block_bytes);
   }
-  return span->range.start;
+  return span->first_block();
 }
 
 void record(Span& span, size_t size, uint64_t weight, uintptr_t caller) {

@@ -20,6 +20,7 @@ enum class HelperThread : uint8_t { kOff, kOn, kAlways };
 enum class StatsFormat : uint8_t { kOff, kText, kJson };
 
 inline constexpr size_t kMostArenas = 1024;
+inline constexpr size_t kDefaultReserve = 256 * kMiB;
 
 // The plain fields are written by read_settings() alone, before any design runs. Any thread may change the others at
 // any time, so code that needs one value twice reads it once.
@@ -32,7 +33,7 @@ struct Settings {
   Steerable<bool> profile_active = true;
   size_t max_arenas = 64;
   Steerable<os::Milliseconds> return_delay = 1000;  // or os::kForever
-  Steerable<size_t> reserve = 256 * kMiB;
+  Steerable<size_t> reserve = kDefaultReserve;
   Steerable<size_t> soft_limit = 0;  // 0 for none
   Steerable<size_t> profile_rate = 512 * kKiB;
   Steerable<size_t> profile_interval = 0;  // 0 for none

@@ -2,6 +2,11 @@
 //
 // Up to 1 KiB there is a class every 16 bytes, so a block is as tight as glibc's and has no header. From there to
 // 64 KiB each doubling has 8 classes, which wastes 12.5% at most and 6% on average.
+//
+// Blocks whose size is a multiple of 1 KiB would start at the same few offsets in their pages, and arrays that are
+// walked in step would evict each other from the cache. So such blocks lie one cache line further apart than their
+// size. That spoils their alignment, and each class over 1 KiB therefore has a twin, without the gap, for aligned
+// blocks.
 #pragma once
 
 #include <algorithm>
@@ -18,10 +23,12 @@ inline constexpr size_t kLargestInSlab = 64 * kKiB;
 
 inline constexpr size_t kSmallClasses = kLargestSmall / kBlockAlignment;
 inline constexpr size_t kStepBits = 3;
-inline constexpr size_t kClasses = kSmallClasses + (highest_bit(kLargestInSlab / kLargestSmall) << kStepBits);
+inline constexpr size_t kTwins = highest_bit(kLargestInSlab / kLargestSmall) << kStepBits;
+inline constexpr size_t kSizes = kSmallClasses + kTwins;
+inline constexpr size_t kClasses = kSizes + kTwins;
 
 inline constexpr size_t kMostBlocks = 1024;  // in a slab: the bits of its bitmap
-inline constexpr size_t kMostSlabGranules = 8;
+inline constexpr size_t kMostSlabGranules = 16;
 
 enum class SizeClass : uint8_t {};
 
@@ -37,33 +44,36 @@ constexpr SizeClass class_of(size_t size) {
 }
 
 // The class for an aligned block, or none if it needs a span. A size that is a multiple of a power of two has a class
-// that is one as well, and slabs start on a granule.
+// that is one as well.
 constexpr std::optional<SizeClass> class_for(size_t size, size_t alignment) {
-  if (size > kLargestInSlab || alignment > kGranule) return std::nullopt;
-  return class_of(align_up(std::max<size_t>(size, 1), alignment));
+  if (size > kLargestInSlab || alignment > kLargestInSlab) return std::nullopt;
+  const size_t bytes = align_up(std::max<size_t>(size, 1), alignment);
+  const bool needs_twin = alignment > kCacheLine && bytes > kLargestSmall;
+  return static_cast<SizeClass>(index_of(class_of(bytes)) + (needs_twin ? kTwins : 0));
 }
 
-// Divides an offset in a slab by the size of its blocks, with one multiplication.
+// Divides an offset in a slab, a multiple of kBlockAlignment, by the distance of its blocks, with one multiplication.
 struct Divider {
   struct Quotient {
     size_t index;
     bool is_exact;
   };
 
-  uint32_t reciprocal;  // 2^32 / the size, rounded up
+  uint32_t reciprocal;  // 2^31 over the distance in units of kBlockAlignment, rounded up
 
   [[nodiscard]] constexpr Quotient divide(size_t offset) const {
-    const uint64_t product = offset * reciprocal;
+    const uint64_t product = offset / (kBlockAlignment / 2) * reciprocal;
     return {product >> 32, static_cast<uint32_t>(product) < reciprocal};
   }
 };
 
 struct ClassShape {
   uint32_t block_bytes;
+  uint32_t stride;  // from one block to the next
   Divider divider;
-  uint16_t starter_granules;  // in the first few slabs that a heap has of the class
-  uint16_t granules;          // in the others
-  uint32_t cached;            // the most that a bin's list holds
+  uint8_t starter_granules;  // in the first few slabs that a heap has of the class
+  uint8_t granules;          // in the others
+  uint16_t listed;           // the most that a bin's list holds at first
 
   [[nodiscard]] constexpr size_t index_at(size_t offset) const { return divider.divide(offset).index; }
 };
@@ -71,33 +81,38 @@ struct ClassShape {
 namespace size_classes {
 
 // Longer lists keep more calls on the fast path, and more memory out of other classes' reach.
-inline constexpr size_t kCachedBytes = 32 * kKiB;
-inline constexpr size_t kMostCached = 128;
-inline constexpr size_t kLeastCached = 2;
+inline constexpr size_t kListedBytes = 32 * kKiB;
+inline constexpr size_t kMostListed = 128;
+inline constexpr size_t kLeastListed = 2;
 
 // Smaller slabs empty sooner; larger ones need fewer records and fewer trips to the spans.
 inline constexpr size_t kUsualGranules = 4;
 
 constexpr size_t block_bytes(size_t index) {
   if (index < kSmallClasses) return (index + 1) * kBlockAlignment;
-  const size_t base = kLargestSmall << ((index - kSmallClasses) >> kStepBits);
-  return base + ((index - kSmallClasses) % bit(kStepBits) + 1) * (base >> kStepBits);
+  const size_t step = (index - kSmallClasses) % kTwins;
+  const size_t base = kLargestSmall << (step >> kStepBits);
+  return base + (step % bit(kStepBits) + 1) * (base >> kStepBits);
 }
 
-// The usual size if the bitmap allows it and at most 1/64 is left over, else the size that leaves the least.
-constexpr size_t slab_granules(size_t bytes) {
-  size_t best = std::min(kUsualGranules, bytes * kMostBlocks / kGranule);
-  const auto waste = [bytes](size_t granules) { return granules * kGranule % bytes / granules; };
+// Blocks of a class with a twin need no more alignment than a cache line.
+constexpr bool has_twin(size_t index) { return index >= kSmallClasses && index < kSizes; }
+
+// The usual size, or room for four blocks, if at most 1/64 is then left over. Else the size that leaves the least.
+constexpr size_t slab_granules(size_t stride) {
+  size_t best = std::clamp(4 * stride / kGranule, kUsualGranules, kMostSlabGranules - 3);
+  best = std::min(best, stride * kMostBlocks / kGranule);
+  const auto waste = [stride](size_t granules) { return granules * kGranule % stride / granules; };
   for (size_t granules = best + 1; granules <= kMostSlabGranules && waste(best) > kGranule / 64; ++granules) {
     if (waste(granules) < waste(best)) best = granules;
   }
   return best;
 }
 
-// The smallest size of which at most 1/8 is left over.
-constexpr size_t starter_granules(size_t bytes) {
+// The smallest size of which at most a quarter is left over. That end is never touched.
+constexpr size_t starter_granules(size_t stride) {
   size_t granules = 1;
-  while (granules < slab_granules(bytes) && granules * kGranule % bytes > granules * kGranule / 8) ++granules;
+  while (granules < slab_granules(stride) && granules * kGranule % stride > granules * kGranule / 4) ++granules;
   return granules;
 }
 
@@ -105,19 +120,22 @@ inline constexpr auto kShapes = [] {
   std::array<ClassShape, kClasses> shapes{};
   for (size_t index = 0; index < kClasses; ++index) {
     const size_t bytes = block_bytes(index);
+    const size_t stride = bytes + (has_twin(index) && bytes % kKiB == 0 ? kCacheLine : 0);
     shapes[index] = {static_cast<uint32_t>(bytes),
-                     {static_cast<uint32_t>(divide_up(bit(32), bytes))},
-                     static_cast<uint16_t>(starter_granules(bytes)),
-                     static_cast<uint16_t>(slab_granules(bytes)),
-                     static_cast<uint32_t>(std::clamp(kCachedBytes / bytes, kLeastCached, kMostCached))};
+                     static_cast<uint32_t>(stride),
+                     {static_cast<uint32_t>(divide_up(bit(31), stride / kBlockAlignment))},
+                     static_cast<uint8_t>(starter_granules(stride)),
+                     static_cast<uint8_t>(slab_granules(stride)),
+                     static_cast<uint16_t>(std::clamp(kListedBytes / bytes, kLeastListed, kMostListed))};
   }
   return shapes;
 }();
 
 static_assert(kShapes.back().block_bytes == kLargestInSlab);
 static_assert(std::ranges::all_of(kShapes, [](const ClassShape& shape) {
-  return shape.starter_granules * kGranule >= shape.block_bytes &&
-         shape.index_at(shape.granules * kGranule) <= kMostBlocks &&
+  const size_t blocks = shape.granules * kGranule / shape.stride;
+  return shape.starter_granules * kGranule >= shape.stride && blocks <= kMostBlocks &&
+         shape.index_at(shape.granules * kGranule) == blocks && shape.divider.divide(blocks * shape.stride).is_exact &&
          kShapes[index_of(class_of(shape.block_bytes))].block_bytes == shape.block_bytes;
 }));
 

@@ -1,13 +1,21 @@
 #include "slabs/slab.hpp"
 
+#include "slabs/link.hpp"
+#include "spans/marks.hpp"
 #include "spans/spans.hpp"
 
 namespace arena {
 namespace {
 
-// The units that a range of offsets touches; it is not empty.
-uint32_t units_of(Range offsets) {
-  return static_cast<uint32_t>(bits_between(offsets.start / Slab::kPageUnit, (offsets.end() - 1) / Slab::kPageUnit));
+constexpr uint8_t kWords = kMostBlocks / kWordBits;
+
+// Pages that come in one call take a third less time than a fault for each. In a small heap the unused ends would show.
+constexpr size_t kLeastToPopulate = 2 * kMiB;
+
+// The pages that `range` touches; it is in the slab, and not empty.
+uint64_t pages_under(const Slab& slab, Range range) {
+  const size_t offset = range.start - slab.span().range.start;
+  return bits_between(offset / kPageUnit, (offset + range.bytes - 1) / kPageUnit);
 }
 
 // The first block from `index` on that is in use, or the slab's number of blocks.
@@ -19,77 +27,129 @@ size_t next_used(const Slab& slab, size_t index) {
   return slab.blocks();
 }
 
-// One step for each unit at most, however many blocks there are.
-uint32_t units_in_use(const Slab& slab) {
-  const ClassShape& shape = slab.shape();
-  uint32_t units = 0;
-  for (size_t index = next_used(slab, 0); index < slab.blocks();) {
-    const Range block{index * shape.block_bytes, shape.block_bytes};
-    units |= units_of(block);
-    index = next_used(slab, std::max(index + 1, shape.index_at(align_up(block.end(), Slab::kPageUnit))));
-  }
-  return units;
-}
+// What one block in use can keep resident, about.
+size_t bytes_pinned(const ClassShape& shape) { return shape.stride + kPageUnit; }
 
 }  // namespace
 
+size_t Slab::alignment_for(SizeClass size_class) {
+  return std::max(kGranule, bit(lowest_bit(shape_of(size_class).stride)));
+}
+
+Slab::Made Slab::make(SizeClass size_class, size_t granules, Heap& owner, size_t shard) {
+  const ClassShape& shape = shape_of(size_class);
+  auto [span, new_bytes, is_resident] = spans::take({.bytes = granules * kGranule,
+                                                     .shard = shard,
+                                                     .block_bytes = shape.block_bytes,
+                                                     .alignment = alignment_for(size_class)});
+  if (span == nullptr) return {};
+  if (!is_resident && granules > shape.starter_granules && shape.block_bytes <= kLargestSmall &&
+      account.used >= kLeastToPopulate && !terms.is_tight) {
+    is_resident = os::populate(span->range.inner(os::page_size()));
+  }
+
+  Slab& slab = *new (span->use.data()) Slab;
+  slab.format(size_class);
+  if (!is_resident) slab.absent_pages = pages_under(slab, span->range);
+  if (!marks::any(marks::kWritten, span->range)) slab.zero_from = 0;
+  slab.owner.store(&owner, kRelease);
+  page_map::for_each_granule(span->range, [taken = span](uintptr_t granule) { page_map::set_span(granule, *taken); });
+  span->kind.store(SpanKind::kSlab, kRelease);
+  return {&slab, new_bytes};
+}
+
 void Slab::format(SizeClass new_class) {
   size_class = new_class;
-  const size_t words = divide_up(blocks(), kWordBits);
+  const size_t count = blocks();
+  const size_t words = divide_up(count, kWordBits);
   std::fill_n(bitmap.begin(), words - 1, ~uint64_t{0});
-  bitmap[words - 1] = bits_between(0, (blocks() - 1) % kWordBits);
-  filled_words = static_cast<uint16_t>(bits_between(0, words - 1));
-  zero_words = 0;
+  bitmap[words - 1] = bits_between(0, (count - 1) % kWordBits);
+  span().offset =
+      size_classes::has_twin(index_of(new_class)) ? next_offset(span().range.bytes - count * shape().stride) : 0;
+  zero_from = kWords;
+  careful = 0;
   used = 0;
 }
 
-Run Slab::take(size_t most, size_t skipped) {
-  const size_t word = lowest_bit(filled_words);
-  uint64_t blocks = bitmap[word] >> skipped << skipped;
+Supply Slab::take(size_t most, size_t skipped) {
+  size_t word = 0;
+  while (bitmap[word] == 0) ++word;
+  uint64_t taken = bitmap[word] >> skipped << skipped;
   if (most < kWordBits) {
-    uint64_t beyond = blocks;
+    uint64_t beyond = taken;
     for (; most != 0 && beyond != 0; --most) beyond &= beyond - 1;
-    blocks ^= beyond;
+    taken ^= beyond;
   }
-  bitmap[word] ^= blocks;
-  if (bitmap[word] == 0) filled_words &= static_cast<uint16_t>(~bit(word));
-  zero_words &= static_cast<uint16_t>(~bit(word));
-  used = static_cast<uint16_t>(used + count_bits(blocks));
-  return {word_base(word), blocks};
+  bitmap[word] ^= taken;
+  used += static_cast<uint16_t>(count_bits(taken));
+
+  const Run run{block_at(word * kWordBits), taken};
+  if (absent_pages != 0) {
+    const size_t stride = shape().stride;
+    const uint64_t coming =
+        absent_pages & pages_under(*this, Range::between(run.base + lowest_bit(taken) * stride,
+                                                         run.base + (highest_bit(taken) + 1) * stride));
+    absent_pages ^= coming;
+    if (careful != 0)
+      account.fetched.add(count_bits(coming) * kPageUnit);  // a new slab's pages were counted with its span
+  }
+  if (word < zero_from) return {run, careful != 0 ? Contents::kAnything : Contents::kMarks};
+  zero_from = (word + 1) % (2 * kWords);
+  return {run, Contents::kZeros};
 }
 
-size_t Slab::touch(Run run) {
-  const size_t bytes = shape().block_bytes;
-  const size_t base = run.base - start();
-  const uint32_t units = absent_pages & units_of(Range::between(base + lowest_bit(run.blocks) * bytes,
-                                                                base + (highest_bit(run.blocks) + 1) * bytes));
-  absent_pages ^= units;
-  return count_bits(units) * kPageUnit;
-}
-
-size_t Slab::return_free_pages() {
-  size_t returned = 0;
-  for (uint64_t free = units_of({0, span().range.bytes}) & ~units_in_use(*this); (free & ~absent_pages) != 0;) {
-    const size_t first = lowest_bit(free);
-    const size_t count = lowest_bit(~(free >> first));
-    free &= ~bits_between(first, first + count - 1);
-
-    const Range pages = Range{start() + first * kPageUnit, count * kPageUnit}.inner(os::page_size());
-    const uint32_t units = pages.empty() ? 0 : units_of({pages.start - start(), pages.bytes}) & ~absent_pages;
-    if (units != 0 && spans::return_pages(pages)) {
-      absent_pages |= units;
-      returned += count_bits(units) * kPageUnit;
+void Slab::mark_free_blocks() {
+  for (size_t word = 0; word < std::min<size_t>(divide_up(blocks(), kWordBits), zero_from); ++word) {
+    for (uint64_t free = bitmap[word]; free != 0; free &= free - 1) {
+      const uintptr_t block = block_at(word * kWordBits + lowest_bit(free));
+      link::mark(block);
+      absent_pages &= ~pages_under(*this, {block, 1});
     }
+  }
+}
+
+size_t Slab::count_loose_pages() const {
+  const size_t pinned = used * bytes_pinned(shape());
+  const size_t bytes = span().range.bytes;
+  return pinned >= bytes ? 0 : subtract_or_zero(bytes - count_bits(absent_pages) * kPageUnit, pinned) / kPageUnit;
+}
+
+// When half of the pages are certain to be free, and then each time that `used` has fallen to a quarter.
+size_t Slab::next_alarm() const {
+  const size_t half = static_cast<uint32_t>(span().range.bytes / 2) / static_cast<uint32_t>(bytes_pinned(shape()));
+  return used > half ? half : used / 4U;
+}
+
+// One step for each page at most, however many blocks there are.
+uint64_t Slab::free_pages() const {
+  uint64_t pages = pages_under(*this, span().range);
+  for (size_t index = next_used(*this, 0); index < blocks();) {
+    const Range block{block_at(index), shape().block_bytes};
+    pages &= ~pages_under(*this, block);
+    index = next_used(*this,
+                      std::max(index + 1, shape().index_at(align_up(block.end(), kPageUnit) - span().first_block())));
+  }
+  return pages;
+}
+
+uint64_t Slab::return_pages(uint64_t pages, uint64_t absent, Budget& budget) const {
+  uint64_t returned = 0;
+  while ((pages & ~absent) != 0) {
+    const size_t first = lowest_bit(pages);
+    const auto count = static_cast<size_t>(std::countr_one(pages >> first));
+    pages &= ~bits_between(first, first + count - 1);
+
+    const Range whole = Range{span().range.start + first * kPageUnit, count * kPageUnit}.inner(os::page_size());
+    if (whole.empty() || (pages_under(*this, whole) & ~absent) == 0) continue;
+    budget.spend(price::kSystemCall + price::of_pages(whole.bytes));
+    if (spans::return_pages(whole)) returned |= pages_under(*this, whole) & ~absent;
   }
   return returned;
 }
 
 bool Slab::is_consistent() const {
   size_t free = 0;
-  for (size_t word = 0; word < divide_up(blocks(), kWordBits); ++word) {
-    if ((bitmap[word] != 0) != ((filled_words & bit(word)) != 0)) return false;
-    free += count_bits(bitmap[word]);
-  }
+  for (size_t word = 0; word < divide_up(blocks(), kWordBits); ++word) free += count_bits(bitmap[word]);
   return free + used == blocks() && (used == 0) == (state == SlabState::kEmpty);
 }
 

@@ -2,31 +2,42 @@
 
 #include <algorithm>
 
+#include "os/lock.hpp"
 #include "os/memory.hpp"
 
 namespace arena::bookkeeping {
 namespace {
 
-// Larger mappings save system calls and cost only address space.
-constexpr size_t kMappingBytes = 512 * kKiB;
-
-// The first bytes of each mapping.
-struct alignas(kCacheLine) Mapping {
-  const Mapping* older;
-  size_t bytes;
-};
+// Each mapping is twice the last. Larger ones save system calls, and count against the limit on locked memory.
+constexpr size_t kFirstMapping = 128 * kKiB;
+constexpr size_t kLargestStep = 4 * kMiB;
 
 constinit os::Lock<os::Rank::kBookkeeping> lock;
-constinit const Mapping* newest = nullptr;
 constinit Range unused;
 
-Range add_mapping(size_t payload) {
-  const size_t bytes = align_up(payload + sizeof(Mapping), kMappingBytes);
-  const uintptr_t start = os::map(bytes);
-  if (start == 0) return {};
-  os::prefer({start, bytes}, os::PageKind::kSmall);  // these records are sparse
-  newest = new (pointer_to(start)) Mapping{newest, bytes};
-  return {start + sizeof(Mapping), bytes - sizeof(Mapping)};
+// With the lock. Of two threads that map at once, the second gives its mapping up.
+bool make_room(size_t bytes) {
+  while (unused.bytes < bytes) {
+    const size_t step = newest == nullptr ? kFirstMapping : std::min(2 * newest->bytes, kLargestStep);
+    Range range{0, std::max(step, align_up(bytes + sizeof(Mapping), kFirstMapping))};
+    Mapping* mapping = nullptr;
+    {
+      const os::Unlocked unlocked(lock);
+      range.start = os::map(range.bytes);
+      if (range.start == 0) return false;
+      os::prefer(range, os::PageKind::kBase);  // these records are sparse
+      mapping = new (pointer_to(range.start)) Mapping{nullptr, range.bytes};
+    }
+    if (unused.bytes >= bytes) {
+      const os::Unlocked unlocked(lock);
+      os::unmap(range);
+    } else {
+      mapping->older = newest;
+      newest = mapping;
+      unused = Range::between(range.start + sizeof(Mapping), range.end());
+    }
+  }
+  return true;
 }
 
 }  // namespace
@@ -34,21 +45,25 @@ Range add_mapping(size_t payload) {
 void* allocate(size_t bytes) {
   bytes = align_up(bytes, kCacheLine);
   const os::Guard guard(lock);
-  const Range room = unused.bytes >= bytes ? unused : add_mapping(bytes);
-  if (room.empty()) return nullptr;
-  unused = Range::between(room.start + bytes, room.end());
-  return pointer_to(room.start);
+  if (!make_room(bytes)) return nullptr;
+  unused = Range::between(unused.start + bytes, unused.end());
+  return pointer_to(unused.start - bytes);
 }
 
-size_t resident_bytes() {
+void reserve(size_t bytes) {
   const os::Guard guard(lock);
-  size_t bytes = 0;
-  for (const Mapping* mapping = newest; mapping != nullptr; mapping = mapping->older) {
-    bytes += os::resident_bytes({address_of(mapping), mapping->bytes});
-  }
-  return bytes;
+  make_room(bytes);
 }
 
-void for_each_mutex(os::MutexAction action) { action(lock.mutex()); }
+const Mapping* newest_mapping() {
+  const os::Guard guard(lock);
+  return newest;
+}
+
+void before_fork() { lock.drain(); }
+
+void after_fork_in_child() {
+  if (lock.reclaim()) unused = {};
+}
 
 }  // namespace arena::bookkeeping

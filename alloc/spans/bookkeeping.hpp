@@ -1,41 +1,32 @@
 // Memory for the allocator's own records. It is reused by type and never unmapped.
 #pragma once
 
-#include <new>
-
 #include "base/range.hpp"
-#include "os/lock.hpp"
 
 namespace arena::bookkeeping {
 
-// Zeroed and aligned to a cache line, or null. Nothing is resident until it is touched.
+// Zeroed and aligned to a cache line, or null. It may make a system call, so the caller holds no shared lock.
 void* allocate(size_t bytes);
 
-// How much of all that was ever allocated is resident.
-size_t resident_bytes();
-
-void for_each_mutex(os::MutexAction action);
-
-// Records of one type. The user of a pool locks it. A record that was given back keeps its contents but for `next`.
+// For a type of which zero bytes are a valid value. Constructing one would make all of its pages resident.
 template <typename T>
-class Pool {
- public:
-  T* take() {
-    if (T* reused = spare_) {
-      spare_ = reused->next;
-      return reused;
-    }
-    void* memory = allocate(sizeof(T));
-    return memory == nullptr ? nullptr : new (memory) T;
-  }
+T* make() {
+  return static_cast<T*>(allocate(sizeof(T)));
+}
 
-  void give(T& record) {
-    record.next = spare_;
-    spare_ = &record;
-  }
+// Maps room for so many bytes now, and not when they are needed.
+void reserve(size_t bytes);
 
- private:
-  T* spare_ = nullptr;
+// The first bytes of each mapping.
+struct alignas(kCacheLine) Mapping {
+  const Mapping* older;
+  size_t bytes;
 };
+
+inline constinit const Mapping* newest = nullptr;  // under a lock, which newest_mapping() takes
+const Mapping* newest_mapping();
+
+void before_fork();
+void after_fork_in_child();
 
 }  // namespace arena::bookkeeping

@@ -1,52 +1,62 @@
-// The free spans: finding one, splitting it, and merging a span with its neighbours. It makes no system call of its
-// own, and its user locks it.
+// A shard's free spans: finding one, splitting it, and merging a span with its neighbours. It makes no system call, and
+// its user locks it.
 #pragma once
 
-#include "spans/span_bins.hpp"
+#include "spans/span_lists.hpp"
 #include "spans/span_records.hpp"
 
 namespace arena {
 
+// What a free span keeps in its record. A warm one has granules that may be resident, and is used before a cold one.
+struct FreeSpan {
+  FreeSpan* previous;  // among the warm ones, by their last use
+  FreeSpan* next;
+  size_t resident_bytes;
+
+  static FreeSpan& of(Span& span) { return *std::launder(reinterpret_cast<FreeSpan*>(span.use.data())); }
+};
+
 class FreeSpans {
  public:
-  // A record for `range`, or null if memory ran out.
-  Span* new_span(Range range, SpanKind kind);
-  void drop_span(Span& span);
+  // Where a span joins the warm ones, of which the oldest go back to the kernel first.
+  enum class Turn : uint8_t { kNewest, kOldest };
 
-  // Makes the span free, merged with its free neighbours. The marks of its granules are set already.
-  Span& insert(Span& span);
+  // A cut takes up to so many spare records.
+  static constexpr size_t kRecordsToCut = 2;
 
-  // Takes `part` out of the free span `from`, as a span of the given kind. Null if memory for records ran out.
-  Span* cut(Span& from, Range part, SpanKind kind);
+  // Makes the span free, merged with its free neighbours in this shard. The marks of its granules are set already.
+  Span& insert(SpanRecords& records, Span& span, Turn turn = Turn::kNewest);
+
+  // Shrinks the free span to `part` and takes it in hand. The rest stays free.
+  void cut(SpanRecords& records, Span& from, Range part, Turn turn = Turn::kNewest);
 
   // Notes that the pages of `span`, which may be null, are resident where they lie in `range`.
   void mark_resident(Span* span, Range range);
 
-  // A warm span has granules that may be resident, and so is used before a cold one.
-  [[nodiscard]] const SpanBins& warm() const { return warm_; }
-  [[nodiscard]] const SpanBins& cold() const { return cold_; }
+  [[nodiscard]] const SpanLists& warm() const { return warm_; }
+  [[nodiscard]] const SpanLists& cold() const { return cold_; }
+  [[nodiscard]] Span* oldest() const { return by_use_.empty() ? nullptr : &Span::around(by_use_.front()); }
 
-  // Of all spans, not only the free ones.
-  [[nodiscard]] const SpanRecords& records() const { return records_; }
+  // The free span of the same shard that starts where `span` ends, or ends where it starts. Else null.
+  static Span* after(const Span& span);
+  static Span* before(const Span& span);
 
-  // The free span that starts or ends exactly there, or null.
-  static Span* starting_at(uintptr_t address);
-  static Span* ending_at(uintptr_t address);
+  [[nodiscard]] size_t bytes() const { return bytes_; }
+  [[nodiscard]] size_t resident_bytes() const { return resident_bytes_; }
 
-  // Both may be read without the lock, as hints.
-  [[nodiscard]] size_t bytes() const { return bytes_.load(kRelaxed); }
-  [[nodiscard]] size_t resident_bytes() const { return resident_bytes_.load(kRelaxed); }
+  // May be read without the lock.
+  [[nodiscard]] size_t count() const { return count_; }
 
  private:
-  void link(Span& span, Range range, size_t resident);
+  void link(Span& span, size_t resident, Turn turn);
   size_t unlink(Span& span);
-  SpanBins& bins_of(const Span& span) { return span.resident_granules != 0 ? warm_ : cold_; }
 
-  SpanRecords records_;
-  Atomic<size_t> bytes_{0};
-  Atomic<size_t> resident_bytes_{0};
-  SpanBins warm_;
-  SpanBins cold_;
+  Relaxed<size_t> count_;
+  size_t bytes_ = 0;
+  size_t resident_bytes_ = 0;
+  List<FreeSpan> by_use_;
+  SpanLists warm_;
+  SpanLists cold_;
 };
 
 }  // namespace arena

@@ -1,94 +1,87 @@
 #include "spans/huge_pages.hpp"
 
-#include <algorithm>
+#include <cstring>
+#include <utility>
 
 #include "settings/settings.hpp"
 #include "spans/marks.hpp"
 
-namespace arena {
+namespace arena::huge_pages {
 namespace {
 
-// A grant of credit is this multiple of the evidence, and twice all the grants before it, up to a cap. Larger ones mean
-// fewer probes, each as dear as 20 MiB of huge pages, and more waste when a program turns from dense to sparse.
-constexpr size_t kGrantPerEvidence = 8;
-constexpr size_t kLeastEvidence = kChunk / kGrantPerEvidence;
-constexpr size_t kMostGrant = 256 * kMiB;
+// Of such blocks, glibc's headers touch four pages in five.
+constexpr size_t kLargestDense = 5 * kKiB;
 
-// The next probe is laid while this much credit is left, so that the program has time to touch it.
-constexpr size_t kLead = 32 * kMiB;
-
-bool is_most_of(size_t part, size_t whole) { return part >= whole / 3 * 2; }
+// In bytes, for each half of each doubling of the size, and apart for calloc.
+constinit std::array<Sum, 4 * os::kAddressBits> evidence{};
 
 bool is_huge(uintptr_t chunk) {
-  return page_map::leaf_of(chunk) != nullptr && marks::any(marks::kHuge, {chunk, kChunk});
+  return page_map::section_of(chunk) != nullptr && marks::any(marks::kHuge, {chunk, kChunk});
 }
 
 }  // namespace
 
 // With larger base pages a huge page is 32 or 512 MiB, too coarse for this policy.
-bool huge_pages_allowed() { return settings.huge_pages && os::page_size() == 4 * kKiB; }
+bool are_allowed() { return settings.huge_pages && !terms.is_tight && os::page_size() == kPageUnit; }
 
-bool is_dense(Range range) { return is_most_of(os::resident_bytes(range), range.bytes); }
-
-Range HugePages::offer(Range chunks, Range span, size_t heap_bytes) {
-  if (!huge_pages_allowed()) return {};
-  const auto is_low = [&] { return credit_ < chunks.bytes + kLead; };
-  if (heap_bytes >= kHugePageThreshold && is_low()) judge_probes();
-  if (credit_ == 0) earned_ = 0;
-  if (is_low() && (credit_ < chunks.bytes || probes_.front().empty())) {
-    std::shift_right(probes_.begin(), probes_.end(), 1);
-    probes_.front() = span.overlap({chunks.start, kChunk});
-    chunks = Range::between(chunks.start + kChunk, chunks.end());
-  }
-
-  chunks.bytes = is_generous(heap_bytes) ? std::min(chunks.bytes, credit_) : 0;
-  if (chunks.empty()) return {};
-  if (!os::prefer(chunks, os::PageKind::kHuge)) {
-    credit_ = 0;
-    return {};
-  }
-  credit_ -= chunks.bytes;
-  marks::set(marks::kHuge, chunks);
-  return chunks;
+uint8_t trial_for(const spans::Request& request) {
+  if (request.block_bytes <= kLargestDense) return 0;
+  const size_t doubling = highest_bit(request.block_bytes);
+  return static_cast<uint8_t>(4 * doubling + (request.block_bytes >> (doubling - 1)) % 2 * 2 +
+                              (request.is_zeroed ? 1 : 0));
 }
 
-// Neighbours share a huge page, so they are judged together.
-void HugePages::note_use(Range span) {
-  for (Range& probe : probes_) {
-    const Range added = span.overlap(probe.outer(kChunk));
-    if (!added.empty()) probe = Range::between(std::min(probe.start, added.start), std::max(probe.end(), added.end()));
-  }
+// Threads that race may spend the same evidence, and it then wraps below zero until it is forgotten or earned again.
+bool spend_evidence(uint8_t trial, size_t bytes) {
+  if (trial == 0) return true;
+  if (static_cast<ptrdiff_t>(evidence[trial]) < static_cast<ptrdiff_t>(bytes)) return false;
+  evidence[trial].subtract(bytes);
+  return true;
 }
 
-// A probe that is not touched at all says nothing: a huge page would not be there either.
-void HugePages::judge_probes() {
-  size_t resident = 0;
-  size_t touched = 0;
-  for (const Range probe : probes_) {
-    const size_t bytes = probe.empty() ? 0 : os::resident_bytes(probe);
-    resident += bytes;
-    touched += bytes == 0 ? 0 : probe.bytes;
-  }
-  if (resident < kLeastEvidence || !is_most_of(resident, touched)) return;
-  const size_t grant = align_down(std::min(kGrantPerEvidence * resident + 2 * earned_, kMostGrant), kChunk);
-  credit_ += grant;
-  earned_ += grant;
-  probes_ = {};
+void judge(Span& span, Range data) {
+  const uint8_t trial = std::exchange(span.trial, 0);
+  if (trial == 0 || !are_allowed()) return;
+  looks_filled(data) ? evidence[trial].add(span.range.bytes) : evidence[trial].take();
 }
 
-// The whole run of huge chunks goes at once. Advice splits a mapping, and chunk by chunk there would be too many.
-void HugePages::withdraw(Range range) {
-  Range chunks = range.outer(kChunk);
-  if (!marks::any(marks::kHuge, chunks)) return;
+void forget_evidence() {
+  for (Sum& bytes : evidence) bytes.take();
+}
+
+// Each look at a page that was never touched is a page fault, so the first such page ends them.
+bool looks_filled(Range data) {
+  constexpr size_t kLooks = 8;
+  const size_t pages = data.bytes / kPageUnit;
+  for (size_t look = 1; look <= std::min(kLooks, pages); ++look) {
+    const size_t page = ((look * kGoldenRatio) >> 48) * pages >> 16;  // evenly spread, and in step with no stride
+    if (!holds_data({data.start + page * kPageUnit, kPageUnit})) return false;
+  }
+  return pages != 0;
+}
+
+bool holds_data(Range range) {
+  const auto* bytes = pointer_to<const unsigned char>(range.start);
+  return !range.empty() && (bytes[0] != 0 || std::memcmp(bytes, bytes + 1, range.bytes - 1) != 0);
+}
+
+// The marks are set after the call here and cleared before it below, so that a race leaves no huge chunk unmarked.
+void request(Range chunks) {
+  if (os::prefer(chunks, os::PageKind::kHuge)) marks::set(marks::kHuge, chunks);
+}
+
+// All huge chunks next to one another go at once. Advice splits a mapping, and chunk by chunk there would be too many.
+void withdraw(Range range) {
+  const Range chunks = range.outer(kChunk);
   for (uintptr_t chunk = chunks.start; chunk < chunks.end(); chunk += kChunk) {
     if (!is_huge(chunk)) continue;
     uintptr_t start = chunk;
     uintptr_t end = chunk + kChunk;
     while (is_huge(start - kChunk)) start -= kChunk;
     while (is_huge(end)) end += kChunk;
-    os::prefer(Range::between(start, end), os::PageKind::kSmall);
     marks::clear(marks::kHuge, Range::between(start, end));
+    os::prefer(Range::between(start, end), os::PageKind::kBase);
   }
 }
 
-}  // namespace arena
+}  // namespace arena::huge_pages

@@ -1,46 +1,41 @@
-// When to ask for huge pages: once the heap is large, and only on evidence that the program touches what it allocates.
+// Huge pages, only where they will be filled, and with no system call to find that out.
 //
-// The evidence comes from probes, ranges that were handed out on small pages. If most of those turn out to be resident,
-// the heap gets credit for so many bytes of huge pages, and more after each later probe that passes. That bounds what a
-// wrong guess wastes.
+// Slabs of blocks up to about a page need no evidence: glibc writes a header into each block, so under it all of their
+// pages are resident too. Larger blocks prove it by their size. A span that starts out zeroed is on trial, and when it
+// is given up, a few of its pages are looked at. If they were written to, so many bytes of such blocks count as dense
+// later. So a program that turns from dense to sparse use wastes no more than it had filled.
+//
+// Dense spans earn their shard a credit, which chunks on huge pages spend. That bounds what their neighbours waste.
 #pragma once
 
-#include "spans/span.hpp"
+#include "spans/spans.hpp"
 
-namespace arena {
+namespace arena::huge_pages {
 
-// A small heap gains little from huge pages, and one half-used chunk would be a large share of it.
-inline constexpr size_t kHugePageThreshold = 16 * kMiB;
+bool are_allowed();
 
-bool huge_pages_allowed();
+// The size, and the function, whose evidence a request draws on. 0 for blocks that need none.
+uint8_t trial_for(const spans::Request& request);
 
-// Whether most of `range` is resident.
-bool is_dense(Range range);
+// Whether so many bytes of new pages may be taken to be dense. It uses up evidence.
+bool spend_evidence(uint8_t trial, size_t bytes);
 
-// Used under the spans' lock.
-class HugePages {
- public:
-  // `chunks` are free and not resident, and `span` is about to be the first to use them. The result is those that now
-  // get huge pages.
-  Range offer(Range chunks, Range span, size_t heap_bytes);
+// Ends the span's trial, if it has one. `data` is the part that the program had and no longer uses.
+void judge(Span& span, Range data);
 
-  // For every span that takes new pages, whatever it will hold.
-  void note_use(Range span);
+// Evidence grows old.
+void forget_evidence();
 
-  // Whether new chunks get huge pages.
-  [[nodiscard]] bool is_generous(size_t heap_bytes) const { return credit_ != 0 && heap_bytes >= kHugePageThreshold; }
+// Whether nearly all pages of `data` hold something other than zeros, going by a few of them.
+bool looks_filled(Range data);
 
-  // Must precede returning pages of `range`, or khugepaged would fill them in again. Huge pages that exist stay.
-  static void withdraw(Range range);
+// Whether there is a byte in `range` that is not zero. Reading a page does not make it resident.
+bool holds_data(Range range);
 
- private:
-  void judge_probes();
+// Asks the kernel for huge pages in whole chunks.
+void request(Range chunks);
 
-  // Each is the part of a chunk that has been handed out, the newest first. Several, since a thread may be slow to
-  // touch its own.
-  std::array<Range, 4> probes_{};
-  size_t credit_ = 0;  // bytes that may still get huge pages
-  size_t earned_ = 0;  // all the credit since the heap last ran out of it for want of evidence
-};
+// Must precede returning pages of `range`, or khugepaged would fill them in again. Huge pages that exist stay.
+void withdraw(Range range);
 
-}  // namespace arena
+}  // namespace arena::huge_pages

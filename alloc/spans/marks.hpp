@@ -1,5 +1,6 @@
 // What we know of each granule's pages. Kept by address, it lets spans split and merge without losing any of it.
-// Marks change under the spans' lock, and ranges are whole granules that the page map covers.
+// Ranges are whole granules that the page map covers. A granule's marks change under its shard's lock, or by whoever
+// has its span in hand; they are relaxed, since that orders them. One word may hold the marks of several shards.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +11,6 @@ namespace arena::marks {
 
 enum Mark : uint8_t {
   kResident,  // free, and its pages may be in memory
-  kIdle,      // and has been so since the last ageing
   kWritten,   // may hold bytes that are not zero; left as it was while the granule is in use
   kHuge,      // the kernel was asked for huge pages here
 };
@@ -22,7 +22,7 @@ void for_each_word(Mark mark, Range range, Visit visit) {
   for (uintptr_t start = range.start; start < range.end();) {
     const uintptr_t base = align_down(start, kWordBytes);
     const uintptr_t end = std::min(range.end(), base + kWordBytes);
-    Atomic<uint64_t>& word = page_map::leaf_of(base)->marks[page_map::granule_index(base) / kWordBits][mark];
+    Atomic<uint64_t>& word = page_map::section_of(base)->marks[page_map::granule_index(base) / kWordBits][mark];
     if (!visit(word, bits_between((start - base) / kGranule, (end - base) / kGranule - 1), base)) return;
     start = end;
   }
@@ -30,9 +30,12 @@ void for_each_word(Mark mark, Range range, Visit visit) {
 
 inline void assign(Mark mark, Range range, bool value) {
   for_each_word(mark, range, [value](Atomic<uint64_t>& word, uint64_t bits, uintptr_t) {
-    const uint64_t before = word.load(kRelaxed);
-    const uint64_t after = value ? before | bits : before & ~bits;
-    if (after != before) word.store(after, kRelaxed);  // an untouched part of the map stays out of memory
+    if ((word.load(kRelaxed) & bits) == (value ? bits : 0)) return true;  // an untouched table stays out of memory
+    if (bits == ~uint64_t{0}) {
+      word.store(value ? bits : 0, kRelaxed);
+    } else {
+      value ? word.fetch_or(bits, kRelaxed) : word.fetch_and(~bits, kRelaxed);
+    }
     return true;
   });
 }
@@ -63,8 +66,8 @@ inline uintptr_t find(Mark mark, Range range, bool value) {
 
 inline bool any(Mark mark, Range range) { return find(mark, range, true) != range.end(); }
 
-// The first run of marked granules, or an empty range.
-inline Range first_run(Mark mark, Range range) {
+// The first stretch of marked granules, or an empty range.
+inline Range first_stretch(Mark mark, Range range) {
   const uintptr_t start = find(mark, range, true);
   return Range::between(start, find(mark, Range::between(start, range.end()), false));
 }

@@ -1,7 +1,8 @@
-// From any address, ours or not, to what we know of its granule. Reading takes no lock.
+// From any address, ours or not, to what we know of its granule. Nothing here takes a lock.
 //
-// A root table points to leaves, which each cover a window of 4 GiB. The windows are shifted so that the first has
-// the start of the heap well inside it, and most programs never leave that one.
+// The address space is cut into windows of 4 GiB, shifted so that the first has the start of the heap well inside it.
+// Most programs never leave that one. A window has one flat table, which is all that a quick free reads. The rest is in
+// sections that are made as the heap grows, since all that is mapped counts against the limit on locked memory.
 #pragma once
 
 #include "os/memory.hpp"
@@ -10,59 +11,97 @@
 namespace arena::page_map {
 
 inline constexpr size_t kWindowBytes = 4 * kGiB;
-inline constexpr size_t kGranulesPerLeaf = kWindowBytes / kGranule;
+inline constexpr size_t kSectionBytes = 64 * kMiB;
+inline constexpr size_t kSectionGranules = kSectionBytes / kGranule;
 
-// A number that the slabs layer keeps for each granule, so that free need not read the span. 0 unless it was set.
+// A number that the heaps keep for each granule, so that free need not read the span. 0 unless it was set.
 using Route = uint32_t;
 
 // One bit for each of 64 granules; marks.hpp has their meaning.
-using MarkWords = std::array<Atomic<uint64_t>, 4>;
+using MarkWords = std::array<Atomic<uint64_t>, 3>;
 
-// Entries are relaxed: whoever looks up a block got it, through the program's own ordering, from the thread that
-// allocated it after they were written.
-struct Leaf {
-  std::array<Atomic<Route>, kGranulesPerLeaf> routes;
-
+// Tables and spans are stored with release, to pair with the acquire of whoever finds them by an address alone.
+struct Section {
   // Right for every granule of a slab, the first of a block and both ends of a free span. Others may be stale.
-  std::array<Atomic<Span*>, kGranulesPerLeaf> spans;
-
-  std::array<MarkWords, kGranulesPerLeaf / kWordBits> marks;
+  std::array<Atomic<Span*>, kSectionGranules> spans;
+  std::array<MarkWords, kSectionGranules / kWordBits> marks;
 };
 
-// Set with the first leaf, to a multiple of kChunk.
-inline constinit Atomic<uintptr_t> origin{0};
+struct Window {
+  std::array<Atomic<Section*>, kWindowBytes / kSectionBytes> sections;
 
-// A leaf is stored with release, which pairs with the acquire in leaf_of().
-inline constinit std::array<Atomic<Leaf*>, (size_t{1} << os::kAddressBits) / kWindowBytes> root{};
+  // Relaxed: whoever frees a block got it, through the program's own ordering, from a thread that had seen its route.
+  std::array<Atomic<Route>, kWindowBytes / kGranule> routes;
+};
+
+using Root = std::array<Atomic<Window*>, (size_t{1} << os::kAddressBits) / kWindowBytes>;
+
+inline constinit Atomic<uintptr_t> origin{
+    0};  // relaxed: whoever has an address of ours has called anchor() or got it from one
+inline constinit Window first_window{};
+inline constinit Atomic<Root*> other_windows{nullptr};
 
 inline uintptr_t offset_of(uintptr_t address) { return address - origin.load(kRelaxed); }
-inline size_t root_index(uintptr_t address) { return offset_of(address) / kWindowBytes % root.size(); }
-inline size_t granule_index(uintptr_t address) { return offset_of(address) % kWindowBytes / kGranule; }
 inline uintptr_t window_start(uintptr_t address) { return address - offset_of(address) % kWindowBytes; }
 
 // Addresses beyond kAddressBits wrap around, so a caller checks the span that it finds against the address.
-inline Leaf* leaf_of(uintptr_t address) { return root[root_index(address)].load(kAcquire); }
+inline Window* window_of(uintptr_t address) {
+  if (offset_of(address) < kWindowBytes) [[likely]] {
+    return &first_window;
+  }
+  const Root* root = other_windows.load(kAcquire);
+  return root == nullptr ? nullptr : (*root)[offset_of(address) / kWindowBytes % root->size()].load(kAcquire);
+}
+
+inline Section* section_of(uintptr_t address) {
+  const Window* window = window_of(address);
+  return window == nullptr ? nullptr
+                           : window->sections[offset_of(address) % kWindowBytes / kSectionBytes].load(kAcquire);
+}
+
+// In its section.
+inline size_t granule_index(uintptr_t address) { return address % kSectionBytes / kGranule; }
 
 inline Span* span_at(uintptr_t address) {
-  const Leaf* leaf = leaf_of(address);
-  return leaf == nullptr ? nullptr : leaf->spans[granule_index(address)].load(kRelaxed);
+  const Section* section = section_of(address);
+  return section == nullptr ? nullptr : section->spans[granule_index(address)].load(kAcquire);
 }
 
-// The rest need the address to be covered.
-inline void set_span(uintptr_t address, Span& span) {
-  leaf_of(address)->spans[granule_index(address)].store(&span, kRelaxed);
-}
+// Places the first window around a new mapping of ours, unless it has a place already.
+void anchor(uintptr_t address);
 
-inline void set_routes(Range range, Route route) {
-  for (uintptr_t address = range.start; address < range.end(); address += kGranule) {
-    leaf_of(address)->routes[granule_index(address)].store(route, kRelaxed);
-  }
-}
-
-// Makes the leaves for `range`; false if memory ran out. The caller holds the spans' lock.
+// Makes the tables for `range`; false if memory ran out. It may make a system call.
 bool cover(Range range);
 
-// Sets a leaf aside, so that covering one granule cannot fail. The caller holds the spans' lock until then.
-bool prepare_to_cover();
+// Memory set aside, so that covering one granule cannot fail. False if there is none.
+class Provision {
+ public:
+  Provision();
+  Provision(const Provision&) = delete;
+  Provision& operator=(const Provision&) = delete;
+  ~Provision();
+
+  explicit operator bool() const { return room_ != nullptr; }
+  void cover(uintptr_t address);
+
+ private:
+  struct Room;
+  Room* room_;
+};
+
+// ---- The rest need the address to be covered ----
+
+inline void set_span(uintptr_t address, Span& span) {
+  section_of(address)->spans[granule_index(address)].store(&span, kRelease);
+}
+
+inline Atomic<Route>& route_of(uintptr_t address) {
+  return window_of(address)->routes[offset_of(address) % kWindowBytes / kGranule];
+}
+
+template <typename Visit>
+void for_each_granule(Range range, Visit visit) {
+  for (uintptr_t address = range.start; address < range.end(); address += kGranule) visit(address);
+}
 
 }  // namespace arena::page_map

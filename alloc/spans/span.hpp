@@ -1,4 +1,4 @@
-// A span is a run of pages with one use: a slab, a large block, or nothing.
+// A span is a stretch of pages with one use: a slab, a large block, or nothing.
 #pragma once
 
 #include <array>
@@ -14,36 +14,60 @@ inline constexpr size_t kGranule = 16 * kKiB;
 // A huge page where pages are 4 KiB. The heap grows by whole chunks.
 inline constexpr size_t kChunk = 2 * kMiB;
 
+// The smallest page, and the distance at which addresses compete for one set of the processor's first cache.
+inline constexpr size_t kPageUnit = 4 * kKiB;
+
 enum class SpanKind : uint8_t {
   kUnused,  // the record describes nothing
-  kFree,    // in the free spans
-  kInHand,  // unused, but with one thread: in its cache, being cut, or on the way to or from the kernel
+  kFree,    // in a shard's free spans
+  kInHand,  // with one thread, on its way to a use or to the kernel
   kSlab,
   kLarge,   // one block
+  kCached,  // a large block that was freed, in a thread's cache
   kMapped,  // one block in a mapping of its own, aligned to pages only
 };
 
-// The record of a span, kept apart from its memory. Records are never unmapped, so a stale pointer to one is safe to
-// read. The spans' lock guards a free span's fields; the others belong to whoever took the span.
+// The record of a span, kept apart from its memory. Records are never unmapped and never change their shard, so a stale
+// pointer to one is safe to read. The shard's lock guards `range` and all of a free span; the rest is the taker's.
 struct alignas(kCacheLine) Span {
   Span* previous = nullptr;
   Span* next = nullptr;
   Range range;
 
-  // Relaxed. It becomes and ceases to be kFree only under the spans' lock, which is where neighbours look at it.
+  // It becomes and ceases to be kFree only under the shard's lock, which is where neighbours look at it. The taker
+  // stores it with release once `use` is filled in, to pair with the acquire of statistics.
   Atomic<SpanKind> kind{SpanKind::kUnused};
+  uint8_t shard = 0;
+  uint8_t trial = 0;  // see huge_pages.hpp
 
-  uint32_t resident_granules = 0;  // of a free span
+  // When the taker last used it, by the clock and by the number of forks.
+  uint8_t tick = 0;
+  uint8_t generation = 0;
 
-  // The taker's own record: a Slab or a LargeBlock.
+  uint16_t offset = 0;  // of its first block; see next_offset()
+
+  // A record of the layer that has it: a Slab, a LargeBlock, or the free spans' own.
   alignas(uint64_t) std::array<std::byte, 152> use{};
 
   [[nodiscard]] bool is(SpanKind wanted) const { return kind.load(kRelaxed) == wanted; }
+  [[nodiscard]] uintptr_t first_block() const { return range.start + offset; }
+  [[nodiscard]] size_t granules() const { return range.bytes / kGranule; }
 
   // The span whose `use` holds this record.
   static Span& around(const void* record) { return *pointer_to<Span>(address_of(record) - offsetof(Span, use)); }
 };
 
 static_assert(sizeof(Span) == 3 * kCacheLine);
+
+// Arrays that start at one offset in their pages evict each other from the cache when they are walked in step. So
+// successive spans start their blocks at different ones: whole lines, under kPageUnit and at most `room`.
+inline uint16_t next_offset(size_t room) {
+  constexpr size_t kLines = kPageUnit / kCacheLine;
+  constexpr size_t kStep =
+      23;  // odd, so that every line gets its turn; near the golden section, so that none comes soon
+  [[gnu::tls_model("initial-exec")]] static constinit thread_local uint8_t turn = 0;
+  turn = static_cast<uint8_t>((turn + kStep) % kLines);
+  return static_cast<uint16_t>(turn % (room / kCacheLine + 1) * kCacheLine);
+}
 
 }  // namespace arena

@@ -1,58 +1,77 @@
+// Taking spans and giving them back. A request is served by the first of these that can:
+//
+//   1. a warm span of its own shard     3. a cold span of its own shard     5. any span of any shard
+//   2. a warm span of another shard     4. a new mapping
 #include "spans/marks.hpp"
-#include "spans/state.hpp"
+#include "spans/shard.hpp"
 
 namespace arena::spans {
 namespace {
 
-// The heap grows by half its size, up to this. Larger steps save system calls and take address space.
+// A shard starts small, for the limit on locked memory. Then it grows by half its size, up to the largest step: larger
+// ones save system calls and take address space.
+constexpr size_t kFirstStep = 512 * kKiB;
 constexpr size_t kLargestStep = 64 * kMiB;
 
-// Whole chunks, aligned. Linux often gives that unasked, since it puts a mapping right below the last.
-Range map_chunks(size_t bytes) {
+// The unused end of a huge page has to be a small share of a shard. Each further shard in use raises this, up to 4
+// times.
+constexpr size_t kLeastForHugePages = 4 * kMiB;
+
+// Linux often aligns a mapping unasked, since it puts it right below the last.
+Range map_aligned(size_t bytes, size_t alignment) {
   Range mapping{os::map(bytes), bytes};
-  if (mapping.start % kChunk == 0) return mapping.start == 0 ? Range{} : mapping;
+  if (mapping.start % alignment == 0) return mapping.start == 0 ? Range{} : mapping;
   os::unmap(mapping);
-  mapping = {os::map(bytes + kChunk), bytes + kChunk};
+  mapping = {os::map(bytes + alignment), bytes + alignment};
   if (mapping.start == 0) return {};
-  const Range chunks{align_down(mapping.end(), kChunk) - bytes, bytes};
-  os::unmap(Range::between(mapping.start, chunks.start));
-  os::unmap(Range::between(chunks.end(), mapping.end()));
-  return chunks;
+  const Range aligned{align_down(mapping.end(), alignment) - bytes, bytes};
+  os::unmap(Range::between(mapping.start, aligned.start));
+  os::unmap(Range::between(aligned.end(), mapping.end()));
+  return aligned;
 }
 
-// Adds a free span of at least `bytes`. The lock is dropped for the system calls; a thread that runs dry meanwhile maps
-// only what it needs.
-Span* grow(size_t bytes) {
-  const size_t needed = align_up(bytes, kChunk);
-  const size_t half = std::min(state.mapped_bytes.load(kRelaxed) / 2, kLargestStep);
-  const size_t step = state.growing_threads++ == 0 ? align_up(half, kChunk) : 0;
-  const Range chunks = without_lock([&] {
-    Range mapping = step > needed ? map_chunks(step) : Range{};
-    if (mapping.empty()) mapping = map_chunks(needed);
-    if (!mapping.empty()) os::prefer(mapping, os::PageKind::kSmall);  // even where the system's mode is `always`
-    return mapping;
-  });
-  --state.growing_threads;
-  if (chunks.empty()) return nullptr;
-
-  Span* span = page_map::cover(chunks) ? state.free.new_span(chunks, SpanKind::kInHand) : nullptr;
-  if (span == nullptr) {
-    os::unmap(chunks);
-    return nullptr;
+// At least `bytes` of new address space, for a shard that has `mapped` so far.
+Range map_more(size_t bytes, size_t mapped) {
+  constexpr size_t kLargestPage = 64 * kKiB;
+  Range range;
+  if (mapped == 0 && bytes <= kFirstStep) {
+    const Range mapping{os::map(kFirstStep + kLargestPage), kFirstStep + kLargestPage};
+    if (mapping.start != 0) range = mapping.inner(kGranule);
+  } else {
+    range = map_aligned(align_up(std::max(bytes, std::min(mapped / 2, kLargestStep)), kChunk), kChunk);
   }
-  state.mapped_bytes.fetch_add(chunks.bytes, kRelaxed);
-  return &state.free.insert(*span);
+  if (range.empty()) range = map_aligned(align_up(bytes, kLargestPage), kLargestPage);
+  if (range.empty()) return {};
+  os::prefer(range, os::PageKind::kBase);  // even where the system's mode is `always`
+  if (!page_map::cover(range)) return os::unmap(range), Range{};
+
+  // Records for the smallest slabs, and a few heaps: under mlockall a later mapping would be a page fault.
+  if (terms.keeps_pages) bookkeeping::reserve((account.mapped + range.bytes) / kGranule * sizeof(Span) + kFirstStep);
+  return range;
 }
 
-Span* find(size_t bytes) {
-  Span* span = state.free.warm().fitting(bytes);
-  return span != nullptr ? span : state.free.cold().fitting(bytes);
+Span* add_address_space(Shard& shard, size_t bytes) {
+  Range range;
+  {
+    const size_t mapped = shard.mapped;
+    const os::Unlocked unlocked(shard.lock);
+    range = map_more(bytes, mapped);
+  }
+  if (range.empty()) return nullptr;
+  if (!shard.stock_records()) {
+    const os::Unlocked unlocked(shard.lock);
+    return os::unmap(range), nullptr;
+  }
+  shard.mapped += range.bytes;
+  account.mapped.add(range.bytes);
+  return &shard.free.insert(shard.records, shard.records.take(range));
 }
 
 // Where in a free span to cut: at its first resident granule, or as near as still leaves `wanted` bytes.
-uintptr_t best_start(const Span& from, size_t wanted) {
-  if (from.resident_granules == 0) return from.range.start;
-  return std::min(marks::find(marks::kResident, from.range, true), from.range.end() - wanted);
+uintptr_t best_start(Span& from, size_t wanted, size_t alignment) {
+  const uintptr_t first =
+      FreeSpan::of(from).resident_bytes == 0 ? from.range.start : marks::find(marks::kResident, from.range, true);
+  return std::min(align_up(first, alignment), align_down(from.range.end() - wanted, alignment));
 }
 
 // The chunks that `part` is the first to use: wholly in the free span, with nothing resident.
@@ -64,129 +83,168 @@ Range untouched_chunks(const Span& from, Range part) {
   return Range::between(chunks.start, align_down(marks::find(marks::kResident, chunks, true), kChunk));
 }
 
-// Puts `part` of the free span `from` to use.
-Taken use(Span& from, Range part, SpanKind kind, Contents contents) {
-  const Range chunks = untouched_chunks(from, part);
-  Span* span = state.free.cut(from, part, kind);
-  if (span == nullptr) return {};
+// Those that get huge pages. A short span that is not dense may open one too, as it may lie in one.
+Range choose_huge_chunks(Shard& shard, const Span& from, Range part, bool is_dense) {
+  if (is_dense) shard.huge_credit = std::min(shard.huge_credit, 2 * kChunk) + part.bytes + part.bytes / 8;
+  const size_t least = kLeastForHugePages * std::min<size_t>(shards_in_use, 4);
+  if ((!is_dense && part.bytes > kChunk / 8) || shard.used() + part.bytes < least || !huge_pages::are_allowed())
+    return {};
+  Range chunks = untouched_chunks(from, part);
+  chunks.bytes = std::min(chunks.bytes, align_down(shard.huge_credit, kChunk));
+  shard.huge_credit -= chunks.bytes;
+  return chunks;
+}
+
+// Takes `part` of the free span in hand. `is_dense()` is asked only if it is mostly new. It may let go of the lock.
+template <typename IsDense>
+Taken use(Shard& shard, Span& span, Range part, IsDense is_dense) {
   const size_t cold = part.bytes - marks::count(marks::kResident, part);
+  const bool is_new = marks::count(marks::kWritten, part) <= part.bytes / 2;
+  const Range huge = is_new ? choose_huge_chunks(shard, span, part, is_dense()) : Range{};
+  shard.free.cut(shard.records, span, part);
   marks::clear(marks::kResident, part);
-  marks::clear(marks::kIdle, part);
-  page_map::set_span(part.start, *span);
-  if (cold == 0) return {span, true};
-  state.huge_for_small_blocks.note_use(part);
-  state.huge_for_large_blocks.note_use(part);
-
-  // The first touch of a huge page brings in the free granules around the part too.
-  HugePages& policy = contents == Contents::kSmallBlocks ? state.huge_for_small_blocks : state.huge_for_large_blocks;
-  const Range huge = chunks.empty() ? Range{} : policy.offer(chunks, part, state.used_bytes());
+  page_map::set_span(part.start, span);
+  if (!huge.empty()) {  // the first touch of a huge page brings in the free granules around the part too
+    shard.free.mark_resident(FreeSpans::before(span), huge);
+    shard.free.mark_resident(FreeSpans::after(span), huge);
+  }
+  shard.report();
+  account.note_used(part.bytes);
+  account.fetched.add(cold + huge.bytes - huge.overlap(part).bytes);
   if (!huge.empty()) {
-    state.free.mark_resident(FreeSpans::ending_at(part.start), huge);
-    state.free.mark_resident(FreeSpans::starting_at(part.end()), huge);
+    const os::Unlocked unlocked(shard.lock);
+    huge_pages::request(huge);
   }
+  return {&span, cold, cold != part.bytes || !huge.empty()};
+}
 
-  // The heap's resident size is growing. Free pages that did not fit go back now, and do not add to its peak; but not
-  // from a heap on huge pages, which that would break up.
-  state.reserve.note_needed(cold);
-  if (const size_t resident = state.free.resident_bytes();
-      resident > state.reserve.limit() && huge.empty() && !policy.is_generous(state.used_bytes())) {
-    state.reserve.note_returned(return_down_to(std::max(state.reserve.limit(), subtract_or_zero(resident, cold))));
+enum class Source : uint8_t { kWarm, kAny, kAnyOrNew };
+
+Taken take_from(Shard& shard, const Request& request, Source source) {
+  const size_t wanted = request.bytes + request.room;
+  const os::Guard guard(shard.lock);
+  while (shard.stock_records()) {
+    Span* from = shard.free.warm().fitting(wanted, request.alignment);
+    if (from == nullptr && source != Source::kWarm) from = shard.free.cold().fitting(wanted, request.alignment);
+    if (from == nullptr && source == Source::kAnyOrNew) {
+      from = add_address_space(shard, wanted + request.alignment - kGranule);
+      if (from != nullptr && shard.records.spare_count() < FreeSpans::kRecordsToCut) continue;
+    }
+    if (from == nullptr) break;
+
+    const Range part{best_start(*from, wanted, request.alignment), request.bytes};
+    const uint8_t trial = huge_pages::trial_for(request);
+    from->trial = marks::any(marks::kWritten, part) ? 0 : trial;
+    return use(shard, *from, part, [&] { return huge_pages::spend_evidence(trial, part.bytes); });
   }
-  return {span, cold != part.bytes || !huge.empty()};
+  return {};
+}
+
+// A shard keeps up to a chunk to itself, which may be the rest of the huge page that its threads are filling.
+bool has_to_spare(const Shard& shard, size_t bytes) {
+  return shard.waiting >= bytes / 2 + (terms.keeps_pages ? 0 : kChunk);
 }
 
 }  // namespace
 
-Taken take(const Request& request) {
-  const size_t needed = request.bytes + request.alignment - kGranule;
-  size_t wanted = needed + request.room;
-  const os::Guard guard(state.lock);
-  Span* from = find(wanted);
-  if (from == nullptr) from = grow(wanted);
-  if (from == nullptr) {  // do without the room, or use what was freed while the lock was dropped
-    wanted = needed;
-    from = find(wanted);
+bool Shard::add_records() {
+  SpanRecords::Page* page = nullptr;
+  {
+    const os::Unlocked unlocked(lock);
+    page = SpanRecords::make_page(index());
   }
-  if (from == nullptr) return {};
-  const Range part{align_up(best_start(*from, wanted), request.alignment), request.bytes};
-  return use(*from, part, request.kind, request.contents);
+  if (page != nullptr) records.add(*page);
+  return page != nullptr;
 }
 
-void insert_used(Span& span) {
-  state.last_freed_at = os::now();
+void Shard::insert_used(Span& span) {
+  account.used.subtract(span.range.bytes);
   marks::set(marks::kResident, span.range);
   marks::set(marks::kWritten, span.range);
-  state.free.insert(span);
+  free.insert(records, span);
+  report();
+}
+
+Taken take(const Request& request) {
+  shards_in_use.raise_to(request.shard + 1);
+  const size_t count = shards_in_use;
+  Shard& own = shards[request.shard];
+  const auto from_others = [&](const Request& asked, Source source) {
+    Taken taken;
+    for (size_t step = 1; step < count && taken.span == nullptr; ++step) {
+      Shard& other = shards[(request.shard + step) % count];
+      if (source != Source::kWarm || has_to_spare(other, asked.bytes)) taken = take_from(other, asked, source);
+    }
+    return taken;
+  };
+
+  Taken taken;
+  if (count > 1 && own.waiting >= request.bytes / 2) taken = take_from(own, request, Source::kWarm);
+  if (taken.span == nullptr) taken = from_others(request, Source::kWarm);
+  if (taken.span == nullptr) taken = take_from(own, request, Source::kAnyOrNew);
+  if (taken.span != nullptr) return taken;
+
+  Request modest = request;
+  modest.room = 0;
+  taken = take_from(own, modest, request.room == 0 ? Source::kAny : Source::kAnyOrNew);
+  return taken.span != nullptr ? taken : from_others(modest, Source::kAny);
 }
 
 void give(Span& span) {
-  const os::Guard guard(state.lock);
-  insert_used(span);
-  enforce_reserve();
+  Shard& shard = shards[span.shard];
+  const os::Guard guard(shard.lock);
+  shard.insert_used(span);
 }
 
-bool resize(Span& span, size_t bytes) {
-  const os::Guard guard(state.lock);
-  if (bytes < span.range.bytes) {
-    Span* tail = state.free.new_span(Range::between(span.range.start + bytes, span.range.end()), SpanKind::kInHand);
-    if (tail == nullptr) return false;
-    span.range.bytes = bytes;
-    insert_used(*tail);
-    enforce_reserve();
-    return true;
-  }
-
+bool grow(Span& span, size_t bytes, bool will_be_filled) {
+  Shard& shard = shards[span.shard];
+  const os::Guard guard(shard.lock);
   const Range more = Range::between(span.range.end(), span.range.start + bytes);
-  Span* following = FreeSpans::starting_at(more.start);
+  Span* following = shard.stock_records() ? FreeSpans::after(span) : nullptr;
   if (following == nullptr || following->range.bytes < more.bytes) return false;
-  Span* added = use(*following, more, SpanKind::kInHand, Contents::kLargeBlocks).span;
-  if (added == nullptr) return false;
-  state.free.drop_span(*added);
+  use(shard, *following, more, [&] { return will_be_filled; });
+  shard.records.give(*following);
   span.range.bytes = bytes;
+  span.trial = 0;
   return true;
 }
 
-bool has_warm(size_t bytes) {
-  const os::Guard guard(state.lock);
-  const Span* span = state.free.warm().fitting(bytes);
-  return span != nullptr && span->resident_granules * kGranule >= bytes / 4 * 3;
+bool shrink(Span& span, size_t bytes) {
+  Shard& shard = shards[span.shard];
+  const os::Guard guard(shard.lock);
+  if (!shard.stock_records()) return false;
+  Span& tail = shard.records.take(Range::between(span.range.start + bytes, span.range.end()));
+  span.range.bytes = bytes;
+  shard.insert_used(tail);
+  return true;
 }
 
-uintptr_t first_window() {
-  if (page_map::root[0].load(kAcquire) == nullptr) {  // pairs with the release in page_map::cover()
-    const os::Guard guard(state.lock);
-    if (grow(kChunk) == nullptr) return 0;
-  }
-  return page_map::origin.load(kRelaxed) + page_map::kWindowBytes - 1;
+bool has_warm(size_t shard_index, size_t bytes) {
+  Shard& shard = shards[shard_index];
+  const os::Guard guard(shard.lock);
+  Span* span = shard.free.warm().fitting(bytes, kGranule);
+  return span != nullptr && FreeSpan::of(*span).resident_bytes >= bytes / 4 * 3;
 }
 
-Totals totals() {
-  return {state.mapped_bytes.load(kRelaxed), state.free.bytes(), state.free.resident_bytes(),
-          state.returned_bytes.load(kRelaxed)};
+void before_fork() {
+  for_each_shard([](Shard& shard) { shard.lock.drain(); });
+  bookkeeping::before_fork();
 }
 
-void for_each(void (*visit)(void* context, SpanKind kind, Range range), void* context) {
-  const SpanRecords::Page* page = nullptr;
-  do {
-    std::array<std::pair<SpanKind, Range>, SpanRecords::kPerPage> copies{};
-    {
-      const os::Guard guard(state.lock);
-      page = page == nullptr ? state.free.records().newest_page() : page->older;
-      for (size_t i = 0; page != nullptr && i < page->count; ++i) {
-        copies[i] = {page->spans[i].kind.load(kRelaxed), page->spans[i].range};
+// A torn shard forgets its free spans. The others come back to it as they are freed.
+void after_fork_in_child() {
+  bookkeeping::after_fork_in_child();
+  for_each_shard([](Shard& shard) {
+    if (!shard.lock.reclaim()) return;
+    for (SpanRecords::Page* page = shard.records.newest_page(); page != nullptr; page = page->older) {
+      for (Span& span : page->spans) {
+        if (span.is(SpanKind::kFree)) span.kind.store(SpanKind::kInHand, kRelaxed);
       }
     }
-    for (const auto& [kind, range] : copies) {
-      if (kind != SpanKind::kUnused) visit(context, kind, range);
-    }
-  } while (page != nullptr);
-}
-
-void forget_other_threads() { state.growing_threads = 0; }
-
-void for_each_mutex(os::MutexAction action) {
-  action(state.lock.mutex());
-  bookkeeping::for_each_mutex(action);
+    shard.records.forget_spares();
+    new (&shard.free) FreeSpans;
+    shard.report();
+  });
 }
 
 }  // namespace arena::spans

@@ -1,71 +1,72 @@
-// The spans layer as the layers above see it. Whatever changes a span takes the layer's one lock.
+// The spans layer as the layers above see it. Each call locks the shard concerned, and makes no system call under that
+// lock.
 #pragma once
 
-#include "os/lock.hpp"
+#include "base/budget.hpp"
+#include "spans/account.hpp"
 #include "spans/span.hpp"
 
 namespace arena::spans {
 
-// ---- Taking and giving (spans.cpp) ----
+// More shards mean less waiting on many cores, and more memory that waits in pieces.
+inline constexpr size_t kShards = 16;
 
-// Programs touch nearly all of their small blocks and often little of a large one, so huge pages are decided for each.
-enum class Contents : uint8_t { kSmallBlocks, kLargeBlocks };
+// ---- Taking and giving (spans.cpp) ----
 
 struct Request {
   size_t bytes;  // whole granules
-  SpanKind kind;
+  size_t shard;
+  size_t block_bytes;  // of the blocks that it will hold
   size_t alignment = kGranule;
-  size_t room = 0;  // if the span is likely to grow: by how much
-  Contents contents = Contents::kLargeBlocks;
+  size_t room = 0;         // if the span is likely to grow: by how much
+  bool is_zeroed = false;  // for calloc
 };
 
 struct Taken {
-  Span* span = nullptr;   // null if memory ran out
-  bool resident = false;  // some of its pages may be in memory
+  Span* span = nullptr;      // null if memory ran out
+  size_t new_bytes = 0;      // of pages that were not resident
+  bool is_resident = false;  // some of its pages may be in memory, or will come as a huge page
 };
 
-// The page map leads from the span's first granule to it. Until it is given back, marks::kWritten tells which granules
-// are not zero.
+// The span is kInHand, and the page map leads from its first granule to it. Until it is given back, marks::kWritten
+// tells which granules may not be zero. It makes system calls, so the caller holds no shared lock.
 Taken take(const Request& request);
 
+// Makes no system call: the span's pages wait for release().
 void give(Span& span);
 
-// Grows a span over the free one that follows it, or gives back its tail. `bytes` is whole granules.
-bool resize(Span& span, size_t bytes);
+// Grows a span over the free one that follows it. `bytes` is whole granules, as for shrink().
+bool grow(Span& span, size_t bytes, bool will_be_filled);
+bool shrink(Span& span, size_t bytes);
 
 // Whether a span of this size would be mostly resident already.
-bool has_warm(size_t bytes);
+bool has_warm(size_t shard, size_t bytes);
 
-// An address in the window of the page map where the heap begins, or 0 if memory ran out.
-uintptr_t first_window();
+// The kernel allows some 65,000 mappings, so what makes one has a least size, which grows with the heap.
+inline size_t least_mapping(size_t floor) { return std::max(floor, account.mapped / 1024); }
 
-// ---- Blocks in mappings of their own (mapped.cpp) ----
+// ---- Spans in mappings of their own (mappings.cpp) ----
 
-// Blocks from this size on are remapped and not copied when they grow, and free spans of this size are unmapped once
-// their pages have gone back. Both make mappings, of which the kernel allows some 65,000, so it grows with the heap.
-size_t least_mapping();
+// Zeroed pages in a span that is kInHand, or null.
+Span* map(size_t shard, size_t bytes);
 
-// Blocks past this size are not kept for reuse, unless they need more than a page's alignment.
-inline constexpr size_t kLargestSpan = 256 * kMiB;
+// Resizes a span to `bytes`, whole pages, without copying. It may move, and has a mapping of its own afterwards.
+bool remap(Span& span, size_t bytes, bool will_be_filled);
 
-// Zeroed pages, or null.
-Span* map(size_t bytes);
+// Frees such a span. Its whole granules may join the free spans, or go back to the kernel at once.
+enum class Remains : uint8_t { kReused, kUnmapped };
+void unmap(Span& span, Remains remains);
 
-// Resizes a large or mapped span to `bytes`, whole pages, without copying. It may move, and is kMapped afterwards.
-// `used` bytes of it hold data.
-bool remap(Span& span, size_t bytes, size_t used);
+// ---- What this layer offers to returning/ (release.cpp) ----
 
-void unmap(Span& span);
+// A tick has passed.
+void age();
 
-// ---- Returning memory to the kernel (returning.cpp); each says how many bytes went back ----
+[[nodiscard]] bool has_stale();
 
-// Returns the free pages that have lain unused since the previous call, or for the whole delay.
-size_t return_idle();
-
-size_t return_all();
-
-// Whether more than the reserve's starting size is resident.
-bool holds_large_reserve();
+// Returns waiting pages of that age to the kernel, the oldest of `first_shard` first, until at most `keep` bytes wait.
+// The result is how many bytes stopped waiting.
+size_t release(Age age, size_t keep, size_t first_shard, Budget& budget);
 
 // Returns whole pages inside a span that the caller holds. False if the kernel refused.
 bool return_pages(Range pages);
@@ -73,29 +74,9 @@ bool return_pages(Range pages);
 // Gives up all the free address space that it can, after a mapping has failed.
 void unmap_free();
 
-// ---- Looking inside ----
+// ---- Fork ----
 
-struct Totals {
-  size_t mapped_bytes;
-  size_t free_bytes;
-  size_t free_resident_bytes;  // at most
-  size_t returned_bytes;       // ever
-};
-
-// Takes no lock, so the figures may be a moment apart.
-Totals totals();
-
-// Calls `visit(kind, range)` for each span, without the lock. One that changes meanwhile may be missed or seen twice.
-void for_each(void (*visit)(void* context, SpanKind kind, Range range), void* context);
-
-template <typename Visit>
-void for_each(Visit visit) {
-  for_each([](void* context, SpanKind kind, Range range) { (*static_cast<Visit*>(context))(kind, range); }, &visit);
-}
-
-// In the child of a fork.
-void forget_other_threads();
-
-void for_each_mutex(os::MutexAction action);
+void before_fork();
+void after_fork_in_child();
 
 }  // namespace arena::spans

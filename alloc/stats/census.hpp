@@ -1,4 +1,5 @@
-// Counting what the heap holds. No call keeps statistics up to date: whoever wants them goes and looks.
+// Counting what the heap holds, by a walk over the records of its spans. Each thread is stopped only while its own bins
+// are emptied.
 #pragma once
 
 #include "include/arena.h"
@@ -15,16 +16,9 @@ struct ClassCensus {
 
 struct Census {
   arena_stats totals;
-  std::array<ClassCensus, kClasses> classes;
+  std::array<ClassCensus, kSizes> classes;  // each with its twin
   uint64_t large_blocks;
   uint64_t large_bytes;  // usable
-
-  // The large blocks that have mappings of their own.
-  uint64_t mappings;
-  uint64_t mapping_bytes;
-  uint64_t mapping_live_bytes;
-
-  uint64_t free_spans;
 };
 
 enum class Depth : uint8_t {
@@ -35,7 +29,17 @@ enum class Depth : uint8_t {
 // The caller is in no heap and holds no lock.
 Census take_census(Depth depth);
 
-// False if a census might wait for ever: a signal handler has interrupted the allocator on this thread.
-bool can_take_census();
+// How much of the allocator's own records is resident.
+size_t bookkeeping_bytes();
+
+// The row of a class, and each class that has a row of its own.
+constexpr size_t row_of(SizeClass size_class) {
+  return index_of(size_class) - (index_of(size_class) < kSizes ? 0 : kTwins);
+}
+
+template <typename Visit>
+void for_each_size(Visit visit) {
+  for (size_t index = 0; index < kSizes; ++index) visit(static_cast<SizeClass>(index));
+}
 
 }  // namespace arena::stats

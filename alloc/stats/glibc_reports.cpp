@@ -1,4 +1,5 @@
 #include "spans/spans.hpp"
+#include "stats/counters.hpp"
 #include "stats/reports.hpp"
 
 namespace arena::stats {
@@ -39,22 +40,22 @@ void write_system(Output& out, uint64_t bytes) {
 
 }  // namespace
 
-// As in glibc, `arena` is address space, and is the sum of `uordblks` and `fordblks`.
-MallInfo<size_t> mall_info(const Census& census) {
+// As in glibc, `arena` is address space and the sum of `uordblks` and `fordblks`, and what other threads have in their
+// caches counts as in use.
+MallInfo<size_t> mall_info() {
   MallInfo<size_t> info{};
-  info.uordblks = census.totals.live_bytes - census.mapping_live_bytes;
-  info.arena = std::max(subtract_or_zero(census.totals.mapped_bytes, census.mapping_bytes), info.uordblks);
+  info.uordblks = subtract_or_zero(count_live_bytes(), account.mapping_live);
+  info.hblks = account.mappings;
+  info.hblkhd = account.mapping_bytes;
+  info.arena = std::max(subtract_or_zero(account.mapped, info.hblkhd), info.uordblks);
   info.fordblks = info.arena - info.uordblks;
-  info.hblks = census.mappings;
-  info.hblkhd = census.mapping_bytes;
-  info.ordblks = census.free_spans;
-  for (const ClassCensus& row : census.classes) info.ordblks += row.free_blocks;
-  info.keepcost = std::min(spans::totals().free_resident_bytes, info.fordblks);
+  info.ordblks = count_free_spans();
+  info.keepcost = std::min<size_t>(account.waiting, info.fordblks);
   return info;
 }
 
-void write_malloc_stats(Output& out, const Census& census) {
-  const MallInfo<size_t> info = mall_info(census);
+void write_malloc_stats(Output& out, const Census& /*census*/) {
+  const MallInfo<size_t> info = mall_info();
   out << "Arena 0:\n";
   write_line(out, "system bytes    ", info.arena);
   write_line(out, "in use bytes    ", info.uordblks);
@@ -66,9 +67,10 @@ void write_malloc_stats(Output& out, const Census& census) {
 }
 
 void write_malloc_info(Output& out, const Census& census) {
-  const MallInfo<size_t> info = mall_info(census);
+  MallInfo<size_t> info = mall_info();
+  for (const ClassCensus& row : census.classes) info.ordblks += row.free_blocks;
   out << "<malloc version=\"1\">\n<heap nr=\"0\">\n<sizes>\n";
-  for_each_class([&](SizeClass size_class) {
+  for_each_size([&](SizeClass size_class) {
     const uint64_t count = census.classes[index_of(size_class)].free_blocks;
     const uint64_t bytes = shape_of(size_class).block_bytes;
     if (count == 0) return;

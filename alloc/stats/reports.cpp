@@ -43,7 +43,7 @@ size_t rank_of(const Census& census, SizeClass size_class) {
     return std::pair(std::max(row.resident_bytes, row.live_blocks * shape_of(of).block_bytes), of);
   };
   size_t rank = 0;
-  for_each_class([&](SizeClass other) { rank += bytes_of(other) > bytes_of(size_class) ? 1U : 0U; });
+  for_each_size([&](SizeClass other) { rank += bytes_of(other) > bytes_of(size_class) ? 1U : 0U; });
   return rank;
 }
 
@@ -51,7 +51,7 @@ void write_classes(Output& out, const Census& census) {
   out << "  size class live blocks        live    resident\n";
   ClassCensus others{};
   uint64_t others_live_bytes = 0;
-  for_each_class([&](SizeClass size_class) {
+  for_each_size([&](SizeClass size_class) {
     const ClassCensus& row = census.classes[index_of(size_class)];
     const uint64_t block_bytes = shape_of(size_class).block_bytes;
     if (row.slabs != 0 && rank_of(census, size_class) < kClassesShown) {
@@ -95,6 +95,8 @@ void write_summary(Output& out, const Census& census) {
   write_row(out, totals.global_free_bytes, "free in the global heap\n");
   write_row(out, totals.bookkeeping_bytes, "bookkeeping\n");
   write_row(out, totals.resident_bytes, "resident in all\n");
+  write_row(out, totals.peak_live_bytes, "live at the peak\n");
+  write_row(out, totals.peak_resident_bytes, "resident at the peak\n");
   write_row(out, totals.returned_bytes, "returned to the kernel so far\n");
   write_classes(out, census);
   out << "  thread heaps " << totals.thread_heaps << ", frees from other threads " << totals.remote_frees
@@ -133,13 +135,15 @@ void write_json(Output& out, const Census& census) {
   ARENA_FIELD(madvise_calls);
   ARENA_FIELD(mincore_calls);
   ARENA_FIELD(membarrier_calls);
+  ARENA_FIELD(peak_live_bytes);
+  ARENA_FIELD(peak_resident_bytes);
 #undef ARENA_FIELD
 
   write_field(out, "large_blocks", census.large_blocks);
   write_field(out, "large_bytes", census.large_bytes);
   out << ",\"size_classes\":[";
   const char* separator = "";
-  for_each_class([&](SizeClass size_class) {
+  for_each_size([&](SizeClass size_class) {
     const ClassCensus& row = census.classes[index_of(size_class)];
     if (row.slabs == 0) return;
     out << std::exchange(separator, ",") << "{\"block_bytes\":" << shape_of(size_class).block_bytes;

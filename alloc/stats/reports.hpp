@@ -20,7 +20,9 @@ struct MallInfo {
 
 static_assert(sizeof(MallInfo<size_t>) == 80 && sizeof(MallInfo<int>) == 40);
 
-MallInfo<size_t> mall_info(const Census& census);
+// From counters, with no census.
+MallInfo<size_t> mall_info();
+
 void write_malloc_stats(Output& out, const Census& census);
 void write_malloc_info(Output& out, const Census& census);
 

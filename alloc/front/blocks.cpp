@@ -1,0 +1,166 @@
+#include "front/blocks.hpp"
+
+#include <cstring>
+
+#include "front/lifecycle.hpp"
+#include "front/reentry.hpp"
+#include "front/slow_call.hpp"
+#include "spans/marks.hpp"
+
+namespace arena::blocks {
+namespace {
+
+// Memory or address space that lies free elsewhere may be just what a failed attempt was missing.
+template <typename Attempt>
+auto with_second_try(size_t size, Attempt attempt) {
+  auto result = attempt();
+  if (!result && size < bit(os::kAddressBits - 1)) [[unlikely]] {
+    returning::make_room(this_thread.seat.heap);
+    result = attempt();
+  }
+  return result;
+}
+
+// Runs `step` in the thread's heap if that is open, which takes no lock and leaves nothing for returning/ to do.
+template <typename Step>
+auto in_open_heap(Step step) {
+  ThreadHeap* heap = this_thread.seat.heap;
+  decltype(step(*heap)) result{};
+  if (heap == nullptr || this_thread.is_inside) return result;
+  const Inside inside;
+  heap->enter();
+  if (heap->admits_to_slabs()) result = step(*heap);
+  heap->leave();
+  return result;
+}
+
+Span* take_large(size_t size, size_t alignment, Fill fill) {
+  ThreadHeap* heap = design->heap_for_large(this_thread.seat);
+  const spans::Taken taken = large::allocate(this_thread.seat.shard, size, alignment, fill);
+  if (taken.span == nullptr) return nullptr;
+  account.note_live(static_cast<ptrdiff_t>(usable_size(*taken.span)));
+  if (heap != nullptr) {
+    const ThreadHeap::Stay stay(*heap);
+    heap->note_new_large(size, taken.new_bytes);
+  }
+  return taken.span;
+}
+
+[[gnu::noinline]] void give_large(Span& span) {
+  const size_t bytes = usable_size(span);
+  const SlowCall call(bytes);
+  if (auto* heap = static_cast<PrivateHeap*>(LargeBlock::of(span).private_heap)) heap->forget_large(span);
+  if (ThreadHeap* own = this_thread.seat.heap; own != nullptr && !own->is_open()) {
+    const ThreadHeap::Stay stay(*own);  // which opens it for the next
+  }
+  account.note_live(-static_cast<ptrdiff_t>(bytes));
+  large::free(span);
+}
+
+void free_large(Span& span) {
+  if (LargeBlock::of(span).private_heap != nullptr ||
+      !in_open_heap([&](ThreadHeap& heap) { return heap.keep_large(span); }))
+    give_large(span);
+}
+
+}  // namespace
+
+uintptr_t allocate(size_t size, size_t alignment, Fill fill) {
+  if (this_thread.is_inside) [[unlikely]] {
+    return reentry::allocate(size, alignment);
+  }
+  const std::optional<SizeClass> size_class = class_for(size, alignment);
+  if (!size_class) {
+    const Span* span = allocate_large(size, alignment, fill);
+    return span == nullptr ? 0 : span->first_block();
+  }
+
+  lifecycle::note_allocation();
+  const SlowCall call;
+  return with_second_try(size, [&] {
+    const auto [block, is_zero] = design->allocate(this_thread.seat, *size_class);
+    if (fill == Fill::kZero && block != 0 && !is_zero) std::memset(pointer_to(block), 0, size);
+    return block;
+  });
+}
+
+Span* allocate_large(size_t size, size_t alignment, Fill fill) {
+  if (size <= kLargestCached && fill != Fill::kGrowing) {
+    if (Span* span = in_open_heap([=](ThreadHeap& heap) { return heap.reuse_large(size, alignment); })) {
+      if (fill == Fill::kZero) large::zero({span->first_block(), size});
+      return span;
+    }
+  }
+  lifecycle::note_allocation();
+  const SlowCall call(size);
+  return with_second_try(size, [=] { return take_large(size, alignment, fill); });
+}
+
+uintptr_t allocate(PrivateHeap& heap, size_t size, size_t alignment, Fill fill) {
+  if (this_thread.is_inside) return reentry::allocate(size, alignment);
+  lifecycle::note_allocation();
+  const SlowCall call(size);
+  returning::look_after(heap);
+  return heap.has_room_for(size, alignment)
+             ? with_second_try(size, [&] { return heap.allocate(size, alignment, fill); })
+             : 0;
+}
+
+Span& span_of(uintptr_t block) {
+  Span* span = page_map::span_at(block);
+  if (span == nullptr || block % kBlockAlignment != 0 || block >= bit(os::kAddressBits)) stop_foreign_pointer(block);
+  const SpanKind kind = span->kind.load(kRelaxed);
+  if (kind == SpanKind::kSlab
+          ? span->range.contains(block)
+          : (kind == SpanKind::kLarge || kind == SpanKind::kMapped) && span->first_block() == block) {
+    return *span;
+  }
+  if (kind == SpanKind::kCached && span->first_block() == block) stop_double_free(block);
+  // A block's first free may have released its span. The map's entry is then stale, but the marks are not.
+  if (marks::any(marks::kResident, Range{block, 1}.outer(kGranule))) stop_double_free(block);
+  stop_foreign_pointer(block);
+}
+
+void free(Span& span, uintptr_t block) {
+  if (this_thread.is_inside) [[unlikely]] {
+    return;
+  }
+  if (!span.is(SpanKind::kSlab)) return free_large(span);
+  Slab& slab = Slab::of(span);
+  if (is_private(span)) return send_block(slab, block);
+  lifecycle::note_free();
+  const SlowCall call;
+  design->free(this_thread.seat, slab, block);
+}
+
+bool is_private(Span& span) {
+  return span.is(SpanKind::kSlab) ? Slab::of(span).owner.load(kAcquire)->kind == HeapKind::kPrivate
+                                  : LargeBlock::of(span).private_heap != nullptr;
+}
+
+uintptr_t resize(Span& span, uintptr_t block, size_t size, large::Moving moving) {
+  const size_t usable = usable_size(span);
+  if (span.is(SpanKind::kSlab)) {
+    Slab::of(span).check_block(block);
+    return still_fits(size, usable) ? block : 0;
+  }
+  if (size <= usable && size + os::page_size() > usable && size > kLargestInSlab / 2) return block;
+  if (size <= kLargestInSlab / 2 || is_private(span) || this_thread.is_inside) return 0;
+  const SlowCall call(std::max(size, usable));
+  if (!large::resize(span, size, moving)) return 0;
+  account.note_live(static_cast<ptrdiff_t>(usable_size(span) - usable));
+  return span.first_block();
+}
+
+void set_usable_bytes(Span& span, size_t bytes) {
+  account.note_live(static_cast<ptrdiff_t>(bytes - usable_size(span)));
+  large::set_usable_bytes(span, bytes);
+}
+
+size_t trim() {
+  if (this_thread.is_inside) return 0;
+  const SlowCall call;
+  return returning::trim(this_thread.seat.heap);
+}
+
+}  // namespace arena::blocks

@@ -1,0 +1,104 @@
+// The paths that nearly every call takes. Each is inlined into the exported function, and is told what to do on a miss,
+// so that the miss is a jump and the hit needs no stack frame.
+#pragma once
+
+#include "front/thread.hpp"
+
+namespace arena::fast {
+
+// Only a heap's gate ever admits anything.
+inline ThreadHeap& heap_behind(Gate& gate) { return static_cast<ThreadHeap&>(gate); }
+
+// For sizes up to kLargestSmall, whose bin is a shift away.
+template <typename Miss>
+[[gnu::always_inline]] inline void* allocate(size_t size, Miss miss, Gate& gate = *this_thread.allocating) {
+  gate.enter();
+  if (gate.admits_size(size)) [[likely]] {
+    Bin& bin = heap_behind(gate).bin_at(small_bin_offset(size));
+    if (bin.has_listed()) [[likely]] {
+      if (bin.is_intact()) [[likely]] {  // else the slow path reports it: a call from here would need a stack frame
+        const uintptr_t block = bin.pop_listed();
+        gate.leave();
+        return pointer_to(block);
+      }
+    } else if (bin.has_run()) [[likely]] {
+      const uintptr_t block = bin.pop_from_run();
+      gate.leave();
+      return pointer_to(block);
+    }
+  }
+  gate.leave();
+  return miss();
+}
+
+// For any size class. No block means a miss.
+inline Allocation allocate(SizeClass size_class, Gate& gate = *this_thread.allocating) {
+  gate.enter();
+  const Allocation allocation = gate.is_open() ? heap_behind(gate).bin(size_class).allocate() : Allocation{};
+  gate.leave();
+  return allocation;
+}
+
+// The slab that holds the address, if its route has a tag and free() below would not miss. Else null.
+// Only the owner moves its gate's window, so looking through it needs no entry.
+inline const Slab* slab_at(uintptr_t address) {
+  const Gate& gate = *this_thread.freeing;
+  const size_t position = gate.position_of(address);
+  return gate.admits_position(position) && has_tag(gate.route_at(position)) ? &Slab::of(gate.span_at(position))
+                                                                            : nullptr;
+}
+
+// The size of that slab's blocks, without reading its record. Else 0.
+inline size_t block_bytes_at(uintptr_t address) {
+  const Gate& gate = *this_thread.freeing;
+  const size_t position = gate.position_of(address);
+  const Route route = gate.admits_position(position) ? gate.route_at(position) : 0;
+  return has_tag(route) ? shape_of(class_on(route)).block_bytes : 0;
+}
+
+// The ways on from free() below, for a block whose route has a tag. They leave the gate.
+void free_past_full_bin(uintptr_t block, ThreadHeap& heap);
+void free_with_care(uintptr_t block, ThreadHeap& heap);
+void free_not_own(uintptr_t block, ThreadHeap& heap);
+
+// Safe for any pointer. It misses on a closed gate, on what lies outside the gate's window, and on what is in no slab
+// of a thread.
+template <typename Miss>
+[[gnu::always_inline]] inline void free(void* pointer, Miss miss, Gate& gate = *this_thread.freeing) {
+  const uintptr_t block = address_of(pointer);
+  gate.enter();
+  const size_t position = gate.position_of(block);
+  if (!gate.admits_position(position)) [[unlikely]] {
+    gate.leave();
+    return miss();
+  }
+  ThreadHeap& heap = heap_behind(gate);
+  const Route offset = gate.offset_on(gate.route_at(position));
+  if (offset >= kCareful) [[unlikely]] {
+    if (offset < kTagStep) return free_with_care(block, heap);
+    if (!has_tag(gate.offset_on(offset))) return gate.leave(), miss();
+    return !link::is_marked(block) && heap.outbox().try_gather(block, class_on(offset)) ? gate.leave()
+                                                                                        : free_not_own(block, heap);
+  }
+  if (link::is_marked(block)) [[unlikely]] {
+    return free_with_care(block, heap);
+  }
+  if (!heap.bin_at(offset).push(block)) [[unlikely]] {
+    return free_past_full_bin(block, heap);
+  }
+  gate.leave();
+}
+
+// After free() has missed: turns the gate to the pointer's window. True if a second try may do better.
+inline bool turn_to(const void* pointer) {
+  const uintptr_t address = address_of(pointer);
+  Gate& gate = *this_thread.freeing;
+  if (gate.admits_position(gate.position_of(address)) || !gate.is_open() || address >= bit(os::kAddressBits) ||
+      page_map::window_of(address) == nullptr) {
+    return false;
+  }
+  gate.look_at(address);
+  return true;
+}
+
+}  // namespace arena::fast

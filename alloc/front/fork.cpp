@@ -1,0 +1,43 @@
+#include "front/fork.hpp"
+
+#include "front/thread.hpp"
+#include "os/thread.hpp"
+#include "returning/helper.hpp"
+#include "returning/policy.hpp"
+
+namespace arena::forks {
+
+// The locks are drained in the order of their ranks. A thread that forks from a signal handler may hold one itself.
+void before() {
+  if (os::is_only_thread() || this_thread.is_inside) return;
+  os::announce_fork();
+  returning::before_fork();
+  shared_heaps::before_fork();
+  PrivateHeap::before_fork();
+  spans::before_fork();
+}
+
+void after_in_parent() {
+  if (os::forking) os::end_fork_in_parent();
+}
+
+// The heap of a thread that was inside it at the fork is never entered, and the others are sleepers' heaps like any.
+void after_in_child() {
+  const bool had_threads = os::forking;
+  current_generation += 1;
+  if (had_threads) {
+    os::end_fork_in_child();
+    spans::after_fork_in_child();
+    PrivateHeap::after_fork_in_child();
+    shared_heaps::after_fork_in_child();
+    ThreadHeaps::after_fork_in_child();
+    returning::after_fork_in_child();
+  }
+  this_thread.seat.heap = ThreadHeaps::inherit(this_thread.seat.heap);
+  this_thread.connect();
+  returning::start_anew();
+  helper::after_fork_in_child(this_thread.is_noted ? 1 : 0);
+  if (!this_thread.is_inside) helper::start_if_wanted();
+}
+
+}  // namespace arena::forks

@@ -1,0 +1,34 @@
+// Keeping other threads out of the allocator's locks while one forks.
+//
+// Holding every lock across the fork would be simpler, and glibc does that for its own malloc. But it takes them last.
+// After our handler come other libraries' handlers and glibc's locks on streams and popen, and whoever holds one of
+// those may be calling malloc. So threads only wait their turn while the forking thread makes progress. If it is stuck
+// they go on, and should one be inside a lock at the very moment of the fork, the child gives up what that lock guards.
+#pragma once
+
+#include <cstdint>
+
+#include "os/atomic.hpp"
+
+namespace arena::os {
+
+// Whether this thread is between announce_fork() and the fork's end.
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local bool forking = false;
+
+// Relaxed: the forking thread then takes and releases each lock, so whoever takes one later sees this.
+inline constinit Atomic<uint32_t> pending_forks{0};
+
+inline bool is_fork_pending() { return pending_forks.load(kRelaxed) != 0; }
+
+void announce_fork();
+void end_fork_in_parent();
+void end_fork_in_child();
+
+// True once no fork is pending, and false if the forking thread has stopped running.
+bool wait_for_fork();
+
+// For the forking thread, in the handlers of other libraries.
+bool is_forked_child();
+void pause_for_fork();
+
+}  // namespace arena::os

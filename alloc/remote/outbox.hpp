@@ -1,0 +1,107 @@
+// Where a thread gathers the blocks that it frees for other heaps. Blocks of one class tend to be freed in the order
+// in which they were allocated, so first they collect into a run, and then runs into a chain for each heap.
+#pragma once
+
+#include <utility>
+
+#include "remote/parcel.hpp"
+
+namespace arena {
+
+// A chain that is ready, for the caller to send. No owner if there is none.
+struct Mail {
+  Chain chain;
+  Heap* owner = nullptr;
+};
+
+class Outbox {
+ public:
+  // Adds a block of the run that is being gathered for its class, with no look at its slab. Misuse is refused too.
+  bool try_gather(uintptr_t block, SizeClass size_class) {
+    Gathering& gathering = gatherings_[index_of(size_class)];
+    if (block - gathering.run.base >= gathering.bytes) return false;
+    const auto [index, is_exact] = shape_of(size_class).divider.divide(block - gathering.run.base);
+    if (!is_exact || (gathering.run.blocks & bit(index)) != 0) return false;
+    gathering.run.blocks |= bit(index);
+    __builtin_prefetch(pointer_to(block + kBytesAhead));
+    return true;
+  }
+
+  // The result is null, or stays valid until the next call and is the caller's to send and clear.
+  Mail* add(uintptr_t block, const Slab& slab, Heap& owner) {
+    const SizeClass size_class = slab.size_class;
+    if (try_gather(block, size_class)) return nullptr;
+    const Run run = slab.run_of(block);
+    Gathering& gathering = gatherings_[index_of(size_class)];
+    if (gathering.run.base == run.base) stop_double_free(block);
+
+    Mail* mail = pack(size_class);
+    const size_t bytes = std::min(kWordBits * slab.shape().stride, slab.block_at(slab.blocks()) - run.base);
+    gathering = {run, static_cast<uint32_t>(bytes), static_cast<uint32_t>(block - run.base), &owner};
+    link::write(block, 0);  // whoever frees it again will notice
+    in_use_ = true;
+    return mail;
+  }
+
+  // Calls `send(mail)` for all that it holds.
+  template <typename Send>
+  void flush(Send send) {
+    if (!std::exchange(in_use_, false)) return;
+    for_each_class([&](SizeClass size_class) {
+      if (Mail* mail = pack(size_class)) send(*mail);
+    });
+    for (Mail& mail : mail_) {
+      if (mail.owner != nullptr) send(mail);
+    }
+  }
+
+  // For statistics. The bytes of the blocks that it holds.
+  [[nodiscard]] size_t bytes() const {
+    size_t bytes = 0;
+    for_each_class(
+        [&](SizeClass of) { bytes += count_bits(gatherings_[index_of(of)].run.blocks) * shape_of(of).block_bytes; });
+    for (const Mail& mail : mail_) bytes += mail.chain.freight().bytes;
+    return bytes;
+  }
+
+ private:
+  // Longer chains need fewer atomic operations, and keep memory from its owner for longer.
+  static constexpr size_t kChainWeight = 128 * kKiB;
+
+  // A thread that frees a run's blocks is about to read those that follow, which another core wrote. Fetching from
+  // nearer comes too late, and from further is often past the last that were written.
+  static constexpr size_t kBytesAhead = 512;
+
+  // Heaps that share a chain's place cut each other's chains short.
+  static constexpr size_t kPlaceBits = 5;
+
+  struct Gathering {
+    Run run;
+    uint32_t bytes = 0;    // that the run's word covers
+    uint32_t carrier = 0;  // the offset of the block that started it, and will carry the parcel
+    Heap* owner = nullptr;
+  };
+
+  // Ends the class's gathering. Its parcel joins the chain for its heap, or starts one in another heap's place.
+  Mail* pack(SizeClass size_class) {
+    if (gatherings_[index_of(size_class)].owner == nullptr) return nullptr;
+    const Gathering gathering = std::exchange(gatherings_[index_of(size_class)], {});
+    const Parcel parcel{gathering.run.base + gathering.carrier, gathering.run.blocks};
+    if (!parcel.is_single()) make_routes_careful({gathering.run.base, gathering.bytes});
+
+    Mail& mail = mail_[(address_of(gathering.owner) * kGoldenRatio) >> (kWordBits - kPlaceBits)];
+    const bool displaces = mail.owner != nullptr && mail.owner != gathering.owner;
+    if (displaces) displaced_ = std::exchange(mail, {});
+    mail.owner = gathering.owner;
+    mail.chain.add(parcel, shape_of(size_class).block_bytes);
+    if (displaces) return &displaced_;
+    return mail.chain.freight().weight >= kChainWeight ? &mail : nullptr;
+  }
+
+  bool in_use_ = false;
+  Mail displaced_;
+  std::array<Mail, bit(kPlaceBits)> mail_{};
+  std::array<Gathering, kClasses> gatherings_{};
+};
+
+}  // namespace arena

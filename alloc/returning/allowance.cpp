@@ -1,0 +1,58 @@
+#include "returning/allowance.hpp"
+
+#include "heaps/thread_heap.hpp"
+#include "settings/settings.hpp"
+
+namespace arena::returning {
+namespace {
+
+// A large heap swings by more, so it may keep an eighth of its size, up to this. The size includes pages that were
+// never touched, so more could pass the 16 MiB by which we may exceed glibc.
+constexpr size_t kMostForSize = 4 * kMiB;
+
+// For each thread, under a helper: about what is in flight between a producer and its consumer.
+constexpr size_t kSlackPerHeap = 2 * kMiB;
+
+template <typename T>
+void update(Relaxed<T>& shared, T value) {
+  if (shared != value) shared = value;  // all threads read its line
+}
+
+// Under a helper, a fifth of the peak may wait unearned, which keeps a program that turns to other memory within a
+// quarter of glibc's peak. And since nothing waits for long, only a cap that the user has chosen applies.
+size_t by_the_rule(bool is_helped) {
+  const size_t cap = settings.reserve;
+  if (!is_helped)
+    return std::min(reserve.size(Reserve::Backing::kNone) + std::min(account.used / 8, kMostForSize), cap);
+  const size_t bytes = reserve.size(Reserve::Backing::kHelper) + account.peak_used / 5;
+  return cap == kDefaultReserve ? bytes : std::min(bytes, cap);
+}
+
+}  // namespace
+
+bool has_clock() { return settings.return_delay != os::kForever && kept_on_request != kEverything; }
+
+void decide() {
+  const os::Milliseconds delay = settings.return_delay;
+  bool is_helped = has_helper() && delay != 0;
+  size_t bytes = delay == os::kForever ? kEverything : delay == 0 ? 0 : by_the_rule(is_helped);
+  bytes = std::max<size_t>(bytes, kept_on_request);
+
+  // The last quarter of the soft limit is left to live blocks, and to the rest of the process.
+  const size_t limit = settings.soft_limit / 4 * 3;
+  const size_t room = limit == 0 ? SIZE_MAX : subtract_or_zero(limit, account.used);
+  if (room < bytes) bytes = room, is_helped = false;
+  const size_t slack =
+      is_helped ? std::min<size_t>({kSlackPerHeap * ThreadHeaps::attached, settings.reserve, room - bytes}) : 0;
+
+  update(allowance.bytes, bytes);
+  update(allowance.slack, slack);
+  update(allowance.counts_loose, !is_helped);
+
+  // Caches serve their own thread only, so they stay far smaller than a reserve can be.
+  constexpr size_t kMostLendable = 64 * kMiB;
+  update(terms.lendable, std::min(bytes / 2, kMostLendable) + slack / 2);
+  update(terms.is_tight, room < 2 * kChunk);
+}
+
+}  // namespace arena::returning

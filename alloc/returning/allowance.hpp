@@ -1,0 +1,53 @@
+// The rule: how much free memory may be resident now. It is one figure, for the sum of all that the account shows.
+#pragma once
+
+#include "returning/reserve.hpp"
+#include "spans/account.hpp"
+
+namespace arena::returning {
+
+// A parked helper sleeps until it is woken. Relaxed but for parking; see helper.cpp.
+enum HelperState : uint32_t { kAbsent, kTicking, kParked, kStopping };
+inline constinit Atomic<uint32_t> helper_state{kAbsent};
+
+inline bool has_helper() {
+  const uint32_t state = helper_state.load(kRelaxed);
+  return state == kTicking || state == kParked;
+}
+
+inline constinit Reserve reserve;
+
+// What M_TRIM_THRESHOLD asks to keep, however old.
+inline constexpr size_t kEverything = SIZE_MAX / 4;
+inline constinit Relaxed<size_t> kept_on_request;
+
+// As it was last worked out.
+struct alignas(kCacheLine) Allowance {
+  Relaxed<size_t> bytes{Reserve::kFloor};
+
+  // A helper thread gets to the heaps within a second, so with one they may hold this much on top, and free pages
+  // inside slabs, which glibc never returns, are left to it.
+  Relaxed<size_t> slack;
+  Relaxed<bool> counts_loose{true};
+
+  // What the heaps hold against it.
+  [[nodiscard]] size_t held() const {
+    return subtract_or_zero(account.borrowed + account.travelling + (counts_loose ? account.loose + 0 : 0), slack);
+  }
+
+  // Up to this, the free spans make way for the heaps. Past it, the heaps give up what they hold.
+  [[nodiscard]] size_t heaps_share() const { return bytes / 4 * 3; }
+
+  [[nodiscard]] bool is_exceeded() const { return account.waiting + held() > bytes; }
+  [[nodiscard]] bool presses_heaps() const { return held() > heaps_share() && is_exceeded(); }
+};
+
+inline constinit Allowance allowance;
+
+// Works out the allowance, and the terms for the layers below.
+void decide();
+
+// Whether time returns memory at all.
+bool has_clock();
+
+}  // namespace arena::returning

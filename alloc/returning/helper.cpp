@@ -1,0 +1,127 @@
+#include "returning/helper.hpp"
+
+#include "os/symbols.hpp"
+#include "os/thread.hpp"
+#include "returning/allowance.hpp"
+#include "returning/policy.hpp"
+#include "settings/settings.hpp"
+
+namespace arena::helper {
+namespace {
+
+using returning::helper_state;
+
+// A program that starts and joins one thread after another would pay for a helper each time. So after a burst of starts
+// there is one in this time, unless the threads are so many that one more does not count.
+constexpr os::Milliseconds kStartInterval = 5;
+constexpr os::Milliseconds kBurst = 32 * kStartInterval;
+constexpr size_t kManyThreads = 8;
+
+// Fork does not wait for this lock, whose holder may be waiting for libc's. The child makes it anew.
+constinit os::Mutex lock;
+constinit size_t threads = 0;
+constinit size_t thread_local_bytes = 0;
+constinit pthread_t handle{};
+constinit os::Milliseconds busy_until = 0;
+constinit bool has_prepared_fences = false;
+
+bool is_ticking() { return helper_state.load(kRelaxed) == returning::kTicking; }
+
+// A change of the delay wakes it, and takes effect at once.
+void sleep_for_a_tick() {
+  constexpr os::Milliseconds kClockStep = 5;  // so that one wait is enough, though the clock is coarse
+  const os::Milliseconds start = os::now();
+  for (os::Milliseconds slept = 0; is_ticking(); slept = os::now() - start) {
+    const os::Milliseconds length = returning::tick_length();
+    if (slept >= length) return;
+    os::futex_wait(helper_state, returning::kTicking, length - slept + kClockStep);
+  }
+}
+
+// Whoever leaves something to return then reads the state, in keep_up(). Both are sequentially consistent, so either we
+// see what it left or it sees us parked.
+void park() {
+  uint32_t state = returning::kTicking;
+  if (!helper_state.compare_exchange_strong(state, returning::kParked)) return;
+  state = returning::kParked;
+  if (returning::holds_anything()) helper_state.compare_exchange_strong(state, returning::kTicking, kRelaxed);
+  while (helper_state.load(kRelaxed) == returning::kParked) os::futex_wait(helper_state, returning::kParked);
+}
+
+void* run(void* /*unused*/) {
+  os::become_ordinary_thread("arena-helper");
+  for (sleep_for_a_tick(); is_ticking(); sleep_for_a_tick()) {
+    returning::tick();
+    while (returning::work() && is_ticking()) {
+    }
+    if (!returning::holds_anything()) park();
+  }
+  return nullptr;
+}
+
+size_t least_threads() { return settings.helper_thread == HelperThread::kAlways ? 1 : 2; }
+
+bool may_start_now() {
+  const os::Milliseconds now = os::now();
+  if (busy_until > now + kBurst && threads < kManyThreads) return false;
+  busy_until = std::min(std::max(busy_until, now), now + kBurst) + kStartInterval;
+  return true;
+}
+
+// With the lock.
+bool stop() {
+  if (helper_state.load(kRelaxed) == returning::kAbsent) return false;
+  helper_state.store(returning::kStopping, kRelaxed);
+  os::futex_wake_one(helper_state);
+  os::join_thread(handle);
+  helper_state.store(returning::kAbsent, kRelaxed);
+  return true;
+}
+
+}  // namespace
+
+void prepare() { thread_local_bytes = os::thread_local_bytes(); }
+
+void note_thread() {
+  const os::Guard guard(lock);
+  if (++threads < least_threads() || settings.helper_thread == HelperThread::kOff) return;
+  if (!std::exchange(has_prepared_fences, true)) os::prepare_fences();
+}
+
+bool note_end() {
+  const os::Guard guard(lock);
+  return --threads < least_threads() && stop();
+}
+
+void start_if_wanted() {
+  const os::Guard guard(lock);
+  if (helper_state.load(kRelaxed) != returning::kAbsent || threads < least_threads() ||
+      settings.helper_thread == HelperThread::kOff || settings.return_delay == 0 || !returning::has_clock() ||
+      !may_start_now()) {
+    return;
+  }
+  helper_state.store(returning::kTicking, kRelaxed);
+  if (!os::start_thread(handle, run, thread_local_bytes)) helper_state.store(returning::kAbsent, kRelaxed);
+  returning::decide();
+}
+
+bool give_way() {
+  const os::Guard guard(lock);
+  return stop();
+}
+
+void reconsider() {
+  if (const os::Guard guard(lock); threads < least_threads()) stop();
+  start_if_wanted();
+  uint32_t state = returning::kParked;
+  helper_state.compare_exchange_strong(state, returning::kTicking, kRelaxed);
+  if (returning::has_helper()) os::futex_wake_one(helper_state);
+}
+
+void after_fork_in_child(size_t threads_left) {
+  new (&lock) os::Mutex;
+  threads = threads_left;
+  busy_until = 0;
+}
+
+}  // namespace arena::helper

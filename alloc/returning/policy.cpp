@@ -1,0 +1,252 @@
+#include "returning/policy.hpp"
+
+#include "heaps/active.hpp"
+#include "returning/allowance.hpp"
+#include "returning/rounds.hpp"
+#include "settings/settings.hpp"
+#include "spans/huge_pages.hpp"
+
+namespace arena::returning {
+namespace {
+
+// Free spans go back after 3 to 4 ticks. A sleeping thread's memory takes up to 2 more to become free spans, and 1 more
+// if it first has to reach another heap. So everything is back within twice the delay.
+constexpr unsigned kTicksPerDelay = 4;
+
+// Rounds for growth or pressure come at most once for so many bytes. More often, they would disturb more threads.
+constexpr size_t kRoundStep = kMiB;
+
+struct alignas(kCacheLine) State {
+  Relaxed<os::Milliseconds> last_tick_at;  // written under the visits' lock
+  Relaxed<bool> has_stale;
+  Relaxed<size_t> held_at_round;  // the least since the last round for pressure
+  Relaxed<size_t> most_kept;      // in the present delay
+  unsigned ticks = 0;
+  Sum growth;  // since the last round for it
+};
+constinit State state;
+
+// ---- Age ----
+
+// With the visits' lock.
+void let_ticks_pass(unsigned ticks) {
+  state.last_tick_at = os::now();
+  for (; ticks != 0; --ticks) {
+    terms.tick += 1;
+    spans::age();
+    state.most_kept = std::max<size_t>(state.most_kept, account.most_waiting.take() + account.in_heaps());
+    if (++state.ticks % kTicksPerDelay != 0) continue;
+    if (reserve.age(state.most_kept)) huge_pages::forget_evidence();
+    state.most_kept = account.waiting + 0;
+  }
+  state.has_stale = spans::has_stale();
+  rounds::request(kTick);
+}
+
+// Without a helper, time passes when a slow path reads the clock. After a long sleep, two delays are enough to forget
+// all.
+void tick_if_due(os::Milliseconds now) {
+  const os::Milliseconds last = state.last_tick_at;
+  if (now < last + tick_length() || !has_clock() || !Visit::lock.try_lock()) return;
+  if (last == 0) {
+    state.last_tick_at = now;
+  } else if (last == state.last_tick_at) {
+    let_ticks_pass(static_cast<unsigned>(std::min<os::Milliseconds>((now - last) / tick_length(), 3 * kTicksPerDelay)));
+  }
+  Visit::lock.unlock();
+}
+
+bool is_worth_watching() { return account.waiting + account.borrowed > 4 * kMiB + kept_on_request; }
+
+// While much waits and there is no helper, a thread that calls seldom has to keep reading the clock. So after each step
+// of the clock, and each time that much more has come to wait, its next few calls are diverted.
+bool watches_clock(os::Milliseconds now) {
+  constexpr uint8_t kLooks = 16;
+  struct Watch {
+    uint16_t now;
+    uint16_t kept_mib;
+    uint8_t looks;
+  };
+  [[gnu::tls_model("initial-exec")]] static constinit thread_local Watch watch{};
+
+  if (!is_worth_watching() || !has_clock()) return false;
+  const size_t kept = account.waiting + account.borrowed;
+  const Watch before =
+      std::exchange(watch, {static_cast<uint16_t>(now), static_cast<uint16_t>(kept / kMiB), watch.looks});
+  if (before.now != watch.now || before.kept_mib < watch.kept_mib) watch.looks = kLooks;
+  return watch.looks != 0 && --watch.looks != 0;
+}
+
+// ---- One slice ----
+
+bool is_own_due(const ThreadHeap* own) {
+  return own != nullptr && (own->aged_at != terms.tick || own->is_behind || own->must_trim);
+}
+
+// The result is whether the process has grown.
+bool learn() {
+  const size_t fetched = account.fetched.take();
+  if (const size_t swept = account.swept.take(); swept != 0 && allowance.counts_loose)
+    reserve.note_returned(swept, allowance.bytes);
+  if (fetched == 0) return false;
+  reserve.note_needed(fetched, account.peak_used);
+  if (ThreadHeaps::made > 1 && !terms.keeps_pages &&
+      state.growth.add(fetched) >= std::max(kRoundStep, account.used / 32)) {
+    state.growth.take();
+    rounds::request(kGrowth);
+  }
+  return true;
+}
+
+// The caller's own heap first, then the others by a round.
+bool work_on_heaps(ThreadHeap* own, Budget& budget) {
+  const bool is_pressed = allowance.presses_heaps();
+  bool is_done = true;
+  if (own != nullptr && (is_pressed || is_own_due(own))) {
+    const ThreadHeap::Stay stay(*own);
+    const bool gives_all =
+        own->must_trim || (is_pressed && own->collect(budget) && holds_too_much(*own, own->all_borrowed_bytes()));
+    if (gives_all || is_own_due(own)) is_done = release(*own, Reach::kAll, gives_all ? Age::kAny : Age::kStale, budget);
+    if (is_done) own->must_trim = false;
+  }
+
+  const size_t held = allowance.held();
+  const bool is_news = held > state.held_at_round + std::min<size_t>(kRoundStep, allowance.bytes / 4);
+  const bool needs_round = is_news && allowance.presses_heaps();
+  if (needs_round) rounds::request(kPressure);
+  if (needs_round || held < state.held_at_round) state.held_at_round = held;
+
+  if (!rounds::is_pending() || !Visit::lock.try_lock()) return is_done;
+  is_done = rounds::advance(own, budget) && is_done;
+  state.held_at_round = std::min<size_t>(state.held_at_round, allowance.held());
+  Visit::lock.unlock();
+  return is_done;
+}
+
+bool work_on_spans(size_t shard, bool has_grown, Budget& budget) {
+  size_t keep = allowance.bytes - std::min(allowance.held(), allowance.heaps_share());
+  if (has_grown && has_clock()) {
+    const size_t below_peak = subtract_or_zero(account.peak_used + account.peak_used / 5, account.used);
+    keep = std::min(keep, std::max({below_peak, Reserve::kFloor, kept_on_request + 0}));
+  }
+  if (account.waiting > keep) {  // a little more than is due, or every free from here on would make a system call
+    const size_t returned = spans::release(
+        Age::kAny, std::max(keep - std::min(keep / 4, kMiB), std::min<size_t>(keep, kept_on_request)), shard, budget);
+    reserve.note_returned(returned, allowance.bytes);
+    decide();
+  }
+  if (state.has_stale) {
+    spans::release(Age::kStale, kept_on_request, shard, budget);
+    if (!budget.is_spent()) state.has_stale = false;
+  }
+  return !budget.is_spent();
+}
+
+// True if nothing is left to do. Heaps and spans have a budget each, so that neither starves the other.
+bool slice(ThreadHeap* own, size_t shard, size_t block_bytes) {
+  const bool has_grown = learn();
+  decide();
+  Budget for_heaps;
+  Budget for_spans(Budget::kSlice + (block_bytes > kLargestInSlab ? 4 * price::of_pages(block_bytes) : 0));
+  const bool are_heaps_done = work_on_heaps(own, for_heaps);
+  bool are_spans_done = work_on_spans(shard, has_grown, for_spans);
+
+  // What went back may have shown that a large job is over, and lowered the allowance.
+  if (are_spans_done && account.waiting > allowance.bytes) are_spans_done = work_on_spans(shard, false, for_spans);
+  return are_heaps_done && are_spans_done;
+}
+
+// A tick's round is left to the helper, if there is one.
+bool is_due(const ThreadHeap* own, bool is_helped) {
+  return account.fetched != 0 || allowance.is_exceeded() || is_own_due(own) ||
+         (is_helped ? rounds::is_urgent() : rounds::is_pending() || state.has_stale);
+}
+
+}  // namespace
+
+bool keep_up(ThreadHeap* own, size_t shard, size_t block_bytes) {
+  const uint32_t helper = helper_state.load(std::memory_order_seq_cst);  // see helper.cpp
+  if (helper == kParked) {
+    uint32_t parked = kParked;
+    if (helper_state.compare_exchange_strong(parked, kTicking, kRelaxed)) os::futex_wake_one(helper_state);
+  }
+  if (helper == kTicking || helper == kParked) return is_due(own, true) && !slice(own, shard, block_bytes);
+
+  // A thread without a heap comes here at every call, and reads the clock only now and then.
+  [[gnu::tls_model("initial-exec")]] static constinit thread_local uint8_t calls = 0;
+  if (own == nullptr && !is_worth_watching() && ++calls % 32 != 0)
+    return is_due(own, false) && !slice(own, shard, block_bytes);
+
+  const os::Milliseconds now = os::now();
+  tick_if_due(now);
+  return (is_due(own, false) && !slice(own, shard, block_bytes)) || watches_clock(now);
+}
+
+void look_after(PrivateHeap& heap) {
+  const bool gives_all =
+      (allowance.presses_heaps() || !allowance.counts_loose) && holds_too_much(heap, heap.borrowed_bytes());
+  Budget budget;
+  if (gives_all || heap.aged_at != terms.tick) release(heap, gives_all ? Age::kAny : Age::kStale, budget);
+}
+
+void settle(ThreadHeap* own) {
+  constexpr int kMostSlices = 100'000;  // other threads may free as fast as this one returns
+  for (int slices = 0; slices < kMostSlices && !slice(own, 0, 0); ++slices) {
+  }
+}
+
+// The later rounds take in what the first sent from one heap to another.
+size_t trim(ThreadHeap* own) {
+  const size_t before = account.returned;
+  Budget budget = Budget::endless();
+  for (int round = 0; round < 3; ++round) {
+    if (own != nullptr && (round == 0 || !own->inbox.empty())) {
+      const ThreadHeap::Stay stay(*own);
+      release(*own, Reach::kAll, Age::kAny, budget);
+    }
+    const os::Guard guard(Visit::lock);
+    rounds::request(kTrim);
+    rounds::finish(own);
+  }
+  spans::release(Age::kAny, 0, 0, budget);
+  account.swept.take();
+  reserve.forget();
+  huge_pages::forget_evidence();
+  decide();
+  return account.returned - before;
+}
+
+void make_room(ThreadHeap* own) {
+  trim(own);
+  spans::unmap_free();
+}
+
+os::Milliseconds tick_length() {
+  constexpr os::Milliseconds kShortest = 10;  // the clock is no finer
+  return std::max(settings.return_delay / kTicksPerDelay, kShortest);
+}
+
+void tick() {
+  const os::Guard guard(Visit::lock);
+  if (has_clock()) let_ticks_pass(1);
+}
+
+bool work() { return !slice(nullptr, 0, 0); }
+
+bool holds_anything() {
+  return has_clock() && (active::any() || rounds::is_pending() || account.waiting > kept_on_request);
+}
+
+void before_fork() { Visit::lock.drain(); }
+
+void after_fork_in_child() {
+  if (Visit::lock.reclaim()) rounds::forget();
+}
+
+void start_anew() {
+  helper_state.store(kAbsent, kRelaxed);
+  reserve.forget();
+  decide();
+}
+
+}  // namespace arena::returning

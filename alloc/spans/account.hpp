@@ -1,0 +1,84 @@
+// The one account of the heap's memory. The layers up to heaps/ count here what they hold, and decide nothing.
+// returning/ reads it, decides, and leaves its terms here for them to read.
+#pragma once
+
+#include <algorithm>
+
+#include "base/bits.hpp"
+#include "os/atomic.hpp"
+
+namespace arena {
+
+// In bytes. Each figure is right by itself, and two of them may be a moment apart.
+struct Account {
+  // ---- Spans ----
+  alignas(kCacheLine) Sum used;  // in spans that are not free
+  Sum waiting;                   // in free spans, and resident as far as we know
+  Sum most_waiting;              // since returning/ last took this
+  Sum fetched;                   // new pages, since returning/ last took this
+  Sum swept;                     // pages returned from inside slabs, likewise
+  Sum peak_used;
+  Sum peak_footprint;  // of `used` and `waiting` together
+
+  // ---- Free and resident in heaps ----
+  alignas(kCacheLine) Sum borrowed;  // room for the caches that have grown
+  Sum loose;                         // free pages inside slabs, as far as they are certain without a look
+  Sum travelling;        // blocks in inboxes, each parcel counting for at least part of the page that it pins
+  Sum travelling_bytes;  // the same blocks, by their own size
+
+  // Blocks that have left their slabs, and large ones. Heaps report in steps, so for a moment it may be below zero.
+  alignas(kCacheLine) Sum live;
+  Sum peak_live;
+
+  // ---- For statistics ----
+  alignas(kCacheLine) Sum mapped;
+  Sum returned;  // to the kernel, ever
+  Sum mappings;  // the number of blocks that have one of their own
+  Sum mapping_bytes;
+  Sum mapping_live;
+
+  [[nodiscard]] size_t in_heaps() const { return borrowed + loose + travelling; }
+
+  void note_used(size_t more) {
+    const size_t now = used.add(more);
+    peak_used.raise_to(now);
+    peak_footprint.raise_to(now + waiting);
+  }
+
+  void note_live(ptrdiff_t change) {
+    const auto now = static_cast<ptrdiff_t>(live.add(static_cast<size_t>(change)));
+    if (now > 0) peak_live.raise_to(static_cast<size_t>(now));
+  }
+};
+
+inline constinit Account account;
+
+// What returning/ has decided. Only it writes here.
+struct alignas(kCacheLine) Terms {
+  Relaxed<size_t> lendable{kMiB};  // the limit of `account.borrowed`
+  Relaxed<uint8_t> tick;           // a coarse clock, which wraps; ages are counted in it
+  Relaxed<bool> is_tight;          // near the soft limit: no page is fetched before it is needed
+  Relaxed<bool> keeps_pages;       // M_TRIM_THRESHOLD: the program wants no page faults
+  Relaxed<bool> keeps_mappings;    // M_MMAP_MAX: no block gets a mapping of its own, and nothing is unmapped
+};
+
+inline constinit Terms terms;
+
+// The number of forks that led to this process. It wraps.
+inline constinit Relaxed<uint8_t> current_generation;
+
+// Room for a cache to grow, up to `bytes` of it. It goes back by account.borrowed.subtract().
+inline size_t borrow(size_t bytes) {
+  bytes = std::min(bytes, subtract_or_zero(terms.lendable, account.borrowed));
+  account.borrowed.add(bytes);
+  return bytes;
+}
+
+// In ticks.
+enum class Age : uint8_t { kAny = 0, kStale = 3 };
+
+inline bool has_age(uint8_t tick, Age age) {
+  return static_cast<uint8_t>(terms.tick - tick) >= static_cast<uint8_t>(age);
+}
+
+}  // namespace arena

@@ -1,0 +1,62 @@
+// The spans are split over shards, each with a lock of its own. A thread takes new pages from one shard, so that they
+// stay near it. A span always returns to the shard that it came from, whoever took it.
+#pragma once
+
+#include "os/lock.hpp"
+#include "spans/account.hpp"
+#include "spans/free_spans.hpp"
+#include "spans/huge_pages.hpp"
+#include "spans/spans.hpp"
+
+namespace arena::spans {
+
+// `lock` guards the rest. Those that are Relaxed are also read without it, as hints.
+struct alignas(kCacheLine) Shard {
+  os::Lock<os::Rank::kShard> lock;
+  Relaxed<size_t> waiting;  // this shard's part of `account.waiting`
+  Relaxed<size_t> stale;    // the part of that which has served nobody for Age::kStale
+  size_t mapped = 0;
+  size_t huge_credit = 0;
+
+  // The least that waited during each of the last ticks, the present one first.
+  std::array<size_t, static_cast<size_t>(Age::kStale)> least_waiting{};
+
+  SpanRecords records;
+  FreeSpans free;
+
+  [[nodiscard]] size_t index() const;
+  [[nodiscard]] size_t used() const { return mapped - free.bytes(); }
+
+  // Has records ready for one cut and one new span. It may let go of the lock. False if memory ran out.
+  bool stock_records() { return records.spare_count() > FreeSpans::kRecordsToCut || add_records(); }
+
+  // Brings the account up to date, after a change to the free spans.
+  void report() {
+    const size_t now = free.resident_bytes();
+    const size_t total = account.waiting.add(now - waiting);
+    if (now > waiting) account.most_waiting.raise_to(total);
+    waiting = now;
+    least_waiting[0] = std::min(least_waiting[0], now);
+    if (stale > now) stale = now;
+  }
+
+  // Makes a span free whose pages were in use.
+  void insert_used(Span& span);
+
+ private:
+  bool add_records();
+};
+
+inline constinit std::array<Shard, kShards> shards{};
+
+// Shards are taken into use in their order, and those beyond this number are never touched.
+inline constinit Sum shards_in_use;
+
+inline size_t Shard::index() const { return static_cast<size_t>(this - shards.data()); }
+
+template <typename Visit>
+void for_each_shard(Visit visit) {
+  for (size_t index = 0, count = shards_in_use; index < count; ++index) visit(shards[index]);
+}
+
+}  // namespace arena::spans

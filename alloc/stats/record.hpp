@@ -1,0 +1,46 @@
+// What a reader outside the process starts from: the one exported object, `arena_record`. It only says where things
+// are, so keeping it costs nothing. All that it leads to may change while it is read.
+#pragma once
+
+#include "heaps/shared_heap.hpp"
+#include "heaps/thread_heap.hpp"
+#include "os/counters.hpp"
+#include "returning/allowance.hpp"
+#include "spans/shard.hpp"
+
+namespace arena::stats {
+
+struct Record {
+  static constexpr uint64_t kMagic = 0x6365'7261'6e65'7261;  // "arenarec"
+
+  // Changes with the meaning of anything that a reader looks at. A change of size shows in `layout` by itself.
+  static constexpr uint64_t kVersion = 1;
+
+  static constexpr uint64_t kLayout = [] {
+    uint64_t hash = 0;
+    for (const size_t size :
+         {sizeof(Account), sizeof(Settings), sizeof(spans::Shard), sizeof(Span), sizeof(Slab), sizeof(LargeBlock),
+          sizeof(ThreadHeap), sizeof(SharedHeap), sizeof(os::event_counts), kClasses, spans::kShards}) {
+      hash = (hash + size) * kGoldenRatio;
+    }
+    return hash;
+  }();
+
+  // These four stay where they are in every version.
+  uint64_t magic = kMagic;
+  uint64_t version = kVersion;
+  uint64_t layout = kLayout;
+  std::array<char, 16> library_version{ARENA_VERSION_TEXT};
+
+  const Account* account = &arena::account;
+  const Settings* settings = &arena::settings;
+  const decltype(os::event_counts)* events = &os::event_counts;
+  const decltype(spans::shards)* shards = &spans::shards;
+  const decltype(shared_heaps::all)* shared_heaps = &arena::shared_heaps::all;
+  const Atomic<ThreadHeap*>* newest_thread_heap = &ThreadHeaps::newest;
+  const bookkeeping::Mapping* const* newest_bookkeeping = &bookkeeping::newest;
+  const returning::Allowance* allowance = &returning::allowance;
+  const Atomic<uint32_t>* helper_state = &returning::helper_state;
+};
+
+}  // namespace arena::stats
