@@ -6,6 +6,7 @@ add_subdirectory(support)
 
 add_subdirectory(api)
 add_subdirectory(process)
+add_subdirectory(harm)
 add_subdirectory(misuse)
 add_subdirectory(extensions)
 add_subdirectory(inspect)

@@ -10,7 +10,9 @@ compile musl-gcc life_cycle process/life_cycle.c
 compile musl-gcc fork_handlers process/fork_handlers.c
 compile musl-gcc plugin_host process/plugin_host.c
 compile musl-gcc plugin.so process/c_plugin.c -shared -fPIC
+compile musl-gcc harm harm/runner.c -I"$project_root/tests" "$project_root"/tests/harm/{tools,threads,returning}.c
 
+LD_PRELOAD=$library ./harm tiered
 for design in "${designs[@]}"; do
   preload=(env ARENA_DESIGN="$design" LD_PRELOAD="$library")
   expect_output "$design $(getconf PAGESIZE)" "${preload[@]}" ./exercise
