@@ -9,7 +9,7 @@ namespace arena::spans {
 namespace {
 
 // A block's last huge page may be mostly unused, which has to be a small share of it.
-constexpr size_t kLeastForHugePages = 8 * kMiB;
+constexpr size_t kLeastHugeMapping = 8 * kMiB;
 
 // `bytes` may be negated.
 void count_mapping(size_t bytes) {
@@ -56,7 +56,7 @@ bool remap(Span& span, size_t bytes, bool will_be_filled) {
   if (range.start == 0) return false;
   provision.cover(range.start);
   if (bytes > old.bytes) {
-    const bool is_huge = will_be_filled && bytes >= kLeastForHugePages && huge_pages::are_allowed();
+    const bool is_huge = will_be_filled && bytes >= kLeastHugeMapping && huge_pages::are_allowed();
     os::prefer(range, is_huge ? os::PageKind::kHuge : os::PageKind::kBase);
     account.fetched.add(bytes - old.bytes);
   }
