@@ -20,8 +20,8 @@ target_include_directories(internal_rig PUBLIC ${alloc_dir} ${PROJECT_SOURCE_DIR
 target_compile_options(internal_rig PUBLIC -UNDEBUG PRIVATE -Og -Wall -Wextra)
 target_link_libraries(internal_rig PUBLIC arena_under_test test_support)
 
-file(GLOB test_sources CONFIGURE_DEPENDS layers_test.cpp base/*.cpp os/*.cpp settings/*.cpp spans/*.cpp slabs/*.cpp
-  designs/*.cpp faults/*.cpp fuzz/*_test.cpp)
+file(GLOB test_sources CONFIGURE_DEPENDS layers_test.cpp base/*.cpp os/*.cpp settings/*.cpp spans/*.cpp large/*.cpp
+  slabs/*.cpp remote/*.cpp heaps/*.cpp returning/*.cpp designs/*.cpp front/*.cpp faults/*.cpp fuzz/*_test.cpp)
 add_suite_objects(internal_objects ${test_sources})
 target_link_libraries(internal_objects PRIVATE internal_rig)
 target_compile_definitions(internal_objects PRIVATE ALLOC_DIR="${alloc_dir}")

@@ -11,9 +11,10 @@ namespace {
 // The public headers, in include/, depend on no layer, and only the top ones know them. Stats and profile stand side
 // by side, and neither knows the other.
 bool may_include(const std::string& layer, const std::string& other) {
-  static const std::map<std::string, int> heights{{"base", 0},    {"os", 1},      {"settings", 2}, {"spans", 3},
-                                                  {"slabs", 4},   {"designs", 5}, {"include", 6},  {"stats", 7},
-                                                  {"profile", 7}, {"api", 8},     {"compat", 9}};
+  static const std::map<std::string, int> heights{{"base", 0},      {"os", 1},       {"settings", 2}, {"spans", 3},
+                                                  {"large", 4},     {"slabs", 5},    {"remote", 6},   {"heaps", 7},
+                                                  {"returning", 8}, {"designs", 9},  {"front", 10},   {"include", 11},
+                                                  {"stats", 12},    {"profile", 12}, {"api", 13},     {"compat", 14}};
   if (!heights.contains(layer) || !heights.contains(other)) return false;
   return layer != "include" && (other == layer || heights.at(other) < heights.at(layer));
 }

@@ -10,9 +10,9 @@ list(FILTER top_sources INCLUDE REGEX "\\.cpp$")
 set(variant_sources ${layer_sources} ${top_sources})
 list(TRANSFORM variant_sources PREPEND ${alloc_dir}/ REGEX "^[^/]")
 
-# The operators cannot go by other names, so only a library that is preloaded has them.
+# The operators and pthread_create cannot go by other names, so only a library that is preloaded has them.
 set(operator_sources ${variant_sources})
-list(FILTER operator_sources INCLUDE REGEX "/api/(new|cxx_runtime_found)\\.cpp$")
+list(FILTER operator_sources INCLUDE REGEX "/api/(new|cxx_runtime_found|threads)\\.cpp$")
 list(REMOVE_ITEM variant_sources ${operator_sources})
 
 function(configure_as_variant target)

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "internal/fuzz/drivers.hpp"
+#include "internal/support/audit.hpp"
 #include "internal/support/ledger.hpp"
 #include "internal/support/tested.hpp"
 #include "os/memory.hpp"
@@ -24,7 +25,8 @@ class Program {
     if (choice == 28) return replace_heap(1 + input_.size(24));
     if (choice == 29) return plan_a_fault(input_);
     if (choice == 30) return fake::advance_clock(input_.size(11));
-    arena_trim();
+    if (input_.below(2) == 0) return static_cast<void>(arena_trim());
+    audit::of_everything(heap_ == nullptr ? std::vector<Heap*>{} : std::vector{reinterpret_cast<Heap*>(heap_)});
   }
 
   void finish() {
@@ -152,7 +154,7 @@ void drive_api(Input input) {
   fake::heal();
   program.finish();
   arena_trim();
-  REQUIRE(span_bytes_in_use() == 0);
+  audit::of_nothing_left();
 }
 
 }  // namespace arena::fuzz

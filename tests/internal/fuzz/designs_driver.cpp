@@ -1,12 +1,13 @@
 // Threads take turns: they allocate, free each other's blocks, end, and have their heaps visited while they sleep.
 #include <optional>
 
-#include "designs/blocks.hpp"
-#include "designs/fast_path.hpp"
-#include "designs/upkeep.hpp"
+#include "front/blocks.hpp"
+#include "front/fast_path.hpp"
 #include "internal/fuzz/drivers.hpp"
 #include "internal/support/actor.hpp"
+#include "internal/support/audit.hpp"
 #include "internal/support/ledger.hpp"
+#include "returning/policy.hpp"
 
 namespace arena::fuzz {
 namespace {
@@ -40,13 +41,19 @@ void take_a_turn(Input& input, Ledger& ledger) {
       const size_t stride = input.below(3);
       free_blocks(ledger, place, stride, 1 + input.size(9));
     } else if (choice < 14) {
-      fake::advance_clock(upkeep::tick_length());
-      upkeep::tick();
+      fake::advance_clock(returning::tick_length());  // the next slow path notices
     } else if (choice == 14) {
-      upkeep::trim();
+      blocks::trim();
     } else {
       plan_a_fault(input);
     }
+  }
+}
+
+// A tick, and perhaps too few slices to finish its work.
+void play_the_helper(Input& input) {
+  returning::tick();
+  for (size_t slices = input.below(4); slices != 0 && returning::work(); --slices) {
   }
 }
 
@@ -61,12 +68,14 @@ void drive_designs(Input input) {
       if (!actor) actor.emplace();
       actor->run([&] { take_a_turn(input, ledger); });
       if (input.below(4) == 0) actor.reset();
+      if (input.below(4) == 0) play_the_helper(input);
+      audit::of_everything();
     }
   }
   fake::heal();
   free_blocks(ledger, 0, 0, SIZE_MAX);
-  upkeep::trim();
-  REQUIRE(span_bytes_in_use() == 0);
+  blocks::trim();
+  audit::of_nothing_left();
 }
 
 }  // namespace arena::fuzz

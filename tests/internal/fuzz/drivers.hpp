@@ -55,7 +55,7 @@ void drive_base(Input input);
 void drive_os(Input input);
 void drive_settings(Input input);
 void drive_spans(Input input);
-void drive_slabs(Input input);
+void drive_heaps(Input input);
 void drive_designs(Input input);
 void drive_api(Input input);
 
@@ -69,7 +69,7 @@ inline constexpr std::array<Driver, 7> kDrivers{{{"base", drive_base, small_page
                                                  {"os", drive_os, every_page_size},
                                                  {"settings", drive_settings, small_pages},
                                                  {"spans", drive_spans, every_page_size},
-                                                 {"slabs", drive_slabs, every_page_size},
+                                                 {"heaps", drive_heaps, every_page_size},
                                                  {"designs", drive_designs, every_design},
                                                  {"api", drive_api, every_design}}};
 

@@ -4,6 +4,7 @@
 #include "internal/fuzz/drivers.hpp"
 #include "internal/support/ledger.hpp"
 #include "os/memory.hpp"
+#include "os/residency.hpp"
 
 namespace arena::fuzz {
 
@@ -31,11 +32,11 @@ void drive_os(Input input) {
         break;
       case 2:
         mappings.remove(range.start);
-        if (worked(os::discard(range))) REQUIRE(os::resident_bytes(range) == 0 && looks_zero(range));
+        if (worked(os::discard(range))) REQUIRE(os::Residency().bytes_in(range) == 0 && looks_zero(range));
         mappings.add(range);
         break;
       case 3:
-        worked(os::resident_bytes({range.start, os::page_size()}) == os::page_size());
+        worked(os::Residency().bytes_in({range.start, os::page_size()}) == os::page_size());
         break;
       case 4:
         worked(os::unmap(mappings.remove(range.start)));

@@ -1,26 +1,27 @@
 // Spans and large blocks are taken, resized and given back while memory returns to the kernel in every way.
 #include "internal/fuzz/drivers.hpp"
+#include "internal/support/audit.hpp"
 #include "internal/support/ledger.hpp"
-#include "spans/large.hpp"
+#include "large/large.hpp"
 #include "spans/page_map.hpp"
 #include "spans/spans.hpp"
 
 namespace arena::fuzz {
 namespace {
 
-Range block_in(Span& span) { return {span.range.start, LargeBlock::of(span).usable_bytes}; }
+Range block_in(Span& span) { return {span.first_block(), LargeBlock::of(span).usable_bytes}; }
 
 void allocate_large(Input& input, Ledger& ledger) {
-  const size_t size = input.below(64) == 63 ? spans::kLargestSpan + input.size(20) : input.size(24);
+  const size_t size = input.below(64) == 63 ? 256 * kMiB + input.size(20) : input.size(24);
   const size_t alignment = input.below(4) == 0 ? bit(input.below(23)) : 16;
   const auto fill = static_cast<Fill>(input.below(3));
   const size_t faults = fake::faults();
-  Span* span = large::allocate(size, alignment, fill);
+  Span* span = large::allocate(input.below(3), size, alignment, fill).span;
   REQUIRE(span != nullptr || fake::faults() != faults);
   if (span == nullptr) return;
-  REQUIRE(span->range.start % alignment == 0 && page_map::span_at(span->range.start) == span);
-  REQUIRE(block_in(*span).bytes >= size && block_in(*span).bytes <= span->range.bytes);
-  REQUIRE(fill != Fill::kZero || looks_zero({span->range.start, size}));
+  REQUIRE(span->first_block() % alignment == 0 && page_map::span_at(span->first_block()) == span);
+  REQUIRE(block_in(*span).bytes >= size && block_in(*span).end() <= span->range.end());
+  REQUIRE(fill != Fill::kZero || looks_zero({span->first_block(), size}));
   ledger.add(block_in(*span));
 }
 
@@ -28,17 +29,18 @@ void resize_large(Input& input, Ledger& ledger) {
   const Range old = ledger.pick(input.below(256));
   Span& span = *page_map::span_at(old.start);
   const size_t size = 1 + input.size(25);
-  if (!large::resize(span, size)) return REQUIRE(span.range.start == old.start && block_in(span).bytes == old.bytes);
-  REQUIRE(block_in(span).bytes >= size && page_map::span_at(span.range.start) == &span);
+  if (!large::resize(span, size)) return REQUIRE(span.first_block() == old.start && block_in(span).bytes == old.bytes);
+  REQUIRE(block_in(span).bytes >= size && block_in(span).end() <= span.range.end());
+  REQUIRE(page_map::span_at(span.first_block()) == &span);
   ledger.move(old.start, block_in(span));
 }
 
 void return_memory(Input& input) {
-  fake::advance_clock(input.size(11));
+  Budget budget(input.size(22));
   const size_t way = input.below(4);
   if (way == 0) spans::unmap_free();
-  if (way == 1) spans::return_all();
-  if (way >= 2) spans::return_idle();
+  if (way == 1) spans::age();
+  if (way >= 2) spans::release(way == 2 ? Age::kAny : Age::kStale, input.size(22), input.below(3), budget);
 }
 
 }  // namespace
@@ -61,11 +63,14 @@ void drive_spans(Input input) {
     } else {
       plan_a_fault(input);
     }
+    audit::of_spans();
   }
   fake::heal();
   while (!ledger.empty()) free_one(0);
+  Budget budget = Budget::endless();
+  spans::release(Age::kAny, 0, 0, budget);
   spans::unmap_free();
-  REQUIRE(span_bytes_in_use() == 0 && spans::totals().free_resident_bytes == 0);
+  audit::of_nothing_left();
 }
 
 }  // namespace arena::fuzz

@@ -11,10 +11,14 @@ add_executable(soak EXCLUDE_FROM_ALL ${soak_sources})
 configure_as_soak(soak)
 target_link_libraries(soak PRIVATE Threads::Threads)
 
+# The program's own pthread_create is ours, which calls the sanitizer's. It replaces a weak function, so it stays apart.
+set(threads_source ${alloc_dir}/api/threads.cpp)
+set_source_files_properties(${threads_source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 # The same program and the allocator under a sanitizer. A short delay makes the helper thread and its visits frequent.
 function(add_sanitized_soak name sanitizers)
   set(options -fsanitize=${sanitizers} -fno-sanitize-recover=all)
-  add_library(${name}_allocator OBJECT ${variant_sources})
+  add_library(${name}_allocator OBJECT ${variant_sources} ${threads_source})
   configure_as_variant(${name}_allocator)
   compile_allocator_as_one_unit(${name}_allocator)
   add_library(${name}_program OBJECT ${soak_sources})

@@ -64,7 +64,7 @@ void Worker::do_something_rare() {
     malloc_trim(0);
     ++totals_.trims;
   } else if (choice < 3) {
-    if (!kSanitized) fork_and_go_on_in_both();  // the sanitizers' own locks do not survive a fork
+    fork_and_go_on_in_both();
   } else if (choice < 5) {
     std::this_thread::sleep_for(std::chrono::milliseconds(random_() % 60));  // so that this heap gets visitors
   } else if (choice < 7) {
@@ -75,6 +75,8 @@ void Worker::do_something_rare() {
     arena_stats stats{};  // which holds up every other thread's heap
     require(arena_stats_read(&stats, sizeof stats) == sizeof stats && stats.mapped_bytes != 0,
             "statistics can be read");
+  } else if (choice < 11) {
+    require(mallinfo2().arena != 0, "the counters can be read");
   }
 }
 
@@ -121,7 +123,7 @@ void Worker::fork_and_go_on_in_both() {
   if (child == 0) {
     alarm(300);
     for (int i = 0; i < 500; ++i) step();
-    pass_a_burst_to_another_thread();
+    if (!kSanitized) pass_a_burst_to_another_thread();  // it needs the sanitizer's locks, which may not survive a fork
     malloc_trim(0);
     run(0);
     _exit(0);

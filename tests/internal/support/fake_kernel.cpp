@@ -18,6 +18,7 @@
 
 #include "internal/support/address_space.hpp"
 #include "internal/support/require.hpp"
+#include "os/lock.hpp"
 
 extern "C" [[gnu::weak]] void __gcov_dump();
 
@@ -37,6 +38,9 @@ std::array<Plan, static_cast<size_t>(Call::kCount)> plans;
 std::atomic<size_t> fault_count{0};
 std::atomic<uint64_t> clock_milliseconds{1'000'000};
 thread_local void (*pause_after_wake)() = nullptr;
+thread_local Call interrupted_call = Call::kCount;
+std::function<void()> next_interruption;
+std::atomic<bool> is_deaf{false};
 size_t page = 0;  // 0 until boot
 bool is_setuid = false;
 
@@ -44,12 +48,21 @@ std::mutex mutex;  // for the rest
 AddressSpace space;
 size_t space_limit = SIZE_MAX;
 size_t refused_bytes = 0;
+size_t discarded = 0;
 size_t refillable_count = 0;
 std::string messages;
 
 Plan& plan_of(Call call) { return plans[static_cast<size_t>(call)]; }
 
+// Allocating threads only ever try the visits' lock.
+bool holds_shared_lock() { return (os::held_ranks & ~bit(static_cast<size_t>(os::Rank::kVisit))) != 0; }
+
 bool must_fail(Call call) {
+  REQUIRE(!holds_shared_lock());
+  if (call == interrupted_call) {
+    interrupted_call = Call::kCount;
+    std::exchange(next_interruption, nullptr)();
+  }
   Plan& plan = plan_of(call);
   const size_t number = ++plan.calls;
   if (number < plan.first_to_fail || number > plan.last_to_fail) return false;
@@ -113,6 +126,7 @@ uintptr_t move_or_resize(Range old, size_t bytes) {
 }
 
 void note_discard(Range range) {
+  discarded += range.bytes;
   for (const uintptr_t edge : {range.start, range.end()}) {
     const Range chunk{align_down(edge, kHugePage), kHugePage};
     const size_t open_to_huge = std::max(space.count(Area::kHuge, chunk), space.count(Area::kUnadvised, chunk));
@@ -144,8 +158,14 @@ void heal() {
 size_t calls(Call call) { return plan_of(call).calls; }
 size_t faults() { return fault_count; }
 void advance_clock(uint64_t milliseconds) { clock_milliseconds += milliseconds; }
+void deafen_madvise() { is_deaf = true; }
 void run_as_setuid() { is_setuid = true; }
 void after_next_wake(void (*pause)()) { pause_after_wake = pause; }
+
+void before_next(Call call, std::function<void()> interruption) {
+  interrupted_call = call;
+  next_interruption = std::move(interruption);
+}
 
 void limit_address_space(size_t bytes) {
   const std::scoped_lock lock(mutex);
@@ -160,6 +180,11 @@ size_t mapped_bytes() {
 size_t bytes_refused_to_unmap() {
   const std::scoped_lock lock(mutex);
   return refused_bytes;
+}
+
+size_t discarded_bytes() {
+  const std::scoped_lock lock(mutex);
+  return discarded;
 }
 
 size_t resident_bytes(Range range) {
@@ -203,8 +228,9 @@ void* fake_mmap(void* hint, size_t bytes, int protection, int flags, int file, o
 }
 
 int fake_munmap(void* start, size_t bytes) {
+  const bool fails = must_fail(Call::kMunmap);
   const std::scoped_lock lock(mutex);
-  if (must_fail(Call::kMunmap)) {
+  if (fails) {
     refused_bytes += bytes;
     return -1;
   }
@@ -224,6 +250,7 @@ void* fake_mremap(void* start, size_t old_bytes, size_t bytes, int flags) {
 
 int fake_madvise(void* start, size_t bytes, int advice) {
   if (must_fail(Call::kMadvise)) return -1;
+  if (is_deaf) return 0;
   if (page == 0) return madvise(start, bytes, advice);
   const std::scoped_lock lock(mutex);
   const Range range = checked_range(start, bytes);
@@ -263,8 +290,9 @@ long fake_syscall(long number, uintptr_t first, uintptr_t second, uintptr_t thir
   return result;
 }
 
+// The clocks of processor time, which have negative numbers, stay real.
 int fake_clock_gettime(clockid_t clock, timespec* time) {
-  if (page == 0) return clock_gettime(clock, time);
+  if (page == 0 || clock < 0) return clock_gettime(clock, time);
   const uint64_t now = clock_milliseconds;
   *time = {static_cast<time_t>(now / 1000), static_cast<long>(now % 1000) * 1'000'000};
   return 0;

@@ -1,9 +1,11 @@
 // What stands beneath the allocator in these tests: a kernel with any page size, a clock that moves when told, and
 // calls that fail on demand. It takes the place of libc's functions, so the os layer's own code runs too.
 //
-// It is stricter than Linux: a range that is not whole pages, or not mapped, ends the program.
+// It is stricter than Linux: a range that is not whole pages, or not mapped, ends the program. So does a call for
+// memory, a fence or a thread under any lock that allocating threads wait for.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "base/range.hpp"
@@ -36,6 +38,9 @@ void heal();
 size_t calls(Call call);
 size_t faults();
 
+// From now on madvise succeeds and does nothing, as under some emulators.
+void deafen_madvise();
+
 // As `ulimit -v`.
 void limit_address_space(size_t bytes);
 
@@ -43,6 +48,7 @@ void limit_address_space(size_t bytes);
 
 size_t mapped_bytes();
 size_t bytes_refused_to_unmap();
+size_t discarded_bytes();  // ever, resident or not
 size_t resident_bytes(Range range);
 bool is_mapped(uintptr_t address);
 
@@ -62,6 +68,9 @@ void run_as_setuid();
 
 // Runs `pause` once, when the calling thread next wakes another: there Linux often lets the woken one run first.
 void after_next_wake(void (*pause)());
+
+// Runs `interruption` once, as the calling thread next enters that call: a signal handler, or another thread's turn.
+void before_next(Call call, std::function<void()> interruption);
 
 // What the allocator wrote to standard error since the last call.
 std::string take_messages();

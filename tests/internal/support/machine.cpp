@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "designs/lifecycle.hpp"
+#include "front/lifecycle.hpp"
 #include "internal/support/fake_kernel.hpp"
-#include "spans/spans.hpp"
+#include "spans/account.hpp"
 
 namespace arena {
 
@@ -44,6 +44,6 @@ Machines tiered() { return every_design().first(1); }
 Machines per_thread() { return every_design().subspan(1, 1); }
 Machines arenas() { return every_design().subspan(2, 2); }
 
-size_t span_bytes_in_use() { return spans::totals().mapped_bytes - spans::totals().free_bytes; }
+size_t span_bytes_in_use() { return account.used; }
 
 }  // namespace arena

@@ -16,6 +16,7 @@ int tested_posix_memalign(void** block, size_t alignment, size_t size);
 void* tested_valloc(size_t size);
 void* tested_pvalloc(size_t size);
 size_t tested_malloc_usable_size(void* block);
+int tested_mallopt(int parameter, int value);
 void tested_free(void* block);
 void tested_free_sized(void* block, size_t size);
 }
