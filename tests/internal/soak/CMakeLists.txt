@@ -30,8 +30,9 @@ function(add_sanitized_soak name sanitizers)
   endforeach()
 
   add_renamed_archive(${name}_all ${internal_dir}/support/exports.renames "" ${name}_allocator ${name}_program)
-  add_executable(${name} sanitizer_options.cpp)
+  add_executable(${name} sanitizers.cpp)
   target_link_libraries(${name} PRIVATE ${name}_all ${options})
+  target_link_options(${name} PRIVATE LINKER:--wrap=pthread_setspecific)
   foreach(mode IN LISTS design_modes)
     # Sanitizers cannot place their shadow memory under the widest randomisation of addresses.
     add_linked_test(internal.${name} ${mode} env ARENA_RETURN_DELAY=40ms setarch -R $<TARGET_FILE:${name}> 2)
