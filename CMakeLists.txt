@@ -8,6 +8,10 @@ include(CMakeDependentOption)
 cmake_dependent_option(ARENA_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL}
   [[EXISTS "${PROJECT_SOURCE_DIR}/scripts/arena-run"]] OFF)
 
+if(PROJECT_IS_TOP_LEVEL OR ARENA_INSTALL)
+  cmake_dependent_option(ARENA_BUILD_STAT "Build arena-stat" ON [[EXISTS "${PROJECT_SOURCE_DIR}/tools/stat"]] OFF)
+endif()
+
 # A project that includes this one chooses its own build type, and gets none of the tests.
 if(PROJECT_IS_TOP_LEVEL)
   option(BUILD_TESTING "Build the tests" ON)
@@ -23,6 +27,10 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 
 add_subdirectory(alloc)
 include(cmake/consumers.cmake)
+
+if(ARENA_BUILD_STAT)
+  add_subdirectory(tools/stat)
+endif()
 
 if(ARENA_INSTALL)
   include(cmake/install.cmake)

@@ -5,6 +5,10 @@ install(TARGETS arena arena_static arena_checked arena-compat EXPORT arena-targe
 install(DIRECTORY alloc/include/ TYPE INCLUDE)
 install(FILES docs/arena.3 DESTINATION ${CMAKE_INSTALL_MANDIR}/man3)
 install(FILES docs/arena-run.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+if(ARENA_BUILD_STAT)
+  install(TARGETS arena-stat)
+  install(FILES docs/arena-stat.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+endif()
 install(FILES LICENSE TYPE DOC RENAME copyright)
 
 set(generated ${PROJECT_BINARY_DIR}/generated)

@@ -3,7 +3,7 @@ set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_VENDOR "The arena authors")
 set(CPACK_PACKAGE_CONTACT "The arena authors")
 set(CPACK_PACKAGE_DESCRIPTION
-  "The shared, static and checked libraries, one with the interfaces of jemalloc and\ntcmalloc, their headers, and arena-run, which preloads them into any program.")
+  "The shared, static and checked libraries, one with the interfaces of jemalloc and\ntcmalloc, their headers, arena-run, which preloads them into any program,\nand arena-stat, which shows the heap of a running one.")
 set(CPACK_PACKAGE_FILE_NAME arena-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
 

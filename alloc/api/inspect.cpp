@@ -77,7 +77,11 @@ void print_at_exit() {
 
 }  // namespace
 
+extern "C" ARENA_API stats::Record arena_record;
+constinit stats::Record arena_record{};
+
 void arena::inspect::start() {
+  arena_record.magic = stats::Record::kMagic;
   if (settings.stats == StatsFormat::kOff && settings.profile.empty()) return;
   os::keep_standard_error();
   if (settings.stats != StatsFormat::kOff) os::hold_standard_error();
@@ -89,9 +93,6 @@ static_assert(sizeof(stats::MallInfo<size_t>) == 10 * sizeof(size_t) &&
               sizeof(stats::MallInfo<int>) == 10 * sizeof(int));
 
 extern "C" {
-
-ARENA_API extern const stats::Record arena_record;
-constinit const stats::Record arena_record{};
 
 size_t arena_stats_read(arena_stats* stats, size_t size) {
   const size_t known = std::min(size, sizeof *stats);

@@ -35,6 +35,9 @@ class Inbox {
     return parcel;
   }
 
+  // For statistics. The first parcel of each of its two chains, or 0.
+  [[nodiscard]] std::array<uintptr_t, 2> firsts() const { return {arrived_.load(kRelaxed), taken_}; }
+
   // For a heap whose blocks are all gone. Parcels do not look listed, so they may stay as they are.
   void clear() {
     arrived_.exchange(0, kAcquire);

@@ -64,6 +64,13 @@ class Outbox {
     return bytes;
   }
 
+  // For statistics. What it holds: runs, and chains by their first parcel. Either may be empty.
+  template <typename OnRun, typename OnChain>
+  void for_each(OnRun on_run, OnChain on_chain) const {
+    for (const Gathering& gathering : gatherings_) on_run(gathering.run);
+    for (const Mail& mail : mail_) on_chain(mail.chain.first());
+  }
+
  private:
   // Longer chains need fewer atomic operations, and keep memory from its owner for longer.
   static constexpr size_t kChainWeight = 128 * kKiB;

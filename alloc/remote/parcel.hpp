@@ -23,13 +23,16 @@ struct Parcel {
   // Reads the parcel that `block` carries, and the address of the next one, which is 0 or in a slab.
   static Parcel read(uintptr_t block, uintptr_t& next) {
     const Parcel parcel{block, link::load(block)};
-    next = link::load(block + link::kCheckOffset) ^ parcel.seal();
+    next = parcel.next_from(link::load(block + link::kCheckOffset));
     const Span* span = next == 0 || next % kBlockAlignment != 0 ? nullptr : page_map::span_at(next);
     if (next != 0 && (span == nullptr || !span->is(SpanKind::kSlab) || !span->range.contains(next))) [[unlikely]] {
       stop_overwritten_list(block);
     }
     return parcel;
   }
+
+  // Where the second word of its block leads.
+  [[nodiscard]] uintptr_t next_from(uint64_t word) const { return word ^ seal(); }
 
  private:
   [[nodiscard]] uint64_t seal() const {

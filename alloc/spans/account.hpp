@@ -36,6 +36,7 @@ struct Account {
   Sum mappings;  // the number of blocks that have one of their own
   Sum mapping_bytes;
   Sum mapping_live;
+  Sum peak_resident;  // the most that a census has reported
 
   [[nodiscard]] size_t in_heaps() const { return borrowed + loose + travelling; }
 

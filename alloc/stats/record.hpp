@@ -1,5 +1,8 @@
 // What a reader outside the process starts from: the one exported object, `arena_record`. It only says where things
 // are, so keeping it costs nothing. All that it leads to may change while it is read.
+//
+// A reader finds it by its magic, among the data of the files that the process has loaded. That needs no symbol and no
+// access to those files.
 #pragma once
 
 #include "heaps/shared_heap.hpp"
@@ -23,11 +26,12 @@ struct Record {
           sizeof(ThreadHeap), sizeof(SharedHeap), sizeof(os::event_counts), kClasses, spans::kShards}) {
       hash = (hash + size) * kGoldenRatio;
     }
+    for (const ClassShape& shape : size_classes::kShapes) hash = (hash + shape.stride) * kGoldenRatio;
     return hash;
   }();
 
   // These four stay where they are in every version.
-  uint64_t magic = kMagic;
+  Relaxed<uint64_t> magic;  // written at the start, so the pointers are relocated and the page is in memory or in swap
   uint64_t version = kVersion;
   uint64_t layout = kLayout;
   std::array<char, 16> library_version{ARENA_VERSION_TEXT};
@@ -39,7 +43,6 @@ struct Record {
   const decltype(shared_heaps::all)* shared_heaps = &arena::shared_heaps::all;
   const Atomic<ThreadHeap*>* newest_thread_heap = &ThreadHeaps::newest;
   const bookkeeping::Mapping* const* newest_bookkeeping = &bookkeeping::newest;
-  const returning::Allowance* allowance = &returning::allowance;
   const Atomic<uint32_t>* helper_state = &returning::helper_state;
 };
 

@@ -8,28 +8,12 @@
 namespace arena::stats {
 namespace {
 
-// Fields may be added within a version. It changes when one goes or gets another meaning.
-constexpr uint64_t kJsonVersion = 1;
-
 // The summary shows the size classes that hold the most, and sums up the others.
 constexpr size_t kClassesShown = 8;
 
 constexpr size_t kColumn = 12;
 
 std::string_view design_name() { return kDesignNames[static_cast<size_t>(settings.design)]; }
-
-// Such as "  12.3 MiB".
-void write_size(Output& out, uint64_t bytes) {
-  const size_t power = std::clamp<size_t>(highest_bit(bytes | 1) / 10, 1, 4);
-  const uint64_t tenths = (bytes * 10 + bit(10 * power - 1)) >> (10 * power);
-  out.right_aligned(Decimal(tenths / 10).text(), kColumn - 6) << "." << tenths % 10 << " ";
-  out << std::string_view(&" KMGT"[power], 1) << "iB";
-}
-
-Output& write_row(Output& out, uint64_t bytes, const char* what) {
-  write_size(out, bytes);
-  return out << "  " << what;
-}
 
 void write_class_row(Output& out, std::string_view name, uint64_t blocks, uint64_t live_bytes) {
   out.right_aligned(name, kColumn).right_aligned(Decimal(blocks).text(), kColumn);
@@ -76,15 +60,31 @@ void write_classes(Output& out, const Census& census) {
   }
 }
 
+}  // namespace
+
+void write_size(Output& out, uint64_t bytes) {
+  const size_t power = std::clamp<size_t>(highest_bit(bytes | 1) / 10, 1, 4);
+  const uint64_t tenths = (bytes * 10 + bit(10 * power - 1)) >> (10 * power);
+  out.right_aligned(Decimal(tenths / 10).text(), kColumn - 6) << "." << tenths % 10 << " ";
+  out << std::string_view(&" KMGT"[power], 1) << "iB";
+}
+
+Output& write_row(Output& out, uint64_t bytes, const char* what) {
+  write_size(out, bytes);
+  return out << "  " << what;
+}
+
 [[gnu::noinline]] void write_field(Output& out, const char* name, uint64_t value) {
   out << ",\"" << name << "\":" << value;
 }
 
-}  // namespace
-
 void write_summary(Output& out, const Census& census) {
-  const arena_stats& totals = census.totals;
   out << "arena: statistics of process " << os::process_id() << ", design " << design_name() << "\n";
+  write_figures(out, census);
+}
+
+void write_figures(Output& out, const Census& census) {
+  const arena_stats& totals = census.totals;
   write_row(out, totals.live_bytes, "live, in ") << totals.live_blocks << " blocks\n";
   write_row(out, totals.most_padding_bytes, "  of it, at most, is padding up to a size class or a page\n");
   if (totals.unexamined_bytes != 0)
@@ -109,36 +109,12 @@ void write_summary(Output& out, const Census& census) {
 void write_json(Output& out, const Census& census) {
   out << "{\"version\":" << kJsonVersion << ",\"design\":\"" << design_name() << "\"";
   write_field(out, "pid", os::process_id());
+  write_json_fields(out, census);
+  out << "}\n";
+}
 
-  // The names are those of struct arena_stats.
-#define ARENA_FIELD(name) write_field(out, #name, census.totals.name)
-  ARENA_FIELD(resident_bytes);
-  ARENA_FIELD(live_bytes);
-  ARENA_FIELD(untouched_bytes);
-  ARENA_FIELD(rounding_bytes);
-  ARENA_FIELD(thread_free_bytes);
-  ARENA_FIELD(global_free_bytes);
-  ARENA_FIELD(bookkeeping_bytes);
-  ARENA_FIELD(returned_bytes);
-  ARENA_FIELD(mapped_bytes);
-  ARENA_FIELD(live_blocks);
-  ARENA_FIELD(most_padding_bytes);
-  ARENA_FIELD(unexamined_bytes);
-  ARENA_FIELD(thread_heaps);
-  ARENA_FIELD(remote_frees);
-  ARENA_FIELD(contended_locks);
-  ARENA_FIELD(futex_waits);
-  ARENA_FIELD(futex_wakes);
-  ARENA_FIELD(mmap_calls);
-  ARENA_FIELD(munmap_calls);
-  ARENA_FIELD(mremap_calls);
-  ARENA_FIELD(madvise_calls);
-  ARENA_FIELD(mincore_calls);
-  ARENA_FIELD(membarrier_calls);
-  ARENA_FIELD(peak_live_bytes);
-  ARENA_FIELD(peak_resident_bytes);
-#undef ARENA_FIELD
-
+void write_json_fields(Output& out, const Census& census) {
+  for (const Field& field : kFields) write_field(out, field.name.data(), census.totals.*field.member);
   write_field(out, "large_blocks", census.large_blocks);
   write_field(out, "large_bytes", census.large_bytes);
   out << ",\"size_classes\":[";
@@ -152,7 +128,7 @@ void write_json(Output& out, const Census& census) {
     write_field(out, "resident_bytes", row.resident_bytes);
     out << "}";
   });
-  out << "]}\n";
+  out << "]";
 }
 
 }  // namespace arena::stats

@@ -4,6 +4,7 @@
 # musl_prelude.h. The system's own headers come last, for the kernel's.
 set(CMAKE_C_COMPILER musl-gcc)
 set(CMAKE_CXX_COMPILER musl-gcc)
+set(ARENA_BUILD_STAT OFF CACHE BOOL "Build arena-stat") # which needs that library; one built for glibc reads musl programs
 
 execute_process(COMMAND g++ -dumpversion OUTPUT_VARIABLE gcc_version OUTPUT_STRIP_TRAILING_WHITESPACE)
 execute_process(COMMAND g++ -print-multiarch OUTPUT_VARIABLE multiarch OUTPUT_STRIP_TRAILING_WHITESPACE)

@@ -1,0 +1,77 @@
+#include "locate.hpp"
+
+#include <cstring>
+#include <set>
+
+#include "text.hpp"
+
+namespace arena::outside {
+namespace {
+
+using stats::Record;
+
+// Those of programs and libraries, and not of files that are only data.
+std::vector<FileMapping> loaded_mappings(const Process& process) {
+  std::vector<FileMapping> mappings = process.file_mappings();
+  std::set<std::string> loaded;
+  for (const FileMapping& mapping : mappings) {
+    if (mapping.is_code) loaded.insert(mapping.file);
+  }
+  std::erase_if(mappings, [&](const FileMapping& mapping) { return !loaded.contains(mapping.file); });
+  return mappings;
+}
+
+template <typename Visit>
+void for_each_magic(Memory& memory, Range range, Visit visit) {
+  std::array<uint64_t, 2 * kKiB> buffer;
+  for (uintptr_t start = range.start; start < range.end(); start += sizeof buffer) {
+    const std::span words(buffer.data(), range.overlap({start, sizeof buffer}).bytes / sizeof(uint64_t));
+    if (!memory.try_read_touched(start, std::as_writable_bytes(words))) continue;
+    for (size_t index = 0; index < words.size(); ++index) {
+      if (words[index] == Record::kMagic) visit(pointer_to<const Record>(start + index * sizeof(uint64_t)));
+    }
+  }
+}
+
+// Version 0.1.0 has no record. The names that a library exports are near its start.
+[[noreturn]] void explain_absence(const std::vector<FileMapping>& mappings, Memory& memory) {
+  for (const FileMapping& mapping : mappings) {
+    std::string head(std::min(mapping.range.bytes, 16 * kKiB), '\0');
+    if (mapping.offset != 0 || !memory.try_read(mapping.range.start, std::as_writable_bytes(std::span(head)))) continue;
+    const auto names = [&](const char* symbol) { return head.find(symbol) != std::string::npos; };
+    if (names("arena_record") && names("arena_version"))
+      throw Failure{Cause::kNoArena, "it is loaded, but not started"};
+    if (names("arena_heap_destroy") && names("arena_version")) throw Failure{Cause::kOtherVersion, "before 0.2.0"};
+  }
+  throw Failure{Cause::kNoArena};
+}
+
+}  // namespace
+
+std::string library_version_of(const Record& record) {
+  return {record.library_version.data(), strnlen(record.library_version.data(), record.library_version.size())};
+}
+
+Copy<Record> find_record(const Process& process, Memory& memory) {
+  const std::vector<FileMapping> mappings = loaded_mappings(process);
+  std::optional<Copy<Record>> best;
+  size_t most_used = 0;
+  std::optional<std::string> other_version;
+  const auto consider = [&](const Record* remote) {
+    Copy<Record> record = memory.copy(remote, "arena's record");
+    if (record->version != Record::kVersion || record->layout != Record::kLayout) {
+      other_version = for_terminal(library_version_of(*record)) + " with another layout";
+    } else if (const size_t used = memory.copy(record->account, "the account")->used; !best || used > most_used) {
+      best = record;
+      most_used = used;
+    }
+  };
+  for (const FileMapping& mapping : mappings) {
+    if (mapping.is_data) for_each_magic(memory, mapping.range, consider);
+  }
+  if (best) return *best;
+  if (other_version) throw Failure{Cause::kOtherVersion, *other_version};
+  explain_absence(mappings, memory);
+}
+
+}  // namespace arena::outside
