@@ -54,16 +54,31 @@ require_rust() {
   fi
 }
 
+# unpack_package PACKAGE VERSION
+# Unpacks it into build/PACKAGE, for a package whose installation would start a server on this machine.
+unpack_package() {
+  local directory=$project_root/build/$1
+  [[ $(cat "$directory/version" 2>/dev/null) != "$2" ]] || return 0
+  rm -rf "$directory" && mkdir -p "$directory"
+  (cd "$directory" && apt-get -qq -o APT::Sandbox::User=root download "$1=$2" && dpkg-deb --extract ./*.deb .) &&
+    echo "$2" >"$directory/version"
+}
+
 # require_named
-# Unpacks bind9's server as build/bind9/usr/sbin/named. Installing the package would start a name server on this machine.
+# Provides build/bind9/usr/sbin/named.
 require_named() {
-  local directory=$project_root/build/bind9 version
+  local version
   require_packages bind9-libs bind9-dnsutils || return
   version=$(dpkg-query --show --showformat='${Version}' bind9-libs 2>/dev/null) || return 0
-  [[ $(cat "$directory/version" 2>/dev/null) != "$version" ]] || return 0
-  rm -rf "$directory" && mkdir -p "$directory"
-  (cd "$directory" && apt-get -qq -o APT::Sandbox::User=root download "bind9=$version" && dpkg-deb --extract ./*.deb .) &&
-    echo "$version" >"$directory/version"
+  unpack_package bind9 "$version"
+}
+
+# require_promtool
+# Provides build/prometheus/usr/bin/promtool.
+require_promtool() {
+  local version
+  version=$(apt-cache show --no-all-versions prometheus 2>/dev/null | sed -n 's/^Version: //p') || return 0
+  unpack_package prometheus "$version"
 }
 
 # require_python_env [EXTRA]

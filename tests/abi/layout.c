@@ -51,6 +51,8 @@ int main(void) {
   FIELD(arena_stats, madvise_calls, uint64_t, 160);
   FIELD(arena_stats, mincore_calls, uint64_t, 168);
   FIELD(arena_stats, membarrier_calls, uint64_t, 176);
+  FIELD(arena_stats, peak_live_bytes, uint64_t, 184);
+  FIELD(arena_stats, peak_resident_bytes, uint64_t, 192);
 
   TYPE(&arena_version, const char* (*)(void));
   TYPE(&arena_design, const char* (*)(void));

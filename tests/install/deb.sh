@@ -25,6 +25,7 @@ install_and_use() {
   dpkg --no-triggers --install "$1" # the triggers only index man pages and libraries, slowly
   expect_arena LD_PRELOAD=libarena.so echo hello
   expect_arena /usr/bin/arena-run echo hello
+  expect_output "arena-stat $version" /usr/bin/arena-stat --version
   cc consumer/only_malloc.c -larena -o with_malloc
   expect_arena ./with_malloc
   expect_output "$version" pkg-config --modversion arena

@@ -13,7 +13,7 @@ enum class Cause : uint8_t {
   kNoArena,
   kOtherVersion,
   kDamaged,  // or it changed under our eyes, so another try may succeed
-  kTooSlow,
+  kTooLarge,
   kSystem,
 };
 

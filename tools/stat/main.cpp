@@ -72,6 +72,12 @@ void choose_format(Options& options, Format format) {
   options.format = format;
 }
 
+// getopt stays at a word of short options until the last of them.
+std::string option_text(std::string_view last_word) {
+  return optopt == 0 || last_word.starts_with("--") ? std::string(last_word)
+                                                    : std::string{'-', static_cast<char>(optopt)};
+}
+
 Options parse_options(int argc, char** argv) {
   constexpr std::array<option, 8> kOptions{{{"watch", optional_argument, nullptr, 'w'},
                                             {"count", required_argument, nullptr, 'c'},
@@ -112,7 +118,7 @@ Options parse_options(int argc, char** argv) {
       case ':':
         stop(kWrongUsage, "--count needs a number");
       default:
-        stop(kWrongUsage, "unknown option '" + for_terminal(argv[optind - 1]) + "'");
+        stop(kWrongUsage, "unknown option '" + for_terminal(option_text(argv[optind - 1])) + "'");
     }
   }
   const char* id = optind < argc ? argv[optind++] : std::exchange(after_watch, nullptr);
@@ -139,9 +145,9 @@ std::string describe(pid_t id, const Failure& failure) {
       return process + " uses another version of arena (" + failure.detail + "); this reads " ARENA_VERSION_TEXT;
     case Cause::kDamaged:
       return "the heap of " + process + " is damaged: " + failure.detail;
-    case Cause::kTooSlow:
-      return "the heap of " + process + " is damaged, or too large to read in " + std::to_string(Memory::kMostSeconds) +
-             " s";
+    case Cause::kTooLarge:
+      return "the heap of " + process + " is damaged, or too large: the limits are " +
+             std::to_string(Memory::kMostTiB) + " TiB and " + std::to_string(Memory::kMostSeconds) + " s";
     case Cause::kSystem:
       break;
   }

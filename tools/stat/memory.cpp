@@ -23,7 +23,7 @@ void Memory::fail_to_find(const char* what) {
 // Reading that clock is a system call.
 void Memory::watch_the_time() {
   constexpr size_t kCallsPerLook = 256;
-  if (++calls_ % kCallsPerLook == 0 && std::clock() > end_) throw Failure{Cause::kTooSlow};
+  if (++calls_ % kCallsPerLook == 0 && std::clock() > end_) throw Failure{Cause::kTooLarge};
 }
 
 bool Memory::try_read(uintptr_t address, std::span<std::byte> into) {
@@ -79,6 +79,8 @@ bool Memory::is_touched(uintptr_t address) {
 }
 
 size_t Memory::bytes_in(Range pages) {
+  if (groups_.size() * kPagesPerGroup * page_bytes_ + pages.bytes > kMostTiB * kKiB * kGiB)
+    throw Failure{Cause::kTooLarge};
   size_t count = 0;
   for (size_t page = pages.start / page_bytes_, end = pages.end() / page_bytes_; page < end;) {
     const size_t last = std::min(end - 1, page | (kWordBits - 1));

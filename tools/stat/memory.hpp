@@ -28,6 +28,9 @@ class Memory {
   // Of the processor's time. Whatever a process's records say, they cannot keep us for longer.
   static constexpr int kMostSeconds = 10;
 
+  // Of the pages that are asked about. Our notes on them take up to 1/20,000 of that.
+  static constexpr size_t kMostTiB = 4;
+
   explicit Memory(const Process& process);
   Memory(const Memory&) = delete;
   Memory& operator=(const Memory&) = delete;

@@ -1,0 +1,12 @@
+# What the tests of arena-stat look at. pytest runs them.
+add_library(stat_subject_objects OBJECT subject.cpp)
+target_include_directories(stat_subject_objects PRIVATE ${PROJECT_SOURCE_DIR}/alloc)
+target_compile_definitions(stat_subject_objects PRIVATE ARENA_VERSION_TEXT="")
+target_compile_options(stat_subject_objects PRIVATE -Wall -Wextra -O1 -fno-builtin -fPIC)
+
+add_executable(stat_subject $<TARGET_OBJECTS:stat_subject_objects>)
+target_link_libraries(stat_subject PRIVATE Threads::Threads)
+add_executable(stat_subject_static $<TARGET_OBJECTS:stat_subject_objects>)
+target_link_libraries(stat_subject_static PRIVATE arena::static Threads::Threads -static LINKER:--gc-sections,-s)
+
+add_library(like_first_release MODULE like_first_release.c)

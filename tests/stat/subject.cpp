@@ -1,0 +1,179 @@
+// A process for arena-stat to look at. It takes a command on each line and answers with a line, and allocates only when
+// told to, so it outlives any damage to its heap.
+#include <pthread.h>
+#include <semaphore.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "include/arena.h"
+#include "stats/record.hpp"
+
+// It runs without arena too.
+extern "C" arena::stats::Record arena_record;
+#pragma weak arena_record
+#pragma weak arena_stats_json
+#pragma weak arena_heap_create
+#pragma weak arena_heap_malloc
+#pragma weak arena_set
+
+namespace arena {
+namespace {
+
+struct Block {
+  Block* next;
+};
+
+Block* held = nullptr;
+std::array<size_t, 3> numbers;  // of the command
+std::array<char, 64> word;      // its first argument, as text
+sem_t is_done;
+
+void hold(size_t count, size_t size, size_t touched) {
+  for (size_t i = 0; i < count; ++i) held = new (std::memset(std::malloc(size), 1, touched)) Block{held};
+}
+
+// 0 keeps none.
+void keep_one_in(size_t step) {
+  size_t index = 0;
+  for (Block** link = &held; *link != nullptr; ++index) {
+    if (step != 0 && index % step == 0) {
+      link = &(*link)->next;
+    } else {
+      std::free(std::exchange(*link, (*link)->next));
+    }
+  }
+}
+
+uint64_t next_random(uint64_t& state) { return (state = state * kGoldenRatio + 1) >> 32; }
+
+// It leaves something in many bins.
+void* hold_and_sleep(void* /*unused*/) {
+  hold(numbers[1], numbers[2], numbers[2]);
+  for (size_t size = 24; size < 40 * kKiB; size *= 3) std::free(std::memset(std::malloc(size), 1, size));
+  sem_post(&is_done);
+  for (;;) pause();
+}
+
+// Busy threads free each other's blocks, of which about 128 KiB are live at any time.
+void* swap_blocks(void* /*unused*/) {
+  static std::array<Atomic<void*>, 256> slots;
+  uint64_t state = address_of(&state);
+  sem_post(&is_done);
+  for (;;) std::free(slots[next_random(state) % slots.size()].exchange(std::malloc(next_random(state) % kKiB)));
+}
+
+void start_threads(size_t count, void* (*run)(void*)) {
+  for (size_t i = 0; i < count; ++i) {
+    pthread_t thread{};
+    if (pthread_create(&thread, nullptr, run, nullptr) != 0) std::abort();
+    sem_wait(&is_done);
+  }
+}
+
+void damage(std::string_view what) {
+  SpanRecords::Page& page = *(*arena_record.shards)[0].records.newest_page();
+  ThreadHeap& heap = *arena_record.newest_thread_heap->load();
+  auto& mapping = *const_cast<bookkeeping::Mapping*>(*arena_record.newest_bookkeeping);
+  if (what == "layout") ++arena_record.layout;
+  if (what == "version") ++arena_record.version, arena_record.library_version = {"9.9\x1b[2J\n"};
+  if (what == "record") arena_record.account = pointer_to<Account>(kPageUnit);
+  if (what == "page-circle") page.older = &page;
+  if (what == "page-pointer") page.older = pointer_to<SpanRecords::Page>(kPageUnit);
+  if (what == "page-contents") std::memset(static_cast<void*>(&page.spans), 0xaa, sizeof page.spans);
+  if (what == "span-size") page.spans[0].kind = SpanKind::kLarge, page.spans[0].range = {kGranule, bit(46)};
+  if (what == "endless-span") {
+    const void* start = mmap(nullptr, bit(45), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    page.spans[0].kind = SpanKind::kLarge, page.spans[0].range = {address_of(start), bit(45)};
+  }
+  if (what == "heap-circle") heap.older = &heap;
+  if (what == "heap-pointer") heap.older = pointer_to<ThreadHeap>(kPageUnit);
+  if (what == "mapping-circle") mapping.older = &mapping;
+  if (what == "mapping-size") mapping.bytes = SIZE_MAX;
+}
+
+// Writes stray bytes into the first records of spans and heaps, and into the account and the settings.
+void scribble(uint64_t state, size_t count) {
+  static const std::array<Range, 4> targets{
+      {{address_of((*arena_record.shards)[0].records.newest_page()), sizeof(SpanRecords::Page)},
+       {address_of(arena_record.newest_thread_heap->load()), sizeof(ThreadHeap)},
+       {address_of(arena_record.account), sizeof(Account)},
+       {address_of(arena_record.settings), offsetof(Settings, profile) + kCacheLine}}};
+  static std::array<std::array<std::byte, sizeof(ThreadHeap)>, targets.size()> sound;
+  static bool is_saved = false;
+  for (size_t index = 0; index < targets.size(); ++index) {
+    const auto [start, bytes] = targets[index];
+    if (!is_saved) std::memcpy(&sound[index], pointer_to(start), bytes);
+    std::memcpy(pointer_to(start), &sound[index], bytes);
+    for (size_t i = 0; i < count; ++i) {
+      *pointer_to<uint8_t>(start + next_random(state) % bytes) = static_cast<uint8_t>(next_random(state));
+    }
+  }
+  is_saved = true;
+}
+
+void take_name() {
+  std::array<char, 16> name{};
+  for (size_t i = 0; std::sscanf(&word[2 * i], "%2hhx", reinterpret_cast<unsigned char*>(&name[i])) == 1;) ++i;
+  prctl(PR_SET_NAME, name.data());
+}
+
+void hold_privately(size_t count, size_t size) {
+  arena_heap* heap = arena_heap_create(0);
+  for (size_t i = 0; i < count; ++i) std::memset(arena_heap_malloc(heap, size), 1, size);
+}
+
+// The child allocates, and lives as long as its parent.
+void fork_holder() {
+  std::array<int, 2> ends{};
+  char byte = 0;
+  if (pipe(ends.data()) != 0) std::abort();
+  if (fork() != 0) return static_cast<void>(read(ends[0], &byte, 1) == 1);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  hold(numbers[0], numbers[1], numbers[1]);
+  while (write(ends[1], &byte, 1) == 1) pause();
+}
+
+void* serve(void* /*unused*/) {
+  static std::array<char, 16 * kKiB> text;
+  while (std::puts(text[0] == '{' ? std::strtok(text.data(), "\n") : "ok") >= 0 && std::fflush(stdout) == 0 &&
+         std::fgets(text.data(), text.size(), stdin) != nullptr) {
+    std::sscanf(text.data(), "%*s %zu %zu %zu", numbers.data(), &numbers[1], &numbers[2]);
+    word = {};
+    std::sscanf(text.data(), "%*s %31s", word.data());
+    const std::string_view command = std::strtok(text.data(), " \n");
+    if (command == "hold") hold(numbers[0], numbers[1], numbers[1]);
+    if (command == "hold-untouched") hold(numbers[0], numbers[1], 0);
+    if (command == "hold-privately") hold_privately(numbers[0], numbers[1]);
+    if (command == "keep-one-in") keep_one_in(numbers[0]);
+    if (command == "sleepers") start_threads(numbers[0], hold_and_sleep);
+    if (command == "busy") start_threads(numbers[0], swap_blocks);
+    if (command == "fork") fork_holder();
+    if (command == "map") mmap(nullptr, numbers[0], PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (command == "reserve") arena_set("ARENA_RESERVE", word.data());
+    if (command == "name") take_name();
+    if (command == "forbid-tracing") prctl(PR_SET_DUMPABLE, 0);
+    if (command == "become" && setuid(static_cast<uid_t>(numbers[0])) == 0) prctl(PR_SET_DUMPABLE, 1);
+    if (command == "damage") damage(word.data());
+    if (command == "scribble") scribble(numbers[0], numbers[1]);
+    if (command == "end-main") return nullptr;
+    if (command == "stats") arena_stats_json(text.data(), text.size());
+  }
+  _exit(0);
+}
+
+}  // namespace
+}  // namespace arena
+
+int main() {
+  prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);  // for Yama, where the tests do not run as root
+  sem_init(&arena::is_done, 0, 0);
+  arena::serve(nullptr);
+  pthread_t heir{};
+  pthread_create(&heir, nullptr, arena::serve, nullptr);
+  pthread_exit(nullptr);
+}
