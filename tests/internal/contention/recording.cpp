@@ -1,0 +1,131 @@
+// Records each taking and releasing of a lock, with the work that its thread did since the one before. At exit it
+// writes the events to the file that LOCK_EVENTS names, and prints a line "lock ADDRESS NAME" for each lock it knows.
+#include "recording.hpp"
+
+#include <sched.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <ctime>
+
+#include "heaps/shared_heap.hpp"
+#include "heaps/visits.hpp"
+#include "spans/shard.hpp"
+
+extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[];  // where this library is loaded
+
+namespace contention {
+namespace {
+
+using Nanoseconds = int64_t;
+
+// After a longer pause the thread may have been off its core, and the kernel is asked for how long.
+constexpr Nanoseconds kLongestUnchecked = 10'000;
+
+// Threads take turns this often. With the kernel's own slices, each would have the allocator to itself for too long.
+constexpr Nanoseconds kTurn = 200'000;
+
+// simulate.py reads these.
+struct Event {
+  const void* lock;
+  uint32_t work;  // in nanoseconds
+  uint16_t lane;
+  Action action;
+};
+
+struct Thread {
+  Nanoseconds last_look;  // at the wall clock
+  Nanoseconds work;       // since the last event
+  Nanoseconds counted;    // all of its processor time that is accounted for
+  Nanoseconds turn;
+  uint16_t lane;
+  uint8_t locks;
+};
+
+constexpr size_t kMostEvents = size_t{1} << 24;
+Event events[kMostEvents];
+constinit std::atomic<size_t> event_count{0};
+constinit std::atomic<uint16_t> lanes{0};
+[[gnu::tls_model("initial-exec")]] constinit thread_local Thread thread{};
+
+Nanoseconds read(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+// A lane is a thread that the main one started, with all that it starts in turn. They inherit its name.
+uint16_t find_lane() {
+  std::array<char, 16> name{};
+  prctl(PR_GET_NAME, name.data());
+  if (name[0] == '#') return static_cast<uint16_t>(std::strtoul(&name[1], nullptr, 10));
+  const uint16_t lane = ++lanes;
+  const bool is_main = gettid() == getpid();
+  if (is_main || std::string_view(name.data()) == "arena-helper") {
+    std::fprintf(stderr, "aside %u\n", lane);
+  } else {
+    std::snprintf(name.data(), name.size(), "#%u", lane);
+    prctl(PR_SET_NAME, name.data());
+  }
+  return lane;
+}
+
+// The thread's processor time since the last look.
+Nanoseconds elapsed() {
+  const Nanoseconds now = read(CLOCK_MONOTONIC);
+  Nanoseconds time = now - std::exchange(thread.last_look, now);
+  if (time > kLongestUnchecked) {
+    time = std::clamp<Nanoseconds>(read(CLOCK_THREAD_CPUTIME_ID) - thread.counted, 0, time);
+    thread.counted = read(CLOCK_THREAD_CPUTIME_ID);
+    thread.last_look = read(CLOCK_MONOTONIC);
+  } else {
+    thread.counted += time;
+  }
+  return time;
+}
+
+void name(const void* lock, const char* kind, size_t number) {
+  std::fprintf(stderr, "lock %zu %s %zu\n", arena::address_of(lock), kind, number);
+}
+
+// The variables that have a name of their own are looked up in the library's symbols.
+[[gnu::destructor]] void write_events() {
+  const size_t count = event_count;
+  const char* path = std::getenv("LOCK_EVENTS");
+  FILE* file = path == nullptr ? nullptr : std::fopen(path, "w");
+  if (file == nullptr || std::fwrite(events, sizeof(Event), count, file) != count || std::fclose(file) != 0) {
+    arena::stop("cannot write to the file in LOCK_EVENTS", 0);
+  }
+  std::fprintf(stderr, "loaded %zu\n", arena::address_of(__ehdr_start));
+  for (const auto& shard : arena::spans::shards) name(&shard.lock, "spans", shard.index());
+  arena::shared_heaps::for_each([](const arena::SharedHeap& heap) { name(&heap.lock, "global heap", heap.shard); });
+  arena::ThreadHeaps::for_each([](const arena::Gate& gate) { name(&gate, "gate", gate.offset_on(0) / arena::kTagStep); });
+}
+
+}  // namespace
+
+void stop_clock() { thread.work += elapsed(); }
+
+void start_clock() {
+  if (thread.locks == 0 && thread.turn > kTurn) {
+    thread.turn = 0;
+    sched_yield();
+  }
+  elapsed();
+}
+
+void record(const void* lock, Action action) {
+  stop_clock();
+  if (thread.lane == 0) thread.lane = find_lane();
+  const size_t index = event_count++;
+  if (index == kMostEvents) arena::stop("too many events to record", 0);
+  thread.turn += thread.work;
+  events[index] = {lock, static_cast<uint32_t>(std::min<Nanoseconds>(thread.work, UINT32_MAX)), thread.lane, action};
+  thread.work = 0;
+  action == Action::kUnlocked ? --thread.locks : ++thread.locks;
+  elapsed();
+}
+
+}  // namespace contention

@@ -1,0 +1,91 @@
+"""Replays recorded threads with a core for each, and finds out how long each lock is held and waited for."""
+
+import heapq
+from collections import Counter, defaultdict, deque
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import NamedTuple
+
+
+class Action(IntEnum):
+    """As in recording.hpp."""
+
+    LOCKED = 0
+    TRIED = 1
+    UNLOCKED = 2
+
+
+class Event(NamedTuple):
+    work: int  # nanoseconds since the lane's event before
+    action: int
+    lock: str
+
+
+Lane = list[Event]
+
+
+@dataclass
+class Outcome:
+    """In nanoseconds."""
+
+    ends: list[int]  # by lane
+    waits: list[int]  # by lane
+    held: Counter[str] = field(default_factory=Counter)  # by lock
+
+
+def rotated(lane: Lane, share: float) -> Lane:
+    """Starts the lane that far in, at a point where it holds no lock, so that its copies are not in step."""
+    depth = 0
+    for index, event in enumerate(lane):
+        if depth == 0 and index >= share * len(lane):
+            return lane[index:] + lane[:index]
+        depth += -1 if event.action == Action.UNLOCKED else 1
+    return lane
+
+
+def simulate(lanes: list[Lane], transfer: int) -> Outcome:
+    """Waiters queue in order. A hold takes `transfer` longer if the lock's last holder was another lane.
+
+    A lock that was only tried makes nobody wait, and its time counts even where two lanes overlap in it.
+    """
+    outcome = Outcome([0] * len(lanes), [0] * len(lanes))
+    positions = [0] * len(lanes)
+    queues: defaultdict[str, deque[tuple[int, int]]] = defaultdict(deque)  # lanes and their arrivals, holder first
+    last_holders: dict[str, int] = {}
+    taken_at: dict[tuple[str, int], int] = {}
+    agenda = [(lane[0].work, index) for index, lane in enumerate(lanes) if lane]
+    heapq.heapify(agenda)
+
+    def go_on(index: int, now: int) -> None:
+        outcome.ends[index] = now
+        positions[index] += 1
+        if positions[index] < len(lanes[index]):
+            heapq.heappush(agenda, (now + lanes[index][positions[index]].work, index))
+
+    def take(lock: str, index: int, now: int) -> None:
+        taken_at[lock, index] = now
+        has_moved = last_holders.get(lock, index) != index
+        last_holders[lock] = index
+        go_on(index, now + transfer * has_moved)
+
+    while agenda:
+        now, index = heapq.heappop(agenda)
+        _, action, lock = lanes[index][positions[index]]
+        queue = queues[lock]
+        if action == Action.UNLOCKED:
+            outcome.held[lock] += now - taken_at.pop((lock, index))
+            go_on(index, now)
+            if queue and queue[0][0] == index:
+                queue.popleft()
+                if queue:
+                    waiter, arrival = queue[0]
+                    outcome.waits[waiter] += now - arrival
+                    take(lock, waiter, now)
+            continue
+        if action == Action.LOCKED:
+            queue.append((index, now))
+        if action == Action.TRIED or len(queue) == 1:
+            take(lock, index, now)
+    if positions != [len(lane) for lane in lanes]:
+        raise ValueError("the lanes deadlock")
+    return outcome
