@@ -1,12 +1,14 @@
-# Every interleaving of small scenarios, on the allocator's real code; checker/checker.hpp says how.
-set(scenarios
-  mutex_2 mutex_twice_2 mutex_3 frees_2 frees_3 exit_2 exit_3 adoption_2 adoption_3 reuse_2 reuse_3 keep_2 per_thread_3
-  arenas_3 trim_malloc_2 trim_free_2 trim_exit_2 trim_unfenced_2 tick_2 tick_exit_3 backlog_2 interrupt_2
-  census_2)
-# These take too long for every change. The target `interleavings_long` explores them.
-set(long_scenarios
-  mutex_spinning_3 mutex_early_wakes_3 adoption_exit_3 keep_3 trim_both_2 trim_arenas_2 trim_3 tick_reuse_3
-  backlog_tick_3 interrupt_3 census_3 trim_large_2 trim_exit_3)
+# The interleavings of small scenarios, on the allocator's real code; checker/checker.hpp says how.
+set(long_commands COMMAND interleavings checker 300)
+add_plain_test(interleavings.checker interleavings checker 10)
+macro(scenario name quick long)
+  set(bound_of_${name} ${quick})
+  if(NOT "${quick}" STREQUAL none)
+    add_plain_test(interleavings.${name} interleavings ${name} ${quick})
+  endif()
+  list(APPEND long_commands COMMAND interleavings ${name} ${long})
+endmacro()
+include(scenarios.cmake)
 
 # A library of its own keeps the checker's variables apart from the program's, which are restored before each run.
 add_library(checker SHARED
@@ -16,7 +18,8 @@ set_target_properties(checker PROPERTIES UNITY_BUILD ON)
 target_include_directories(checker PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/alloc)
 target_compile_options(checker PRIVATE -O2 -fno-semantic-interposition -Wall -Wextra)
 target_link_options(checker PRIVATE LINKER:-Bsymbolic INTERFACE -no-pie LINKER:-z,now)
-foreach(function clock_gettime madvise mmap munmap pthread_key_create pthread_setspecific syscall)
+foreach(function clock_gettime madvise mmap munmap prctl pthread_create pthread_getcpuclockid pthread_join
+    pthread_key_create pthread_setspecific pthread_sigmask syscall)
   target_link_options(checker INTERFACE LINKER:--wrap=${function})
 endforeach()
 
@@ -27,7 +30,7 @@ list(FILTER real_sources EXCLUDE REGEX "/(profile/.*|stats/.*reports|os/stack)\\
 set(planted_sources ${real_sources})
 
 macro(plant bug scenario fault file)
-  add_plain_test(interleavings.finds.${bug} interleavings_planted ${scenario} ${bug})
+  add_plain_test(interleavings.finds.${bug} interleavings_planted ${scenario} ${bound_of_${scenario}} ${bug})
   set_tests_properties(interleavings.finds.${bug} PROPERTIES PASS_REGULAR_EXPRESSION "fault: [^\n]*(${fault})")
   list(REMOVE_ITEM planted_sources ${alloc}/${file})
   list(APPEND originals ${alloc}/${file})
@@ -47,19 +50,12 @@ function(add_explorer name roots)
   target_compile_options(${name}_allocator PUBLIC -fsanitize=thread -fno-exceptions -O1 -g1 -UNDEBUG)
   target_link_libraries(${name}_allocator PUBLIC checker)
 
-  add_executable(${name} calls.cpp checker_test.cpp hand_over.cpp main.cpp mutex.cpp visits.cpp)
+  add_executable(${name} calls.cpp checker_test.cpp fork.cpp hand_over.cpp helper.cpp main.cpp mutex.cpp shards.cpp
+    visits.cpp)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(${name} PRIVATE ${name}_allocator)
 endfunction()
 add_explorer(interleavings ${alloc} ${real_sources})
 add_explorer(interleavings_planted "${copy};${alloc}" ${planted_sources} ${copies})
 
-add_plain_test(interleavings.checker interleavings checker 10)
-foreach(scenario IN LISTS scenarios)
-  add_plain_test(interleavings.${scenario} interleavings ${scenario})
-endforeach()
-
-set(commands COMMAND interleavings checker 300)
-foreach(scenario IN LISTS long_scenarios)
-  list(APPEND commands COMMAND interleavings ${scenario})
-endforeach()
-add_custom_target(interleavings_long ${commands} USES_TERMINAL)
+add_custom_target(interleavings_long ${long_commands} USES_TERMINAL)

@@ -1,12 +1,13 @@
 #include "calls.hpp"
 
+#include <sys/single_threaded.h>
+
 #include "checker/checker.hpp"
-#include "designs/blocks.hpp"
-#include "designs/fast_path.hpp"
-#include "designs/lifecycle.hpp"
-#include "designs/locked_heap.hpp"
-#include "designs/upkeep.hpp"
-#include "spans/spans.hpp"
+#include "front/blocks.hpp"
+#include "front/fast_path.hpp"
+#include "front/lifecycle.hpp"
+#include "front/slow_call.hpp"
+#include "returning/allowance.hpp"
 
 namespace interleavings {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 using namespace arena;  // NOLINT(google-build-using-namespace)
 using checker::require;
 
-std::array<Range, 16> slots;
+std::array<Range, 32> slots;
 
 // The words where the allocator keeps links and parcels.
 struct Mark {
@@ -24,21 +25,33 @@ struct Mark {
 
 template <typename Visit>
 void for_each_heap(Visit visit) {
-  for_each_thread_heap(visit);
-  for (LockedHeap* heap = &global_heap; heap != nullptr; heap = heap->following()) visit(*heap);
+  ThreadHeaps::for_each(visit);
+  shared_heaps::for_each(visit);
 }
 
-void require_consistent() {
-  for_each_heap([](const Heap& heap) { require(heap.is_consistent(), "a heap is inconsistent"); });
+void require_all_consistent() {
+  for_each_heap([](const Heap& heap) { require_consistent(heap); });
+  spans::for_each_shard([](const spans::Shard& shard) { require_consistent(shard); });
 }
 
-void require_unused(const Heap& heap) { require(heap.used_bytes() == 0 && heap.inbox.empty(), "a block was lost"); }
+// The figures that only say how much memory is to go back. Nearly every miss changes one, so that no two would commute.
+// `account.waiting` stays in, since the helper's parking depends on it.
+void ignore_amounts() {
+  const auto ignore_between = [](const void* start, const void* end) {
+    checker::ignore(start, address_of(end) - address_of(start));
+  };
+  ignore_between(&account, &account.waiting);
+  ignore_between(&account.waiting + 1, &account + 1);
+  checker::ignore(&returning::allowance, sizeof returning::allowance);
+  checker::ignore(&returning::reserve, sizeof returning::reserve);
+  checker::ignore(&terms.lendable, sizeof terms.lendable);
+}
 
 void grow_up() {
-  this_thread.youth_spent = UINT32_MAX;
+  this_thread.seat.youth_spent = UINT32_MAX;
   allocate(0, kSmall);
   free(0);
-  require(this_thread.heap != nullptr, "the set-up gave a thread no heap");
+  require(this_thread.seat.heap != nullptr, "the set-up gave a thread no heap");
 }
 
 void pass_exit() {
@@ -48,6 +61,7 @@ void pass_exit() {
 
 }  // namespace
 
+// These two take the ways that malloc and free take through api/, with no profile and no watch.
 void allocate(size_t slot, size_t size) {
   const auto miss = [size] {
     const uintptr_t block = size > kLargestSmall && size <= kLargestInSlab ? fast::allocate(class_of(size)).block : 0;
@@ -64,16 +78,29 @@ void free(size_t slot) {
   Mark* mark = pointer_to<Mark>(std::exchange(slots[slot], {}).start);
   require(mark->slot == slot && mark->inverse == ~slot, "a block changed while it was in use");
   *mark = {};
-  fast::free(mark, [mark] { blocks::free(address_of(mark)); });
+  const auto in_full = [mark] { blocks::free(address_of(mark)); };
+  fast::free(mark, [&] { fast::turn_to(mark) ? fast::free(mark, in_full) : in_full(); });
 }
 
 void send_outbox() {
-  const ThreadHeap::Stay stay(*this_thread.heap);
-  this_thread.heap->flush();
+  const SlowCall call;
+  const ThreadHeap::Stay stay(*this_thread.seat.heap);
+  Budget budget;
+  this_thread.seat.heap->flush_all(budget);
+}
+
+void trim() { blocks::trim(); }
+
+void tick() {
+  returning::tick();
+  while (returning::work()) {
+  }
 }
 
 void start(std::initializer_list<Role> roles, DesignName design_name) {
   checker::ignore(&slots, sizeof slots);
+  ignore_amounts();
+  __libc_single_threaded = 0;
   settings.design = design_name;
   std::array<char*, 1> no_environment{};
   lifecycle::start(no_environment.data());
@@ -85,18 +112,35 @@ void start(std::initializer_list<Role> roles, DesignName design_name) {
   }
 }
 
-void finish() {
-  require_consistent();
-  for (size_t thread = 0; thread < checker::kMostThreads; ++thread) checker::as_thread(thread, checker::end_thread);
-  checker::end_thread();
+void free_all() {
   for (size_t slot = 0; slot < slots.size(); ++slot) {
     if (!slots[slot].empty()) free(slot);
   }
-  if (settings.design == DesignName::kTiered) for_each_heap(require_unused);  // it strands nothing, even for a while
-  upkeep::trim();
-  require_consistent();
-  for_each_heap(require_unused);
-  require(spans::totals().free_bytes == spans::totals().mapped_bytes, "a span was lost");
+}
+
+void require_consistent(const Heap& heap) { require(heap.is_consistent(), "a heap is inconsistent"); }
+
+void require_consistent(const spans::Shard& shard) {
+  size_t free_bytes = 0;
+  for (const SpanRecords::Page* page = shard.records.newest_page(); page != nullptr; page = page->older) {
+    for (const Span& span : page->spans) free_bytes += span.is(SpanKind::kFree) ? span.range.bytes : 0;
+  }
+  require(free_bytes == shard.free.bytes() && shard.waiting == shard.free.resident_bytes(), "a shard is inconsistent");
+}
+
+void finish() {
+  require_all_consistent();
+  for (size_t thread = 0; thread < checker::kMostThreads; ++thread) checker::as_thread(thread, checker::end_thread);
+  checker::end_thread();
+  free_all();
+  trim();
+  require_all_consistent();
+  for_each_heap([](const Heap& heap) {
+    require(heap.inbox.empty(), "a block was lost in an inbox");
+    heap.for_each_slab([](const Slab&) { checker::fail("a block was lost, or an empty slab"); });
+  });
+  spans::for_each_shard([](const spans::Shard& shard) { require(shard.used() == 0, "a span was lost"); });
+  require(account.used == 0 && account.waiting == 0 && account.in_heaps() == 0, "the account is off");
 }
 
 }  // namespace interleavings

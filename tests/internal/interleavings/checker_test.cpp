@@ -70,15 +70,15 @@ void run_thread() {
   }
 }
 
-void finish() {
+void note_words() {
   uint64_t outcome = words[0].load(arena::kRelaxed) * 64 + words[1].load(arena::kRelaxed);
   for (const uint64_t values : seen) outcome = outcome << 16 | values;
   checker::note_outcome(outcome);
 }
 
-checker::Result explore(const Code& explored, Reduction reduction = Reduction::kOn) {
+checker::Result explore(const Code& explored, checker::Bound bound = {}, Reduction reduction = Reduction::kOn) {
   code = explored;
-  return checker::explore({[] {}, {run_thread<0>, run_thread<1>, run_thread<2>}, finish}, reduction);
+  return checker::explore({[] {}, {run_thread<0>, run_thread<1>, run_thread<2>}, note_words}, bound, reduction);
 }
 
 // Each thread stores to one word and loads the other. In the fourth outcome neither sees the other's store.
@@ -102,6 +102,11 @@ void check_the_checker(size_t random_programs) {
   require(message_passing(kStore, kLoadAcquire) == 4, "a relaxed store releases");
   require(message_passing(kStoreRelease, kLoadAcquire) == 3, "release and acquire order nothing");
 
+  // Each thread loads a word and stores to it. Both load 0 only after a preemption or by a stale load.
+  const Code increments{{{{{kLoad, 0}, {kStore, 0}}}, {{{kLoad, 0}, {kStore, 0}}}}};
+  require(explore(increments, 0).outcomes == 2, "a bound of 0 allows a departure");
+  require(explore(increments, 1).outcomes == 4, "a bound of 1 allows no departure");
+
   size_t reduced_runs = 0;
   size_t all_runs = 0;
   std::array<unsigned short, 3> seed{1, 2, 3};
@@ -112,8 +117,13 @@ void check_the_checker(size_t random_programs) {
       for (Instruction& each : instructions) each = {static_cast<Operation>(below(kNothing + 1)), below(words.size())};
     }
     const checker::Result reduced = explore(random);
-    const checker::Result all = explore(random, Reduction::kOff);
+    const checker::Result all = explore(random, {}, Reduction::kOff);
     require(reduced.outcomes == all.outcomes, "the reduction changes the outcomes");
+    for (const size_t bound : {1, 2}) {
+      require(explore(random, bound).outcomes == explore(random, bound, Reduction::kOff).outcomes,
+              "the reduction changes the outcomes within a bound");
+    }
+    require(explore(random, SIZE_MAX).outcomes == all.outcomes, "a bound that is never reached changes the outcomes");
     reduced_runs += reduced.interleavings;
     all_runs += all.interleavings;
   }

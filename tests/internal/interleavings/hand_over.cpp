@@ -3,7 +3,7 @@
 #include "scenario.hpp"
 
 namespace interleavings {
-namespace {
+namespace of_hand_over {
 
 using arena::DesignName;
 using checker::end_thread;
@@ -28,9 +28,9 @@ void with_orphans() {
   });
 }
 
-// And thread 1 has room in its bin for them.
+// And thread 1 has a slab of their class too.
 template <Role kThird>
-void with_keeper() {
+void with_neighbour() {
   with_owner<kMedium, kGrown, kThird>();
   checker::as_thread(1, [] { allocate(5, kMedium); });
 }
@@ -68,7 +68,7 @@ void comes_frees_and_goes() {
   comes_and_goes();
 }
 
-void keeps_reuses_and_ends() {
+void gathers_allocates_and_ends() {
   frees<0, 1>();
   allocate(6, kMedium);
   end_thread();
@@ -93,9 +93,9 @@ constexpr Scenario kScenarios[] = {
     {"reuse_2", {with_owner<kMedium, kNew>, {end_thread, comes_frees_and_goes}, finish}},
     {"reuse_3", {with_owner<kMedium, kGrown, kNew>, {end_thread, frees_and_sends<0>, comes_and_goes}, finish}},
 
-    // A thread keeps another's blocks and hands one out again, while their slab changes hands.
-    {"keep_2", {with_keeper<kNew>, {frees_and_ends<2>, keeps_reuses_and_ends}, finish}},
-    {"keep_3", {with_keeper<kGrown>, {end_thread, keeps_reuses_and_ends, frees<2>}, finish}},
+    // A thread gathers another's blocks in its outbox, while their slab changes hands.
+    {"outbox_2", {with_neighbour<kNew>, {frees_and_ends<2>, gathers_allocates_and_ends}, finish}},
+    {"outbox_3", {with_neighbour<kGrown>, {end_thread, gathers_allocates_and_ends, frees<2>}, finish}},
 
     // The other designs.
     {"per_thread_3",
@@ -106,8 +106,8 @@ constexpr Scenario kScenarios[] = {
      {with_owner<kMedium, kGrown, kNew, DesignName::kArenas>, {frees_and_ends<0>, frees<1>, comes_and_goes}, finish}},
 };
 
-}  // namespace
+}  // namespace of_hand_over
 
-constinit const std::span<const Scenario> kHandOverScenarios = kScenarios;
+constinit const std::span<const Scenario> kHandOverScenarios = of_hand_over::kScenarios;
 
 }  // namespace interleavings

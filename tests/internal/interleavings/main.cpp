@@ -10,12 +10,12 @@ namespace {
 
 std::string_view planted_bug;
 
-int explore(std::string_view name) {
+int explore(std::string_view name, checker::Bound bound) {
   checker::ignore(&arena::os::event_counts, sizeof arena::os::event_counts);
-  for (const auto scenarios : {kMutexScenarios, kHandOverScenarios, kVisitScenarios}) {
+  for (const auto scenarios : {kMutexScenarios, kHandOverScenarios, kVisitScenarios, kShardScenarios, kForkScenarios, kHelperScenarios}) {
     for (const Scenario& scenario : scenarios) {
       if (scenario.name != name) continue;
-      const checker::Result result = checker::explore(scenario.program);
+      const checker::Result result = checker::explore(scenario.program, bound);
       std::printf("%s: %zu interleavings, %zu with stale loads, of up to %zu steps\n", name.data(),
                   result.interleavings, result.with_stale_loads, result.most_steps);
       checker::require(result.interleavings > 1, "the threads never meet");
@@ -33,14 +33,15 @@ bool is_planted(const char* bug) { return planted_bug == bug; }
 }  // namespace interleavings
 
 int main(int argc, char** argv) {
-  if (argc < 2 || argc > 3) {
-    std::fprintf(stderr, "usage: %s SCENARIO [PLANTED_BUG] | checker [RANDOM_PROGRAMS]\n", argv[0]);
+  if (argc < 3 || argc > 4) {
+    std::fprintf(stderr, "usage: %s SCENARIO DEPARTURES|all [PLANTED_BUG] | checker RANDOM_PROGRAMS\n", argv[0]);
     return EXIT_FAILURE;
   }
+  const size_t number = std::strtoul(argv[2], nullptr, 10);
   if (std::string_view(argv[1]) == "checker") {
-    interleavings::check_the_checker(argc == 3 ? std::strtoul(argv[2], nullptr, 10) : 0);
+    interleavings::check_the_checker(number);
     return EXIT_SUCCESS;
   }
-  if (argc == 3) interleavings::planted_bug = argv[2];
-  return interleavings::explore(argv[1]);
+  if (argc == 4) interleavings::planted_bug = argv[3];
+  return interleavings::explore(argv[1], std::string_view(argv[2]) == "all" ? checker::Bound{} : number);
 }

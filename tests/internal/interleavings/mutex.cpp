@@ -4,7 +4,7 @@
 #include "scenario.hpp"
 
 namespace interleavings {
-namespace {
+namespace of_mutex {
 
 using arena::os::BasicMutex;
 using checker::allow_early_wakes;
@@ -44,8 +44,8 @@ constexpr Scenario kScenarios[] = {
     {"mutex_early_wakes_3", kLocking<BasicMutex<0>, allow_early_wakes, 1, 1, 1>},
 };
 
-}  // namespace
+}  // namespace of_mutex
 
-constinit const std::span<const Scenario> kMutexScenarios = kScenarios;
+constinit const std::span<const Scenario> kMutexScenarios = of_mutex::kScenarios;
 
 }  // namespace interleavings

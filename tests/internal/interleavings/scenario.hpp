@@ -15,6 +15,9 @@ struct Scenario {
 extern const std::span<const Scenario> kMutexScenarios;
 extern const std::span<const Scenario> kHandOverScenarios;
 extern const std::span<const Scenario> kVisitScenarios;
+extern const std::span<const Scenario> kShardScenarios;
+extern const std::span<const Scenario> kForkScenarios;
+extern const std::span<const Scenario> kHelperScenarios;
 
 // The checker's own test.
 void check_the_checker(size_t random_programs);

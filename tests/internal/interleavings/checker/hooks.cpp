@@ -13,8 +13,7 @@ using Access = MemoryModel::Access;
 using Order = std::memory_order;
 
 template <typename T>
-std::optional<scheduler::Turn> await(Step::Kind kind, const T* word, Order order, const void* code) {
-  require(order != Order::seq_cst, "the model has no sequentially consistent operations");
+std::optional<scheduler::Turn> await(Step::Kind kind, const T* word, const void* code) {
   if (!program_memory::is_shared(arena::address_of(word))) return std::nullopt;
   return scheduler::await({kind, word, code});
 }
@@ -27,14 +26,14 @@ void check_constructed(const T* word, const void* code) {
 
 template <typename T>
 T load(const T* word, Order order, const void* code) {
-  const auto turn = await(Step::kRead, word, order, code);
+  const auto turn = await(Step::kRead, word, code);
   check_constructed(word, code);
   return turn ? static_cast<T>(turn->model.load(turn->thread, word, *word, order, turn->search)) : *word;
 }
 
 template <typename T>
 void store(T* word, T value, Order order, const void* code) {
-  const auto turn = await(Step::kWrite, word, order, code);
+  const auto turn = await(Step::kWrite, word, code);
   check_constructed(word, code);
   if (turn) turn->model.store(turn->thread, word, *word, order, turn->search.now());
   *word = value;
@@ -42,7 +41,7 @@ void store(T* word, T value, Order order, const void* code) {
 
 template <typename T, typename Change>
 T modify(T* word, Change change, Order order, const void* code) {
-  const auto turn = await(Step::kWrite, word, order, code);
+  const auto turn = await(Step::kWrite, word, code);
   check_constructed(word, code);
   if (turn) turn->model.modify(turn->thread, word, *word, order, turn->search.now());
   return std::exchange(*word, static_cast<T>(change(*word)));
@@ -51,7 +50,7 @@ T modify(T* word, Change change, Order order, const void* code) {
 // It conflicts like a write even when it fails.
 template <typename T>
 bool compare_exchange(T* word, T& expected, T value, Order order, Order on_failure, const void* code) {
-  const auto turn = await(Step::kWrite, word, order, code);
+  const auto turn = await(Step::kWrite, word, code);
   check_constructed(word, code);
   if (*word != expected) {
     if (turn) turn->model.load_latest(turn->thread, word, *word, on_failure);
@@ -64,7 +63,7 @@ bool compare_exchange(T* word, T& expected, T value, Order order, Order on_failu
 }
 
 bool take_if_free(Step::Kind kind, uint32_t& word, const void* code) {
-  const auto turn = await(kind, &word, Order::acquire, code);
+  const auto turn = await(kind, &word, code);
   if (word != 0) return false;
   if (turn) {
     turn->search.note_locked();

@@ -52,7 +52,7 @@ uint64_t MemoryModel::load(size_t thread, const void* word, uint64_t latest, std
   if (!search.will_overtake(stores.back().step)) {  // else that other run reads the older values
     while (oldest != 0 && !is_known_seen(thread, stores[oldest])) --oldest;
   }
-  const size_t age = search.choose(stores.size() - oldest);
+  const size_t age = search.choose_departure(stores.size() - oldest);
   has_loaded_stale_ = has_loaded_stale_ || age != 0;
   Store& store = stores[stores.size() - 1 - age];
   observe(thread, store, order);
@@ -86,6 +86,8 @@ void MemoryModel::heavy_fence(size_t thread) {
   join(clocks_[thread], light_fences_);
   publish(thread, heavy_fences_);
 }
+
+void MemoryModel::order(size_t earlier, size_t later) { publish(earlier, clocks_[later]); }
 
 bool MemoryModel::touch(size_t thread, uintptr_t address, size_t bytes, Access access) {
   const Clock& clock = clocks_[thread];

@@ -4,6 +4,8 @@
 // store buffers do. Left out: stores to one word taking effect in another order than they ran, a load returning a store
 // that has yet to run, and a compare-exchange that fails spuriously or on a stale value.
 //
+// A sequentially consistent operation counts as acquire and release only, so nothing passes that relies on more.
+//
 // Two plain accesses that nothing orders are a fault. So only atomic operations need to be interleaved.
 #pragma once
 
@@ -28,6 +30,9 @@ class MemoryModel {
   // A compiler's fence and a membarrier order each other's threads, whichever comes first. Two of the former do not.
   void light_fence(size_t thread);
   void heavy_fence(size_t thread);
+
+  // All that the one thread has done so far happens before the other's next step: it has started it, or was joined.
+  void order(size_t earlier, size_t later);
 
   // False for a data race.
   bool touch(size_t thread, uintptr_t address, size_t bytes, Access access);

@@ -23,11 +23,23 @@ std::optional<Turn> await(const Step& step);
 // A plain access.
 void touch(const void* address, size_t bytes, MemoryModel::Access access, const void* code);
 
-// As the futex calls. Any of several sleepers may be the one woken.
-void sleep_if(const uint32_t& word, uint32_t expected, const void* code);
+// As the futex calls. `limit` may be null. Any of several sleepers may be the one woken.
+void sleep_if(const uint32_t& word, uint32_t expected, const timespec* limit, const void* code);
 void wake_one(const uint32_t& word, const void* code);
+void wake_all(const uint32_t& word, const void* code);
 
-// Each thread has a time of its own, which passes only when it naps.
+// As pthread_create and pthread_join. A thread is known by its number.
+size_t spawn(void* (*run)(void*), void* argument, const void* code);
+void join(size_t thread, const void* code);
+
+// The calling thread's number, which is kMostThreads for `set_up` and `finish`.
+size_t self();
+
+// False once it has ended, and for every thread in the child of a fork.
+bool exists(size_t thread);
+
+// Each thread has a time of its own, which passes only when it naps or a wait times out.
 timespec& time();
+void pass_time(timespec length);
 
 }  // namespace checker::scheduler

@@ -1,11 +1,12 @@
 #include "checker/search.hpp"
 
 #include <cstdio>
+#include <utility>
 
 namespace checker {
 namespace {
 
-constexpr size_t kMostSteps = 2'000;
+constexpr size_t kMostSteps = 20'000;
 
 size_t first_of(Threads threads) { return static_cast<size_t>(__builtin_ctzl(threads.to_ulong())); }
 
@@ -20,22 +21,52 @@ std::optional<size_t> Search::pick(Threads enabled, const Steps& pending) {
   if (events_.size() == branches_.size()) {
     const Threads awake = enabled & ~asleep_;
     if (awake.none()) return std::nullopt;
-    const size_t thread = !events_.empty() && awake[events_.back().thread] ? events_.back().thread : first_of(awake);
-    branches_.push_back({thread, reduces_ ? Threads{} : enabled, asleep_});
+    add_branch(enabled, awake);
   }
   const Branch& branch = branches_[events_.size()];
   require(enabled[branch.thread], "the program does not repeat itself");
   for (size_t other = 0; other < kMostThreads; ++other) {
     asleep_[other] = reduces_ && branch.asleep[other] && !conflict(pending[other], pending[branch.thread]);
   }
+  departures_ += is_preemption(branch.thread, enabled) ? 1 : 0;
   record(branch.thread, pending[branch.thread]);
   return branch.thread;
+}
+
+bool Search::is_preemption(size_t thread, Threads enabled) const {
+  return !events_.empty() && events_.back().thread != thread && enabled[events_.back().thread];
+}
+
+// The first run through a point lets the same thread go on.
+void Search::add_branch(Threads enabled, Threads awake) {
+  const bool goes_on = !events_.empty() && awake[events_.back().thread];
+  Branch branch{goes_on ? events_.back().thread : first_of(awake), {}, asleep_, {}};
+  if (!reduces_ && (!goes_on || may_depart())) (goes_on && prunes_ ? branch.preempters : branch.to_try) = enabled;
+  branches_.push_back(branch);
+}
+
+// The steps that a run has in common with the last have had their turn.
+void Search::preempt_before_conflicts(size_t thread, const Step& step) {
+  if (now() < replayed_) return;
+  const auto allow = [this](size_t index) { branches_[index].to_try |= branches_[index].preempters; };
+  for (size_t index = 0; step.kind == Step::kFork && index <= now(); ++index) {
+    if (index == now() || events_[index].thread != thread) allow(index);
+  }
+  for (Time time = word_at(step.word).touched; time != 0; time = event(time).before) {
+    if (event(time).thread != thread && conflict(event(time).step, step)) allow(time - 1U);
+  }
 }
 
 size_t Search::choose(size_t count) {
   Branch& branch = branches_[now() - 1];
   branch.choices = count;
   return branch.choice;
+}
+
+size_t Search::choose_departure(size_t count) {
+  const size_t choice = choose(may_depart() ? count : 1);
+  departures_ += choice != 0 ? 1 : 0;
+  return choice;
 }
 
 Search::Word& Search::word_at(const void* address) {
@@ -45,7 +76,12 @@ Search::Word& Search::word_at(const void* address) {
 }
 
 void Search::record(size_t thread, const Step& step) {
+  if (prunes_) preempt_before_conflicts(thread, step);
   Word& word = word_at(step.word);
+  if (!reduces_) {
+    events_.push_back({thread, step, {}, std::exchange(word.touched, now() + 1)});
+    return;
+  }
   Clock& clock = clocks_[thread];
   before_step_ = clock;
   if (step.kind == Step::kLock) race_for_lock(thread, word);
@@ -66,20 +102,20 @@ void Search::record(size_t thread, const Step& step) {
   }
 
   clock[thread] = now() + 1;
-  events_.push_back({thread, step, clock});
+  events_.push_back({thread, step, clock, 0});
   (step.kind == Step::kRead ? word.read[thread] : word.written) = now();
 }
 
 // A lock cannot come before the unlock that it waits for, but it can before the lock that went with that.
 void Search::race_for_lock(size_t thread, const Word& word) {
-  if (!follows(clocks_[thread], word.locked)) reverse(word.locked, thread, clocks_[thread]);
+  if (reduces_ && !follows(clocks_[thread], word.locked)) reverse(word.locked, thread, clocks_[thread]);
 }
 
 // Sees to it that some run has the thread's pending step, whose clock is given, before the step `earlier`. That run
 // takes first all the steps since then that do not follow from `earlier`, and may begin with any that follows none of
 // the rest.
 void Search::reverse(Time earlier, size_t thread, const Clock& clock) {
-  if (!reduces_ || now() < replayed_) return;
+  if (now() < replayed_) return;
   Clock firsts{};
   Threads beginners;
   const auto add = [&](size_t taker, Time time, const Clock& its_clock) {
@@ -103,7 +139,7 @@ bool Search::start_next_run() {
     if (++branch.choice < branch.choices) break;
     branch.asleep.set(branch.thread);
     if (const Threads left = branch.to_try & ~branch.asleep; left.any()) {
-      branch = {first_of(left), branch.to_try, branch.asleep};
+      branch = {first_of(left), branch.to_try, branch.asleep, {}};
       break;
     }
   }
@@ -112,6 +148,7 @@ bool Search::start_next_run() {
   replayed_ = branches_.size() - 1;
   events_.clear();
   clocks_ = {};
+  departures_ = 0;
   return true;
 }
 
@@ -122,7 +159,7 @@ void Search::print_run() const {
     const bool is_unusual = branches_[index].choice != 0;
     if (is_unusual || index + 1 == events_.size() || events_[index + 1].thread != each.thread) {
       std::printf("  thread %zu up to step %zu at %p%s\n", each.thread, index + 1, each.step.code,
-                  is_unusual ? ", a stale load or an unusual wake-up" : "");
+                  is_unusual ? ", a stale load, an unusual wake-up or a fork" : "");
     }
   }
 }
