@@ -7,6 +7,7 @@ target_compile_options(stat_subject_objects PRIVATE -Wall -Wextra -O1 -fno-built
 add_executable(stat_subject $<TARGET_OBJECTS:stat_subject_objects>)
 target_link_libraries(stat_subject PRIVATE Threads::Threads)
 add_executable(stat_subject_static $<TARGET_OBJECTS:stat_subject_objects>)
-target_link_libraries(stat_subject_static PRIVATE arena::static Threads::Threads -static LINKER:--gc-sections,-s)
+target_link_libraries(stat_subject_static PRIVATE arena::static Threads::Threads)
+target_link_options(stat_subject_static PRIVATE -static LINKER:--gc-sections,-s)
 
 add_library(like_first_release MODULE like_first_release.c)
