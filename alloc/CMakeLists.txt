@@ -30,7 +30,8 @@ endfunction()
 
 # nodelete: threads' destructors and the helper thread outlive a dlclose. initfirst: see api/start.cpp.
 function(add_shared_allocator target name)
-  add_library(${target} SHARED ${api_sources} api/cxx_runtime_found.cpp api/threads.cpp ${ARGN} $<TARGET_OBJECTS:arena_layers>)
+  add_library(${target} SHARED ${api_sources} api/cxx_runtime_found.cpp api/scheduling.cpp api/threads.cpp
+    ${ARGN} $<TARGET_OBJECTS:arena_layers>)
   configure_as_allocator(${target})
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION 0 LINKER_LANGUAGE C

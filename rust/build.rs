@@ -4,7 +4,14 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 /// Of `api/`, what only C++ programs, the shared libraries or the checked one have.
-const NOT_FOR_RUST: [&str; 5] = ["checked", "cxx_runtime_found", "cxx_runtime_linked", "new", "threads"];
+const NOT_FOR_RUST: [&str; 6] = [
+    "checked",
+    "cxx_runtime_found",
+    "cxx_runtime_linked",
+    "new",
+    "scheduling",
+    "threads",
+];
 
 /// The files in these folders use the same private names, so each is compiled alone. All others form one unit, which
 /// takes a fraction of the time.

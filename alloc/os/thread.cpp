@@ -1,16 +1,14 @@
 #include "os/thread.hpp"
 
-#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <csignal>
 #include <cstring>
 #include <ctime>
 
 #include "base/bits.hpp"
+#include "os/atomic.hpp"
 #include "os/keep_errno.hpp"
 
 extern "C" {
@@ -24,6 +22,21 @@ namespace {
 constexpr size_t kStackBytes = 128 * kKiB;
 
 constinit pthread_key_t exit_key{};
+
+constinit struct {
+  Relaxed<bool> nice;
+  Relaxed<bool> policy;
+  Relaxed<bool> cores;
+} has_changed;
+
+// Not left to the new thread, which might never run beside a real-time one on a single core.
+void drop_inherited_scheduling(pthread_t thread) {
+  const sched_param no_priority{};
+  if (has_changed.policy) pthread_setschedparam(thread, SCHED_OTHER, &no_priority);
+  cpu_set_t cores;
+  std::memset(&cores, 0xff, sizeof cores);  // the kernel keeps those of the process's cpuset
+  if (has_changed.cores) pthread_setaffinity_np(thread, sizeof cores, &cores);
+}
 
 }  // namespace
 
@@ -56,6 +69,7 @@ bool start_thread(pthread_t& thread, void* (*run)(void*), size_t thread_local_by
   const bool started = create_thread(&thread, &attributes, run) == 0;
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   pthread_attr_destroy(&attributes);
+  if (started) drop_inherited_scheduling(thread);
   return started;
 }
 
@@ -67,22 +81,24 @@ void join_thread(pthread_t thread) {
   pthread_setcancelstate(cancel_state, nullptr);
 }
 
-// On Linux these calls concern the calling thread alone. musl's wrappers for the policy are stubs.
-void become_ordinary_thread(const char* name) {
-  prctl(PR_SET_NAME, name);
-  cpu_set_t cores;
-  const bool is_pinned = sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_COUNT(&cores) == 1;
-  const bool has_policy = syscall(SYS_sched_getscheduler, 0) != SCHED_OTHER;
-  const bool is_niced = getpriority(PRIO_PROCESS, 0) != 0;
-
-  // Common filters, such as systemd's ~@resources, allow asking for these and kill on setting them.
-  if ((!is_pinned && !has_policy && !is_niced) || prctl(PR_GET_SECCOMP) > 0) return;
-  const sched_param no_priority{};
-  if (has_policy) syscall(SYS_sched_setscheduler, 0, SCHED_OTHER, &no_priority);
-  if (is_niced) setpriority(PRIO_PROCESS, 0, 0);
-  std::memset(&cores, 0xff, sizeof cores);  // the kernel keeps those of the process's cpuset
-  if (is_pinned) sched_setaffinity(0, sizeof cores, &cores);
+void note_nice(int value) {
+  if (value != 0) has_changed.nice = true;
 }
+
+void note_policy(int policy) {
+  if (policy != SCHED_OTHER) has_changed.policy = true;
+}
+
+void note_cores(size_t bytes, const cpu_set_t* cores) {
+  if (CPU_COUNT_S(bytes, cores) == 1) has_changed.cores = true;
+}
+
+// On Linux it concerns the calling thread alone.
+void drop_inherited_nice() {
+  if (has_changed.nice) setpriority(PRIO_PROCESS, 0, 0);
+}
+
+void name_thread(const char* name) { prctl(PR_SET_NAME, name); }
 
 bool is_only_thread() { return &__libc_single_threaded != nullptr && __libc_single_threaded != 0; }
 

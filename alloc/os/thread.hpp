@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <sched.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -33,9 +34,16 @@ void join_thread(pthread_t thread);
 
 // ---- These do not ----
 
-// Names the calling thread for ps and debuggers, and drops the nice value, the policy and the single core that it may
-// have inherited.
-void become_ordinary_thread(const char* name);
+// What the program has asked of the scheduler, with success. A thread from start_thread() drops a policy or a single core
+// that it may have inherited so, and can drop the nice value. To ask the kernel instead would take system calls that a
+// filter may kill for, and would not tell these from what nice, chrt or taskset gave the whole process.
+void note_nice(int value);
+void note_policy(int policy);
+void note_cores(size_t bytes, const cpu_set_t* cores);
+void drop_inherited_nice();
+
+// For ps and debuggers.
+void name_thread(const char* name);
 
 // True only if libc knows that the process has never had a second thread.
 bool is_only_thread();

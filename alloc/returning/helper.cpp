@@ -49,7 +49,8 @@ void park() {
 }
 
 void* run(void* /*unused*/) {
-  os::become_ordinary_thread("arena-helper");
+  os::drop_inherited_nice();
+  if (settings.stats != StatsFormat::kOff) os::name_thread("arena-helper");  // else a filter need not allow that call
   for (sleep_for_a_tick(); is_ticking(); sleep_for_a_tick()) {
     returning::tick();
     while (returning::work() && is_ticking()) {

@@ -1,6 +1,6 @@
 //! Looking at the heap.
 
-/// The heap's statistics: the first fields of `arena_stats` in `arena.h`.
+/// The heap's statistics: `arena_stats` in `arena.h`.
 ///
 /// `resident = live - untouched + rounding + thread_free + global_free + bookkeeping`.
 #[repr(C)]
@@ -27,6 +27,36 @@ pub struct Stats {
     pub mapped_bytes: u64,
     /// The blocks that the program holds.
     pub live_blocks: u64,
+    /// A bound on the part of `live_bytes` that was not asked for.
+    pub most_padding_bytes: u64,
+    /// The part of `live_bytes` that may be free.
+    pub unexamined_bytes: u64,
+    /// The heaps that belong to a thread.
+    pub thread_heaps: u64,
+    /// Blocks freed for another thread's heap. This and the next nine count events since the start.
+    pub remote_frees: u64,
+    /// Locks that were found taken.
+    pub contended_locks: u64,
+    /// The allocator's calls of `futex` to wait.
+    pub futex_waits: u64,
+    /// Its calls of `futex` to wake.
+    pub futex_wakes: u64,
+    /// Its calls of `mmap`.
+    pub mmap_calls: u64,
+    /// Its calls of `munmap`.
+    pub munmap_calls: u64,
+    /// Its calls of `mremap`.
+    pub mremap_calls: u64,
+    /// Its calls of `madvise`.
+    pub madvise_calls: u64,
+    /// Its calls of `mincore`.
+    pub mincore_calls: u64,
+    /// Its calls of `membarrier`.
+    pub membarrier_calls: u64,
+    /// The most that `live_bytes` has been.
+    pub peak_live_bytes: u64,
+    /// The most that `resident_bytes` has been.
+    pub peak_resident_bytes: u64,
 }
 
 extern "C" {
@@ -38,7 +68,7 @@ extern "C" {
 /// Looks at the heap, in time that is in proportion to its size.
 pub fn stats() -> Stats {
     let mut stats = Stats::default();
-    // SAFETY: `Stats` is the beginning of `arena_stats`, and no more than the given size is written.
+    // SAFETY: `Stats` has the layout of `arena_stats`, and no more than the given size is written.
     unsafe { arena_stats_read(&mut stats, std::mem::size_of::<Stats>()) };
     stats
 }

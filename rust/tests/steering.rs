@@ -32,7 +32,11 @@ fn statistics_follow_the_program_and_trim_returns_what_it_freed() {
 
     drop(blocks);
     assert!(trim() as u64 > 24 * MIB);
-    assert!(stats().resident_bytes + 24 * MIB < during.resident_bytes);
+    let after = stats();
+    assert!(after.resident_bytes + 24 * MIB < during.resident_bytes);
+    assert!(after.madvise_calls + after.munmap_calls > during.madvise_calls + during.munmap_calls);
+    assert!(after.peak_live_bytes >= during.live_bytes);
+    assert!(after.peak_resident_bytes > after.resident_bytes + 24 * MIB);
 }
 
 #[test]

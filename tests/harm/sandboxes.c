@@ -40,6 +40,34 @@ CASE(one_thread_needs_only_the_calls_for_memory, kAnyMalloc, "") {
   use_the_heap_in_every_way();
 }
 
+static void allow_only_the_calls_of_several_threads(void) {
+  struct sock_filter rules[] = {WHICH_CALL,
+                                ALLOW(mmap),
+                                ALLOW(munmap),
+                                ALLOW(mremap),
+                                ALLOW(mprotect),
+                                ALLOW(madvise),
+                                ALLOW(futex),
+                                ALLOW(clock_gettime),
+                                ALLOW(membarrier),
+                                ALLOW(clone),
+                                ALLOW(clone3),
+                                ALLOW(rt_sigprocmask),
+                                ALLOW(rt_sigaction),
+                                ALLOW(rseq),
+                                ALLOW(set_robust_list),
+                                ALLOW(exit),
+                                ALLOW(exit_group),
+                                OTHERWISE(SECCOMP_RET_KILL_PROCESS)};
+  confine(rules, COUNT(rules));
+}
+
+CASE(the_helper_needs_only_membarrier_and_what_any_thread_does, kArena, "ARENA_RETURN_DELAY=10ms") {
+  allow_only_the_calls_of_several_threads();
+  for (int round = 0; round < 3; ++round) CHECK(pthread_join(start(grow_heap, NULL), NULL) == 0);
+  use_the_heap_in_every_way();
+}
+
 static pthread_barrier_t step;
 
 static void* work_confined(void* unused) {

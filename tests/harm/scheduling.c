@@ -1,7 +1,9 @@
-/* The helper thread runs as the process did at its start, and not as the thread that happened to start it. */
+/* The helper thread drops what the program gave the thread that happened to start it, and keeps what the whole process
+ * was started with. */
 #include <sched.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include "harm/cases.h"
 
@@ -12,22 +14,41 @@ static pid_t start_helper(void) {
   return helper;
 }
 
-static void stay_on_one_core(void) {
+static cpu_set_t present_core(void) {
   cpu_set_t one;
   CPU_ZERO(&one);
   CPU_SET(sched_getcpu(), &one);
+  return one;
+}
+
+static void stay_on_one_core(void) {
+  const cpu_set_t one = present_core();
   CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
 }
 
 /* To lower a nice value takes a privilege. */
-CASE(the_helper_inherits_no_nice_value, kHelper | kRoot, "") {
-  const int at_start = getpriority(PRIO_PROCESS, 0);
-  if (setpriority(PRIO_PROCESS, 0, at_start + 1) != 0 || setpriority(PRIO_PROCESS, 0, at_start) != 0) {
+static void be_ordinary_from_the_start(void) {
+  if (setpriority(PRIO_PROCESS, 0, 1) != 0 || setpriority(PRIO_PROCESS, 0, 0) != 0) {
     skip_because("a nice value cannot be lowered here");
   }
-  CHECK(setpriority(PRIO_PROCESS, 0, at_start + 3) == 0);
+}
+
+static void check_nice_value_is_not_inherited(void) {
   const pid_t helper = start_helper();
-  AWAIT(getpriority(PRIO_PROCESS, helper) == at_start);
+  AWAIT(getpriority(PRIO_PROCESS, helper) == 0);
+  CHECK(getpriority(PRIO_PROCESS, 0) == 3);
+}
+
+CASE(the_helper_inherits_no_value_from_setpriority, kHelper | kRoot, "") {
+  start_again_after(be_ordinary_from_the_start);
+  CHECK(setpriority(PRIO_PROCESS, 0, 3) == 0);
+  check_nice_value_is_not_inherited();
+}
+
+CASE(the_helper_inherits_no_value_from_nice, kHelper | kRoot, "") {
+  start_again_after(be_ordinary_from_the_start);
+  CHECK(nice(3) == 3);
+  check_nice_value_is_not_inherited();
 }
 
 static void check_policy_is_not_inherited(int policy) {
@@ -41,25 +62,74 @@ static void check_policy_is_not_inherited(int policy) {
 
 CASE(the_helper_inherits_no_batch_policy, kHelper, "") { check_policy_is_not_inherited(SCHED_BATCH); }
 
-CASE(the_helper_inherits_no_real_time_policy, kHelper | kRoot, "") { check_policy_is_not_inherited(SCHED_FIFO); }
-
-CASE(the_helper_inherits_no_affinity, kHelper, "") {
-  cpu_set_t at_start;
-  cpu_set_t cores;
-  CHECK(sched_getaffinity(0, sizeof at_start, &at_start) == 0);
-  if (CPU_COUNT(&at_start) < 2) skip_because("it needs two cores");
-  stay_on_one_core();
-  const pid_t helper = start_helper();
-  AWAIT(sched_getaffinity(helper, sizeof cores, &cores) == 0 && CPU_EQUAL(&cores, &at_start));
+CASE(the_helper_inherits_no_policy_from_sched_setscheduler, kHelper, "") {
+  CHECK(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0}) == 0);
+  CHECK(sched_getscheduler(start_helper()) == SCHED_OTHER);
 }
 
-/* As under taskset. */
-CASE(the_helper_stays_on_the_cores_that_the_process_started_on, kHelper, "") {
+CASE(the_helper_inherits_no_real_time_policy, kHelper | kRoot, "") { check_policy_is_not_inherited(SCHED_FIFO); }
+
+/* All that the control group allows. The kernel is asked directly, so that arena does not hear of it. */
+static cpu_set_t take_all_cores(void) {
   cpu_set_t cores;
-  start_again_after(stay_on_one_core);
+  memset(&cores, 0xff, sizeof cores);
+  CHECK(syscall(SYS_sched_setaffinity, 0, sizeof cores, &cores) == 0);
+  CHECK(sched_getaffinity(0, sizeof cores, &cores) == 0);
+  if (CPU_COUNT(&cores) < 2) skip_because("it needs two cores");
+  return cores;
+}
+
+static void check_helper_runs_on(cpu_set_t expected) {
+  cpu_set_t cores;
+  CHECK(sched_getaffinity(start_helper(), sizeof cores, &cores) == 0 && CPU_EQUAL(&cores, &expected));
+}
+
+CASE(the_helper_inherits_no_core_from_sched_setaffinity, kHelper, "") {
+  const cpu_set_t all = take_all_cores();
+  stay_on_one_core();
+  check_helper_runs_on(all);
+}
+
+CASE(the_helper_inherits_no_core_from_pthread_setaffinity_np, kHelper, "") {
+  const cpu_set_t all = take_all_cores();
+  const cpu_set_t one = present_core();
+  CHECK(pthread_setaffinity_np(pthread_self(), sizeof one, &one) == 0);
+  check_helper_runs_on(all);
+}
+
+static pthread_t first_thread;
+
+static void* check_once_alone(void* all_cores) {
+  CHECK(pthread_join(first_thread, NULL) == 0);
+  check_helper_runs_on(*(cpu_set_t*)all_cores);
+  exit(0);
+}
+
+CASE(the_helper_inherits_no_core_from_a_threads_attributes, kHelper, "") {
+  static cpu_set_t all;
+  all = take_all_cores();
+  const cpu_set_t one = present_core();
+  pthread_attr_t attributes;
+  pthread_t thread;
+  first_thread = pthread_self();
+  CHECK(pthread_attr_init(&attributes) == 0 && pthread_attr_setaffinity_np(&attributes, sizeof one, &one) == 0);
+  CHECK(pthread_create(&thread, &attributes, check_once_alone, &all) == 0);
+  pthread_exit(NULL);
+}
+
+static void be_in_the_background(void) {
+  stay_on_one_core();
+  CHECK(setpriority(PRIO_PROCESS, 0, 19) == 0 && sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0}) == 0);
+}
+
+/* As under taskset, nice and chrt. */
+CASE(the_helper_keeps_what_the_process_was_started_with, kHelper, "") {
+  cpu_set_t cores;
+  start_again_after(be_in_the_background);
   const pid_t helper = start_helper();
   sleep_for(0.1);
   CHECK(sched_getaffinity(helper, sizeof cores, &cores) == 0 && CPU_COUNT(&cores) == 1);
+  CHECK(getpriority(PRIO_PROCESS, helper) == 19 && sched_getscheduler(helper) == SCHED_BATCH);
 }
 
 static atomic_int background_has_allocated;

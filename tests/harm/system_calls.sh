@@ -29,10 +29,13 @@ expect_only() {
 }
 
 row 'one thread' >one_thread
-{ cat one_thread && row 'several threads'; } >several_threads
+{ cat one_thread && row 'several threads, or'; } >several_threads
+{ cat several_threads && row 'several threads, once'; } >rescheduled
 
 expect_only one_thread "$program"
 expect_only one_thread ARENA_SOFT_LIMIT=32MiB "$program"
 expect_only one_thread ARENA_HELPER_THREAD=off "$program" threads
 expect_only several_threads ARENA_RETURN_DELAY=10ms "$program" threads
 expect_only several_threads ARENA_RETURN_DELAY=10ms ARENA_HELPER_THREAD=always "$program"
+expect_only rescheduled "$program" threads rescheduled
+expect_only one_thread ARENA_HELPER_THREAD=off "$program" threads rescheduled

@@ -1,5 +1,8 @@
-/* traced [threads]: uses the heap in every way, and makes no system call of its own but to start and join threads. */
+/* traced [threads [rescheduled]]: uses the heap in every way, and makes no system call of its own but to start and join
+ * threads, and to change how they are scheduled. */
 #include <malloc.h>
+#include <sched.h>
+#include <sys/resource.h>
 
 #include "harm/cases.h"
 
@@ -17,8 +20,17 @@ static void* free_handed_list(void* list) {
   return work(NULL);
 }
 
+static void reschedule(void) {
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(sched_getcpu(), &one);
+  CHECK(sched_setaffinity(0, sizeof one, &one) == 0 && setpriority(PRIO_PROCESS, 0, 19) == 0);
+  CHECK(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0}) == 0);
+}
+
 int main(int count, char** arguments) {
   (void)arguments;
+  if (count > 2) reschedule();
   if (count > 1) CHECK(pthread_join(start(free_handed_list, allocate_list(8 * kMiB, 300)), NULL) == 0);
   work(NULL);
   return 0;

@@ -17,7 +17,7 @@ namespace support {
 
 constexpr size_t kBurstBytes = 96 * kMiB;
 
-// The helper thread runs only while two or more of the program's threads use the heap.
+// The helper thread runs only while the program has a second thread of its own.
 inline Sleeper second_thread() {
   return Sleeper([] { free(malloc(1)); });
 }

@@ -30,14 +30,15 @@ TEST(HelperThread, CanBeForbidden) {
   EXPECT_EQ(threads_after_a_burst(), 2U);
 }
 
-// glibc calls free with the lock held that pthread_create takes.
-TEST(HelperThread, IsStartedByAnAllocationAndNeverByFree) {
+// glibc calls malloc and free with the locks held that pthread_create takes.
+TEST(HelperThread, IsStartedWithTheProgramsThreadAndNeverByMallocOrFree) {
   IN_FRESH_PROCESS("ARENA_RETURN_DELAY=600s");
   Burst burst;
   burst.allocate();
-  const Sleeper second([&] { burst.free_all_but_every(2); });
+  EXPECT_EQ(thread_count(), 1U);
+  const Sleeper second([] {});
+  EXPECT_EQ(thread_count(), 3U);
   burst.free_all();
-  EXPECT_EQ(thread_count(), 2U);
   const Sleeper third = second_thread();
   EXPECT_EQ(threads_after_a_burst(), 4U);
 }

@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
@@ -63,7 +64,10 @@ uint16_t find_lane() {
   if (name[0] == '#') return static_cast<uint16_t>(std::strtoul(&name[1], nullptr, 10));
   const uint16_t lane = ++lanes;
   const bool is_main = gettid() == getpid();
-  if (is_main || std::string_view(name.data()) == "arena-helper") {
+  sigset_t blocked;
+  pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+  const bool is_helper = sigismember(&blocked, SIGTERM) == 1;
+  if (is_main || is_helper) {
     std::fprintf(stderr, "aside %u\n", lane);
   } else {
     std::snprintf(name.data(), name.size(), "#%u", lane);
