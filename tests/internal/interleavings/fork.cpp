@@ -17,6 +17,11 @@ using enum Role;
 
 bool is_child = false;
 
+void forks_as_parent() {
+  forks::before();
+  forks::after_in_parent();
+}
+
 // Thread 0 has slots 0 to 2, and the global heap of the third shard has a slab with slots 3 and 4.
 template <Role kSecond, DesignName kDesign = DesignName::kTiered>
 void with_blocks() {
@@ -40,6 +45,12 @@ void with_stuck_fork() {
   checker::stop_processor_clocks();
   checker::allow_timeouts(1);
   checker::as_thread(0, forks::before);
+}
+
+// And thread 2 has forked meanwhile, and has ended.
+void with_overtaken_fork() {
+  with_stuck_fork<kLate>();
+  checker::as_thread(2, forks_as_parent);
 }
 
 // It asks a copy, so that the real handler finds the lock as it was.
@@ -103,10 +114,14 @@ void cycles_large() {
 }
 
 // The handler of another library allocates, after ours in the parent.
-void forks_with_handler() {
-  forks::before();
+void runs_handler_and_forks() {
   allocate(9, kLarge);
   goes_through_with_fork();
+}
+
+void forks_with_handler() {
+  forks::before();
+  runs_handler_and_forks();
 }
 
 void frees_large() { free(2); }
@@ -125,7 +140,7 @@ constexpr Scenario kScenarios[] = {
     {"fork_exit_2", {with_blocks<kGrown>, {forks_unhindered, checker::end_thread}, finish_in_parent}},
     {"fork_trim_2", {with_blocks<kLate>, {forks_unhindered, trim}, finish_in_parent}},
     {"fork_handler_2", {with_blocks<kLate>, {forks_with_handler, frees_large}, finish_in_parent}},
-    {"fork_twice_3", {with_blocks<kLate>, {forks_with_handler, frees_large, [] { forks::before(), forks::after_in_parent(); }}, finish_in_parent}},
+    {"fork_twice_3", {with_blocks<kLate>, {forks_with_handler, frees_large, forks_as_parent}, finish_in_parent}},
 
     // Once it is stuck they go on, and the fork may come at any of their steps.
     {"stuck_shard_2", {with_stuck_fork<kGrown>, {goes_through_with_fork, cycles_large}, finish_in_parent}},
@@ -134,6 +149,8 @@ constexpr Scenario kScenarios[] = {
     {"stuck_exit_2", {with_stuck_fork<kGrown>, {goes_through_with_fork, checker::end_thread}, finish_in_parent}},
     {"stuck_trim_2", {with_stuck_fork<kLate>, {goes_through_with_fork, trim}, finish_in_parent}},
     {"stuck_arenas_2", {with_stuck_fork<kLate, DesignName::kArenas>, {goes_through_with_fork, frees_globally}, finish_in_parent}},
+    {"stuck_overtaken_2", {with_overtaken_fork, {runs_handler_and_forks, frees_large}, finish_in_parent}},
+    {"stuck_handler_trim_2", {with_stuck_fork<kLate>, {goes_through_with_fork<allocates_each_size<20>>, trim}, finish_in_parent}},
     {"stuck_handler_2", {with_stuck_fork<kLate>, {goes_through_with_fork<allocates_each_size<20>>, frees_large}, finish_in_parent}},
 };
 

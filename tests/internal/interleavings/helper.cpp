@@ -7,7 +7,7 @@
 #include "calls.hpp"
 #include "front/fork.hpp"
 #include "front/lifecycle.hpp"
-#include "heaps/active.hpp"
+#include "front/slow_call.hpp"
 #include "returning/allowance.hpp"
 #include "returning/policy.hpp"
 #include "returning/rounds.hpp"
@@ -84,10 +84,10 @@ void starts_helper_and() {
   kWork();
 }
 
-// Its next slow call carries on a round, and so has the stack of active heaps to itself for a while.
+// Its slow call ends with a round, and so has the stack of active heaps to itself for a while.
 void grows() {
+  const SlowCall call;
   returning::rounds::request(returning::kGrowth);
-  allocate(9, kWhole);
 }
 
 // The run is over when the helper sleeps with no limit.
@@ -115,7 +115,7 @@ constexpr Scenario kScenarios[] = {
     {"helper_parked_end_3", {with_nothing_to_return, {helper::start_if_wanted, end_thread}, finish_alone}},
     {"helper_parks_2", {with_nothing_to_return, {starts_helper_and<[] { free(0); }>}, finish_parked}},
     {"helper_parks_heap_2", {with_nothing_to_return, {starts_helper_and<cycles>}, finish_parked}},
-    {"helper_parks_round_2", {with_an_active_heap, {starts_helper_and<grows>}, finish_parked}},
+    {"helper_parks_round_3", {with_an_active_heap, {helper::start_if_wanted, grows}, finish_parked}},
     {"helper_fork_3", {with_noted_threads<kGrown, kGrown>, {forks_and_ends, starts_helper_and_ends}, nothing}},
 };
 
