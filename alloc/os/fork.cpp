@@ -9,7 +9,10 @@ namespace {
 // A fork that waits for a thread is held up this long. With less, a forking thread would look stuck more often.
 constexpr Milliseconds kPatience = 1;
 
-constinit Relaxed<int> forkers_clock;
+constinit Relaxed<int> forkers_clock;  // of the last thread that began a fork
+
+// Forks may overlap, so each forking thread has its own note.
+[[gnu::tls_model("initial-exec")]] constinit thread_local int clock_before_fork = 0;
 
 // The forking thread's processor time when this thread last found it stuck.
 [[gnu::tls_model("initial-exec")]] constinit thread_local uint64_t stuck_at = 0;
@@ -18,8 +21,8 @@ constinit Relaxed<int> forkers_clock;
 
 void announce_fork() {
   forking = true;
-  forkers_clock = own_processor_clock();
-  pending_forks.fetch_add(1, kRelaxed);
+  forkers_clock = clock_before_fork = own_processor_clock();
+  pending_forks.fetch_add(1, kRelease);  // pairs with the acquire in wait_for_fork(), which reads that clock
 }
 
 void end_fork_in_parent() {
@@ -35,7 +38,7 @@ void end_fork_in_child() {
 
 bool wait_for_fork() {
   uint64_t before = stuck_at;
-  while (is_fork_pending()) {
+  while (pending_forks.load(kAcquire) != 0) {
     const uint64_t spent = processor_time(forkers_clock);
     if (spent == before) {
       stuck_at = spent;
@@ -47,8 +50,8 @@ bool wait_for_fork() {
   return true;
 }
 
-// A process can read the clocks of its own threads only.
-bool is_forked_child() { return processor_time(forkers_clock) == 0; }
+// A thread's clock is named after its ID, and the child's thread has a new one.
+bool is_forked_child() { return own_processor_clock() != clock_before_fork; }
 
 void pause_for_fork() {
   if (const uint32_t forks = pending_forks.load(kRelaxed); forks != 0) futex_wait(pending_forks, forks, kPatience);

@@ -128,7 +128,9 @@ int __wrap_pthread_setspecific(pthread_key_t /*key*/, const void* /*value*/) {
 }
 
 int __wrap_pthread_getcpuclockid(pthread_t /*always the caller*/, clockid_t* clock) {
-  *clock = kFirstProcessorClock + static_cast<clockid_t>(scheduler::self());
+  const size_t thread = scheduler::self();
+  const bool is_in_child = !scheduler::exists(thread);
+  *clock = kFirstProcessorClock + static_cast<clockid_t>(is_in_child ? kMostThreads + 1 : thread);
   return 0;
 }
 
