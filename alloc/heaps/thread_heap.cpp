@@ -160,6 +160,19 @@ void ThreadHeaps::after_fork_in_child() {
   if (registry_lock.reclaim()) spare = nullptr;
 }
 
+void ThreadHeaps::give_up_barred_spares() {
+  ThreadHeap* heap = spare;
+  for (spare = nullptr; heap != nullptr;) {
+    ThreadHeap& each = *std::exchange(heap, heap->next_spare_);
+    if (each.is_barred()) {
+      each.owned_in_.store(UINT32_MAX, kRelaxed);  // which no generation is, so it counts as inherited
+    } else {
+      each.next_spare_ = spare;
+      spare = &each;
+    }
+  }
+}
+
 // The other threads' heaps are of an earlier generation now, and so have no owner.
 ThreadHeap* ThreadHeaps::inherit(ThreadHeap* own) {
   attached.take();

@@ -142,6 +142,9 @@ class ThreadHeaps {
 
   static void after_fork_in_child();
 
+  // In the child of a fork that came during a visit. Such a heap may be torn, and its gate would never open.
+  static void give_up_barred_spares();
+
   // In the child of a fork: the caller's heap, or null if a visitor was in it.
   static ThreadHeap* inherit(ThreadHeap* own);
 

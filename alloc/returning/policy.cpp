@@ -240,7 +240,9 @@ bool holds_anything() {
 void before_fork() { Visit::lock.drain(); }
 
 void after_fork_in_child() {
-  if (Visit::lock.reclaim()) rounds::forget();
+  if (!Visit::lock.reclaim()) return;
+  ThreadHeaps::give_up_barred_spares();
+  rounds::forget();
 }
 
 void start_anew() {

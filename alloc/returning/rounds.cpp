@@ -154,9 +154,17 @@ void finish(const ThreadHeap* own) {
   }
 }
 
+// The round had taken heaps off the stack, and nobody knows which any more.
 void forget() {
   current = nullptr;
   sighting = Sighting::kNone;
+  active::take_all();
+  const auto activate = [](Heap& heap) {
+    heap.is_active.store(true, kRelaxed);
+    active::put_back(heap);
+  };
+  ThreadHeaps::for_each(activate);
+  shared_heaps::for_each(activate);
 }
 
 }  // namespace rounds

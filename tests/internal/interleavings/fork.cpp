@@ -91,6 +91,7 @@ void go_on_as_child() {
   free_all();
   trim();
   require_usable();
+  shared_heaps::for_each([](const Heap& heap) { require(heap.is_bare(), "a child's trim misses a shared heap"); });
 }
 
 void nothing() {}
