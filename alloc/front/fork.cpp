@@ -6,6 +6,23 @@
 #include "returning/policy.hpp"
 
 namespace arena::forks {
+namespace {
+
+void inherit_heap() {
+  this_thread.seat.heap = ThreadHeaps::inherit(this_thread.seat.heap);
+  this_thread.connect();
+}
+
+void give_up_what_is_torn() {
+  os::end_fork_in_child();
+  spans::after_fork_in_child();
+  PrivateHeap::after_fork_in_child();
+  shared_heaps::after_fork_in_child();
+  ThreadHeaps::after_fork_in_child();
+  returning::after_fork_in_child();
+}
+
+}  // namespace
 
 // The locks are drained in the order of their ranks. A thread that forks from a signal handler may hold one itself.
 void before() {
@@ -21,20 +38,17 @@ void after_in_parent() {
   if (os::forking) os::end_fork_in_parent();
 }
 
+void in_foreign_handler() {
+  if (!os::is_forked_child()) return;
+  give_up_what_is_torn();
+  inherit_heap();
+}
+
 // The heap of a thread that was inside it at the fork is never entered, and the others are sleepers' heaps like any.
 void after_in_child() {
-  const bool had_threads = os::forking;
   current_generation += 1;
-  if (had_threads) {
-    os::end_fork_in_child();
-    spans::after_fork_in_child();
-    PrivateHeap::after_fork_in_child();
-    shared_heaps::after_fork_in_child();
-    ThreadHeaps::after_fork_in_child();
-    returning::after_fork_in_child();
-  }
-  this_thread.seat.heap = ThreadHeaps::inherit(this_thread.seat.heap);
-  this_thread.connect();
+  if (os::forking) give_up_what_is_torn();
+  inherit_heap();
   returning::start_anew();
   helper::after_fork_in_child(this_thread.is_noted ? 1 : 0);
   if (!this_thread.is_inside) helper::start_if_wanted();

@@ -1,6 +1,7 @@
 // What every call that leaves the fast path does at its start and at its end.
 #pragma once
 
+#include "front/fork.hpp"
 #include "front/thread.hpp"
 #include "returning/policy.hpp"
 
@@ -12,6 +13,9 @@ class [[nodiscard]] Inside {
   Inside() {
     this_thread.is_inside = true;
     light_fence();  // for a signal handler on this thread
+    if (os::forking) [[unlikely]] {
+      forks::in_foreign_handler();
+    }
   }
   Inside(const Inside&) = delete;
   Inside& operator=(const Inside&) = delete;
