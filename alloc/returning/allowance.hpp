@@ -6,7 +6,7 @@
 
 namespace arena::returning {
 
-// A parked helper sleeps until it is woken. Relaxed but for parking; see helper.cpp.
+// A parked helper sleeps until it is woken. Relaxed: helper.cpp says what orders parking.
 enum HelperState : uint32_t { kAbsent, kTicking, kParked, kStopping };
 inline constinit Atomic<uint32_t> helper_state{kAbsent};
 

@@ -38,11 +38,12 @@ void sleep_for_a_tick() {
   }
 }
 
-// Whoever leaves something to return then reads the state, in keep_up(). Both are sequentially consistent, so either we
-// see what it left or it sees us parked.
+// Whoever leaves something to return then reads the state, in keep_up(). With the fence, either we see what it left or
+// it sees us parked. Where the fence is refused and the processor reorders the two, the next slow call wakes us.
 void park() {
   uint32_t state = returning::kTicking;
   if (!helper_state.compare_exchange_strong(state, returning::kParked)) return;
+  os::fence_all_threads();
   state = returning::kParked;
   if (returning::holds_anything()) helper_state.compare_exchange_strong(state, returning::kTicking, kRelaxed);
   while (helper_state.load(kRelaxed) == returning::kParked) os::futex_wait(helper_state, returning::kParked);

@@ -165,7 +165,8 @@ bool is_due(const ThreadHeap* own, bool is_helped) {
 }  // namespace
 
 bool keep_up(ThreadHeap* own, size_t shard, size_t block_bytes) {
-  const uint32_t helper = helper_state.load(std::memory_order_seq_cst);  // see helper.cpp
+  light_fence();  // pairs with the fence of a helper that parks
+  const uint32_t helper = helper_state.load(kRelaxed);
   if (helper == kParked) {
     uint32_t parked = kParked;
     if (helper_state.compare_exchange_strong(parked, kTicking, kRelaxed)) os::futex_wake_one(helper_state);
@@ -233,7 +234,9 @@ void tick() {
 
 bool work() { return !slice(nullptr, 0, 0); }
 
+// A round has the active heaps to itself, and is caught between two of its steps only with the lock.
 bool holds_anything() {
+  const os::Guard guard(Visit::lock);
   return has_clock() && (active::any() || rounds::is_pending() || account.waiting > kept_on_request);
 }
 
