@@ -162,7 +162,7 @@ bool Heap::free(Slab& slab, uintptr_t block, Bin& into) {
 // The parcel's carrier is wiped.
 void Heap::receive(Slab& slab, Parcel parcel) {
   const size_t index = slab.block_index(parcel.block);
-  const Run& binned = bin(slab.size_class).run();
+  const Run binned = bin(slab.size_class).run();
   if ((parcel.blocks & bit(index % kWordBits)) == 0) stop_overwritten_list(parcel.block);
   if (binned.base == slab.block_at(align_down(index, kWordBits)) && (binned.blocks & parcel.blocks) != 0) {
     stop_double_free(binned.base + lowest_bit(binned.blocks & parcel.blocks) * slab.shape().stride);

@@ -46,7 +46,7 @@ class alignas(kBinBytes) Bin {
     constexpr size_t kBlocksAhead = 4;
     const size_t stride = stride_units_ * kBlockAlignment;
     const uintptr_t block = run_.base + lowest_bit(run_.blocks) * stride;
-    run_.blocks &= run_.blocks - 1;
+    __atomic_store_n(&run_.blocks, run_.blocks & (run_.blocks - 1), __ATOMIC_RELAXED);  // see run()
     __builtin_prefetch(pointer_to(block + kBlocksAhead * stride));
     if (contents_ == Contents::kMarks) link::wipe(block);
     return block;
@@ -82,7 +82,9 @@ class alignas(kBinBytes) Bin {
   [[nodiscard]] bool has_overflowed() const { return has_overflowed_; }
 
   [[nodiscard]] size_t room() const { return static_cast<size_t>(room_); }
-  [[nodiscard]] const Run& run() const { return run_; }
+
+  // A visitor that has only the slabs reads this beside the fast path. A block that came to it is out of the run by then.
+  [[nodiscard]] Run run() const { return {run_.base, __atomic_load_n(&run_.blocks, __ATOMIC_RELAXED)}; }
 
  private:
   uintptr_t head_ = 0;
