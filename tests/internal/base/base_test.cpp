@@ -3,6 +3,7 @@
 #include <array>
 #include <random>
 
+#include "base/budget.hpp"
 #include "base/list.hpp"
 #include "base/range.hpp"
 
@@ -43,6 +44,16 @@ TEST(List, AVisitorMayRemoveTheItemThatItIsGiven) {
   });
   EXPECT_EQ(visited, items.size());
   EXPECT_TRUE(list.empty());
+}
+
+TEST(Budget, IsSpentByAStepThatPassesItAndStaysSo) {
+  Budget budget(100);
+  budget.spend(99);
+  EXPECT_FALSE(budget.is_spent());
+  budget.spend(2);
+  EXPECT_TRUE(budget.is_spent());
+  budget.spend(SIZE_MAX);
+  EXPECT_EQ(budget.left(), 0U);
 }
 
 }  // namespace

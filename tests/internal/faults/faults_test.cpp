@@ -1,14 +1,14 @@
 // One program is run again and again, with each system call failing at each point in turn: once, and from then on.
 #include <sys/mman.h>
 
-#include "designs/helper.hpp"
-#include "designs/upkeep.hpp"
 #include "internal/support/actor.hpp"
+#include "internal/support/audit.hpp"
 #include "internal/support/isolated.hpp"
 #include "internal/support/ledger.hpp"
 #include "internal/support/tested.hpp"
 #include "os/memory.hpp"
-#include "spans/spans.hpp"
+#include "returning/helper.hpp"
+#include "returning/policy.hpp"
 
 namespace arena {
 namespace {
@@ -24,9 +24,12 @@ class FaultyRun {
     resize_large();
     other.run([&] { free_some(2), allocate_small(); });
     use_private_heap();
-    for (int i = 0; i < 8; ++i) keep(tested_malloc(3 * kMiB), 3 * kMiB);  // a heap that is probed for huge pages
+    for (int i = 0; i < 2; ++i) keep(tested_malloc(3 * kMiB), 3 * kMiB);
     arena_trim();
-    upkeep::tick();  // not by the clock, which would wake the helper and make the order of calls a matter of chance
+    helper::note_thread(), helper::note_thread(), helper::start_if_wanted();
+    returning::tick();  // not by the clock, which would wake the helper and make the order of calls a matter of chance
+    arena_stats stats{};
+    EXPECT_EQ(arena_stats_read(&stats, sizeof stats), sizeof stats);
     allocate_small();
     free_some(3);
     arena_trim();
@@ -39,7 +42,7 @@ class FaultyRun {
     free_some(1);
     arena_trim();
     Actor().run([&] { allocate_small(), free_some(1), arena_trim(); });
-    helper::stop();
+    helper::give_way();
     arena_trim();
     spans::unmap_free();
   }
@@ -83,7 +86,7 @@ class FaultyRun {
     free(keep(tested_memalign(4 * kMiB, 100), 100));
     free(keep(tested_malloc(2 * kMiB), 2 * kMiB));
     free(keep_zeroed(2 * kMiB));
-    free(keep_zeroed(spans::kLargestSpan + 1));
+    free(keep_zeroed(256 * kMiB + 1));
     void* block = keep(tested_malloc(3 * kMiB), 3 * kMiB);
     for (const size_t size : {8 * kMiB, 20 * kMiB + 1, 5 * kMiB}) {
       void* resized = block == nullptr ? nullptr : tested_realloc(block, size);
@@ -113,12 +116,12 @@ size_t run_with_fault(fake::Call call, fake::Failing failing, size_t nth) {
   FaultyRun run(call == fake::Call::kMmap);
   run.use_everything();
   fake::heal();
+  audit::of_everything();
   run.recover_and_free_everything();
 
   constexpr size_t kMostForRecords = 8 * kMiB;
-  EXPECT_EQ(span_bytes_in_use(), 0U);
-  EXPECT_EQ(spans::totals().free_resident_bytes, 0U);
-  EXPECT_LE(fake::mapped_bytes(), spans::totals().mapped_bytes + kMostForRecords + fake::bytes_refused_to_unmap());
+  audit::of_nothing_left();
+  EXPECT_LE(fake::mapped_bytes(), account.mapped + kMostForRecords + fake::bytes_refused_to_unmap());
   EXPECT_EQ(fake::take_messages(), "");
   return fake::faults();
 }

@@ -2,7 +2,9 @@
 
 #include <thread>
 
+#include "internal/support/actor.hpp"
 #include "internal/support/isolated.hpp"
+#include "os/memory.hpp"
 #include "support/proc.hpp"
 
 namespace arena {
@@ -37,7 +39,7 @@ TEST_ON(real_kernel, Lock, ADebugBuildStopsAThreadThatWaitsOutOfOrder) {
   os::Lock<os::Rank::kRegistry> earlier;
   os::Lock<os::Rank::kHeap> held;
   os::Lock<os::Rank::kHeap> peer;
-  os::Lock<os::Rank::kSpans> later;
+  os::Lock<os::Rank::kShard> later;
   const os::Guard guard(held);
   EXPECT_DEATH(earlier.lock(), "locks taken out of order");
   EXPECT_DEATH(peer.lock(), "locks taken out of order");
@@ -45,14 +47,47 @@ TEST_ON(real_kernel, Lock, ADebugBuildStopsAThreadThatWaitsOutOfOrder) {
   EXPECT_TRUE(earlier.try_lock());
 }
 
-TEST_ON(real_kernel, Lock, TheForkingThreadPassesTheLocksThatItHolds) {
+template <os::Rank kRank>
+void map_under_lock() {
+  os::Lock<kRank> lock;
+  const os::Guard guard(lock);
+  os::map(os::page_size());
+}
+
+TEST_ON(small_pages, Lock, TheFakeKernelStopsASystemCallUnderOneThatAllocatingThreadsShare) {
+  map_under_lock<os::Rank::kVisit>();
+  EXPECT_DEATH(map_under_lock<os::Rank::kRegistry>(), "holds_shared_lock");
+  EXPECT_DEATH(map_under_lock<os::Rank::kHeap>(), "holds_shared_lock");
+  EXPECT_DEATH(map_under_lock<os::Rank::kPrivateHeaps>(), "holds_shared_lock");
+  EXPECT_DEATH(map_under_lock<os::Rank::kShard>(), "holds_shared_lock");
+  EXPECT_DEATH(map_under_lock<os::Rank::kBookkeeping>(), "holds_shared_lock");
+}
+
+TEST_ON(real_kernel, Lock, TheForkingThreadPassesALockThatIsKeptFreeForItsFork) {
   os::Lock<os::Rank::kHeap> lock;
-  lock.mutex().lock();
-  os::forking = true;
+  os::announce_fork();
+  lock.drain();
   lock.lock();
   lock.unlock();
   EXPECT_FALSE(lock.try_lock());
-  EXPECT_FALSE(lock.mutex().try_lock());
+  os::end_fork_in_parent();
+  EXPECT_TRUE(lock.try_lock());
+}
+
+TEST_ON(real_kernel, Lock, OthersPassItWhileTheForkingThreadWaitsForThem) {
+  os::Lock<os::Rank::kHeap> lock;
+  os::announce_fork();
+  Actor().run([&] { lock.lock(); });
+  os::end_fork_in_parent();
+  EXPECT_FALSE(lock.try_lock());
+}
+
+TEST_ON(real_kernel, Lock, ReclaimingFreesItAndTellsWhetherAThreadWasInside) {
+  os::ForkAwareMutex lock;
+  EXPECT_FALSE(lock.reclaim());
+  lock.lock();
+  EXPECT_TRUE(lock.reclaim());
+  EXPECT_TRUE(lock.try_lock());
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "internal/support/isolated.hpp"
 #include "os/counters.hpp"
+#include "os/residency.hpp"
 #include "support/block.hpp"
 
 namespace arena {
@@ -17,24 +18,24 @@ Machines real_and_fake() {
 
 Range map_pages(size_t count) {
   const Range range{os::map(count * os::page_size()), count * os::page_size()};
-  os::prefer(range, os::PageKind::kSmall);
+  os::prefer(range, os::PageKind::kBase);
   return range;
 }
 
 TEST_ON(real_and_fake, Memory, PagesAreResidentFromTheirFirstTouchUntilTheyAreDiscarded) {
   const Range range = map_pages(1100);  // more than one call of mincore covers
-  EXPECT_EQ(os::resident_bytes(range), 0U);
+  EXPECT_EQ(os::Residency().bytes_in(range), 0U);
   *pointer_to<char>(range.start) = *pointer_to<char>(range.end() - 1) = 1;
-  EXPECT_EQ(os::resident_bytes(range), 2 * os::page_size());
+  EXPECT_EQ(os::Residency().bytes_in(range), 2 * os::page_size());
   ASSERT_TRUE(os::discard(range));
-  EXPECT_EQ(os::resident_bytes(range), 0U);
+  EXPECT_EQ(os::Residency().bytes_in(range), 0U);
   EXPECT_EQ(*pointer_to<char>(range.start), 0);
 }
 
 TEST_ON(real_and_fake, Memory, PopulatedPagesAreResidentWhereTheKernelCanDoIt) {
   const Range range = map_pages(4);
   const bool populated = os::populate(range);
-  EXPECT_EQ(os::resident_bytes(range), populated ? range.bytes : 0);
+  EXPECT_EQ(os::Residency().bytes_in(range), populated ? range.bytes : 0);
 }
 
 TEST_ON(real_and_fake, Memory, ARemappedRangeKeepsItsContentsAndGrowsByZeros) {
@@ -50,7 +51,7 @@ TEST_ON(real_and_fake, Memory, AnUnmappedRangeHasNothingResident) {
   const Range range = map_pages(2);
   std::memset(pointer_to(range.start), 1, range.bytes);
   ASSERT_TRUE(os::unmap(range));
-  EXPECT_EQ(os::resident_bytes(range), 0U);
+  EXPECT_EQ(os::Residency().bytes_in(range), 0U);
 }
 
 TEST_ON(real_and_fake, Memory, ARefusalIsCountedAndLeavesErrnoAlone) {
@@ -61,6 +62,15 @@ TEST_ON(real_and_fake, Memory, ARefusalIsCountedAndLeavesErrnoAlone) {
   EXPECT_EQ(errno, EDOM);
   EXPECT_EQ(os::count_of(os::Event::kMmap), 2U);
   EXPECT_EQ(os::count_of(os::Event::kMremap), 1U);
+}
+
+TEST_ON(real_and_fake, Memory, AnMadviseThatDoesNothingIsNoticedAndNotAskedAgain) {
+  const Range range = map_pages(2);
+  fake::deafen_madvise();
+  EXPECT_FALSE(os::discard(range));
+  const size_t calls = fake::calls(fake::Call::kMadvise);
+  EXPECT_FALSE(os::discard(range));
+  EXPECT_EQ(fake::calls(fake::Call::kMadvise), calls);
 }
 
 }  // namespace

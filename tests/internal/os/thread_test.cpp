@@ -20,10 +20,13 @@ bool is_blocked(int signal) {
 
 TEST_ON(real_kernel, Thread, StartsWithSignalsBlockedAndLeavesTheCallersAlone) {
   pthread_t thread{};
-  ASSERT_TRUE(os::start_thread(thread, [](void*) -> void* {
-    EXPECT_TRUE(is_blocked(SIGTERM) && is_blocked(SIGUSR1));
-    return nullptr;
-  }));
+  ASSERT_TRUE(os::start_thread(
+      thread,
+      [](void*) -> void* {
+        EXPECT_TRUE(is_blocked(SIGTERM) && is_blocked(SIGUSR1));
+        return nullptr;
+      },
+      os::thread_local_bytes()));
   os::join_thread(thread);
   EXPECT_FALSE(is_blocked(SIGTERM));
 }

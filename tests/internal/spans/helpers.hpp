@@ -7,8 +7,12 @@
 
 namespace arena {
 
-inline Span& take_span(size_t bytes) {
-  Span* span = spans::take({.bytes = bytes, .kind = SpanKind::kLarge}).span;
+inline spans::Request request_for(size_t bytes, size_t shard = 0) {
+  return {.bytes = bytes, .shard = shard, .block_bytes = bytes};
+}
+
+inline Span& take_span(size_t bytes, size_t shard = 0) {
+  Span* span = spans::take(request_for(bytes, shard)).span;
   REQUIRE(span != nullptr);
   return *span;
 }
@@ -26,6 +30,12 @@ inline Range give_span(Span& span) {
   const Range range = span.range;
   spans::give(span);
   return range;
+}
+
+// The result is how many bytes stopped waiting.
+inline size_t release_spans(Age age = Age::kAny, size_t keep = 0) {
+  Budget budget = Budget::endless();
+  return spans::release(age, keep, 0, budget);
 }
 
 }  // namespace arena

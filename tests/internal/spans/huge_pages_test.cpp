@@ -5,82 +5,128 @@
 
 #include "internal/spans/helpers.hpp"
 #include "internal/support/isolated.hpp"
-#include "os/memory.hpp"
+#include "large/large.hpp"
 #include "settings/settings.hpp"
-#include "spans/large.hpp"
 
 namespace arena {
 namespace {
 
 using fake::HugeMode;
 
-// Spans of 1 MiB, each with `touched` bytes written. To save time, those on huge pages stay untouched.
-std::vector<Span*> grow_heap(size_t bytes, size_t touched) {
+constexpr size_t kSmallHeap = 4 * kMiB - kChunk;
+constexpr size_t kTried = kMiB - kPageUnit;  // a block whose span is 1 MiB
+
+// Spans of 1 MiB for small blocks, which need no evidence.
+std::vector<Span*> grow_dense(size_t bytes) {
   std::vector<Span*> taken(bytes / kMiB);
+  for (Span*& span : taken) span = spans::take({.bytes = kMiB, .shard = 0, .block_bytes = 64}).span;
+  return taken;
+}
+
+// Large blocks, each with `touched` bytes written.
+std::vector<Span*> grow_by_blocks(size_t count, size_t touched, size_t size = kTried, Fill fill = Fill::kAnything) {
+  std::vector<Span*> taken(count);
   for (Span*& span : taken) {
-    span = &take_span(kMiB);
-    if (fake::huge_bytes(HugeMode::kMadvise, span->range) == 0) touch({span->range.start, touched});
+    span = large::allocate(0, size, 16, fill).span;
+    touch({span->first_block(), touched});
   }
   return taken;
 }
 
+// Their pages go back, so that the next blocks get new ones.
+void end_trials(const std::vector<Span*>& taken) {
+  for (Span* span : taken) large::free(*span);
+  release_spans();
+}
+
 TEST_ON(small_pages, HugePages, ASmallHeapGetsNoneEvenWhereTheModeIsAlways) {
-  grow_heap(kHugePageThreshold - kChunk, kMiB);
+  grow_dense(kSmallHeap);
   EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), 0U);
 }
 
-TEST_ON(small_pages, HugePages, ALargeHeapThatIsFilledGetsThemAlikeUnderAlwaysAndMadvise) {
-  grow_heap(8 * kHugePageThreshold, kMiB);
-  EXPECT_GE(fake::huge_bytes(HugeMode::kMadvise), 6 * kHugePageThreshold);
+TEST_ON(small_pages, HugePages, ALargeHeapOfSmallBlocksGetsThemAlikeUnderAlwaysAndMadvise) {
+  grow_dense(32 * kMiB);
+  EXPECT_GE(fake::huge_bytes(HugeMode::kMadvise), 24 * kMiB);
   EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), fake::huge_bytes(HugeMode::kMadvise));
 }
 
-TEST_ON(small_pages, HugePages, ALargeHeapThatIsBarelyTouchedGetsNone) {
-  grow_heap(16 * kHugePageThreshold, 16 * kKiB);
+TEST_ON(small_pages, HugePages, LargeBlocksGetThemOnceSuchBlocksWereSeenFilledAndTheKernelIsNotAsked) {
+  const std::vector<Span*> first = grow_by_blocks(32, kTried);
+  EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), 0U);
+  end_trials(first);
+  grow_by_blocks(32, 0);
+  EXPECT_GE(fake::huge_bytes(HugeMode::kMadvise), 24 * kMiB);
+  EXPECT_EQ(fake::calls(fake::Call::kMincore), 0U);
+}
+
+TEST_ON(small_pages, HugePages, ALargeHeapThatIsBarelyTouchedOrHalfUsedGetsNone) {
+  for (const size_t touched : {size_t{0}, 16 * kKiB, kTried / 2}) {
+    const std::vector<Span*> taken = grow_by_blocks(32, touched);
+    EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), 0U);
+    end_trials(taken);
+  }
+  grow_by_blocks(32, 0);
   EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), 0U);
 }
 
 TEST_ON(small_pages, HugePages, AFewFilledBlocksAmongManyBarelyTouchedOnesEarnNone) {
-  for (int i = 0; i < 32; ++i) {
-    grow_heap(2 * kMiB, kMiB);
-    grow_heap(6 * kMiB, 16 * kKiB);
-  }
+  std::vector<Span*> taken;
+  for (int i = 0; i < 32; ++i) taken.push_back(grow_by_blocks(1, i % 4 == 0 ? kTried : 16 * kKiB)[0]);
+  end_trials(taken);
+  grow_by_blocks(32, 0);
   EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), 0U);
 }
 
 TEST_ON(small_pages, HugePages, BlocksThatAreNotTouchedYetDoNotCountAgainstThem) {
-  for (int i = 0; i < 32; ++i) {
-    grow_heap(2 * kMiB, kMiB);
-    grow_heap(2 * kMiB, 0);
-  }
-  EXPECT_GE(fake::huge_bytes(HugeMode::kMadvise), 64 * kMiB);
+  const std::vector<Span*> filled = grow_by_blocks(32, kTried);
+  grow_by_blocks(32, 0);
+  end_trials(filled);
+  grow_by_blocks(32, 0);
+  EXPECT_GE(fake::huge_bytes(HugeMode::kMadvise), 24 * kMiB);
 }
 
 TEST_ON(small_pages, HugePages, AFilledBlockDoesNotSpeakForAnUntouchedNeighbourInItsChunk) {
   for (int i = 0; i < 64; ++i) {
-    take_and_touch(256 * kKiB);
+    grow_by_blocks(1, 256 * kKiB - kPageUnit, 256 * kKiB - kPageUnit);
     take_span(kChunk - 256 * kKiB);
   }
   EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), 0U);
 }
 
+TEST_ON(small_pages, HugePages, EvidenceServesNeitherOtherSizesNorCallocAndCanBeForgotten) {
+  end_trials(grow_by_blocks(16, kTried));
+  grow_by_blocks(64, 0, kTried / 2);
+  grow_by_blocks(32, 0, kTried, Fill::kZero);
+  huge_pages::forget_evidence();
+  grow_by_blocks(32, 0);
+  EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), 0U);
+}
+
 TEST_ON(small_pages, HugePages, AHeapThatHasBecomeSmallAgainGetsNone) {
-  settings.reserve = 0;
-  for (Span* span : grow_heap(8 * kHugePageThreshold, kMiB)) spans::give(*span);
-  for (const Span* span : grow_heap(kHugePageThreshold - kChunk, kMiB)) {
-    EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways, span->range), 0U);
-  }
+  for (Span* span : grow_dense(32 * kMiB)) spans::give(*span);
+  release_spans();
+  for (const Span* span : grow_dense(kSmallHeap)) EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways, span->range), 0U);
 }
 
 TEST_ON(small_pages, HugePages, LittleEvidenceEarnsFew) {
-  touch(take_span(256 * kKiB).range);
-  for (int i = 0; i < 16; ++i) touch({take_span(16 * kMiB).range.start, 1});
+  end_trials(grow_by_blocks(2, kTried));
+  grow_by_blocks(256, 1);
   EXPECT_LE(fake::huge_bytes(HugeMode::kAlways), kChunk);
+}
+
+TEST_ON(small_pages, HugePages, AProgramThatTurnsSparseWastesLittleMoreThanItHadFilled) {
+  end_trials(grow_by_blocks(32, kTried));
+  grow_by_blocks(256, 1);
+  const size_t before = fake::huge_bytes(HugeMode::kAlways);
+  EXPECT_LE(before, 32 * kMiB + 32 * kMiB / 8);
+  grow_by_blocks(256, 1);
+  EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), before);
 }
 
 TEST_ON(small_pages, HugePages, WhatPassesTheReserveGoesBackInWholeChunksFirst) {
   take_span(kGranule);
   const Range range = give_span(take_and_touch(9 * kMiB));
+  release_spans(Age::kAny, 4 * kMiB + kGranule);
   ASSERT_LT(fake::resident_bytes(range), range.bytes);
   for (uintptr_t chunk = align_down(range.start, kChunk); chunk < range.end(); chunk += kChunk) {
     const Range part = range.overlap({chunk, kChunk});
@@ -89,41 +135,37 @@ TEST_ON(small_pages, HugePages, WhatPassesTheReserveGoesBackInWholeChunksFirst) 
   }
 }
 
-TEST_ON(small_pages, HugePages, TheyStopSoonAfterAProgramTurnsSparse) {
-  grow_heap(8 * kHugePageThreshold, kMiB);
-  grow_heap(256 * kMiB, 1);
-  const size_t before = fake::huge_bytes(HugeMode::kAlways);
-  grow_heap(256 * kMiB, 1);
-  EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), before);
-}
-
 TEST_ON(every_page_size, HugePages, NoneAreAskedForWhenSwitchedOffOrOnLargerPages) {
   settings.huge_pages = os::page_size() != 4 * kKiB;
-  grow_heap(2 * kHugePageThreshold, kMiB);
+  grow_dense(16 * kMiB);
+  EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), 0U);
+}
+
+TEST_ON(small_pages, HugePages, NoneAreAskedForNearTheSoftLimit) {
+  terms.is_tight = true;
+  grow_dense(16 * kMiB);
   EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), 0U);
 }
 
 TEST_ON(small_pages, HugePages, ARangeIsMarkedSmallBeforePartOfItIsReturned) {
-  const std::vector<Span*> taken = grow_heap(4 * kHugePageThreshold, kMiB);
-  ASSERT_GT(fake::huge_bytes(HugeMode::kMadvise), kHugePageThreshold);
+  const std::vector<Span*> taken = grow_dense(16 * kMiB);
+  ASSERT_GT(fake::huge_bytes(HugeMode::kMadvise), 4 * kMiB);
   for (size_t i = 0; i < taken.size(); i += 2) spans::give(*taken[i]);
-  EXPECT_GT(spans::return_all(), 0U);
+  EXPECT_GT(release_spans(), 0U);
   EXPECT_EQ(fake::refillable_discards(), 0U);
 }
 
 TEST_ON(small_pages, HugePages, SoIsOneWithPagesReturnedFromInsideASpan) {
-  const std::vector<Span*> taken = grow_heap(4 * kHugePageThreshold, kMiB);
+  const std::vector<Span*> taken = grow_dense(16 * kMiB);
   for (const Span* span : taken) EXPECT_TRUE(spans::return_pages({span->range.start + kGranule, kGranule}));
   EXPECT_EQ(fake::refillable_discards(), 0U);
 }
 
 TEST_ON(small_pages, HugePages, SoIsOneThatIsZeroedByReturningIt) {
-  const std::vector<Span*> taken = grow_heap(4 * kHugePageThreshold, kMiB);
-  const auto huge =
-      std::ranges::find_if(taken, [](Span* span) { return fake::huge_bytes(HugeMode::kMadvise, span->range) != 0; });
-  ASSERT_NE(huge, taken.end());
-  const Range range = give_span(**huge);
-  ASSERT_EQ(large::allocate(kMiB, 16, Fill::kZero)->range.start, range.start);
+  const Range range = grow_dense(16 * kMiB)[12]->range;
+  ASSERT_NE(fake::huge_bytes(HugeMode::kMadvise, range), 0U);
+  large::zero(range);
+  EXPECT_GT(fake::discarded_bytes(), 0U);
   EXPECT_EQ(fake::refillable_discards(), 0U);
 }
 
@@ -137,14 +179,14 @@ TEST_ON(small_pages, HugePages, TheFakeKernelNoticesAReturnThatKhugepagedWouldUn
 // pages refuses it.
 TEST_ON(small_pages, HugePages, WhereTheKernelHasNoneTheHeapGrowsAllTheSame) {
   fake::fail(fake::Call::kMadvise);
-  grow_heap(2 * kHugePageThreshold, kMiB);
+  grow_dense(9 * kMiB);
   EXPECT_EQ(fake::huge_bytes(HugeMode::kMadvise), 0U);
-  EXPECT_EQ(spans::totals().free_resident_bytes, 0U);
+  EXPECT_EQ(account.waiting, 0U);
 }
 
 TEST_ON(small_pages, HugePages, AGrowingBlockGetsThemOnlyIfItWasFilled) {
   for (const bool filled : {false, true}) {
-    Span& span = *large::allocate(8 * kMiB, 16, Fill::kGrowing);
+    Span& span = *large::allocate(0, 8 * kMiB, 16, Fill::kAnything).span;
     if (filled) touch(span.range);
     ASSERT_TRUE(large::resize(span, 16 * kMiB));
     EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways, span.range), filled ? span.range.bytes : 0);

@@ -4,18 +4,20 @@
 #include "internal/support/isolated.hpp"
 #include "spans/free_spans.hpp"
 #include "spans/marks.hpp"
+#include "stats/census.hpp"
 
 namespace arena {
 namespace {
 
 TEST_ON(every_page_size, Spans, NeighboursMergeInWhateverOrderTheyAreGiven) {
+  spans::give(take_span(kChunk));
   std::array<size_t, 4> order{0, 1, 2, 3};
   do {
     std::array<Span*, 4> quarters{};
     for (Span*& quarter : quarters) quarter = &take_span(kChunk / 4);
     for (const size_t index : order) spans::give(*quarters[index]);
     spans::give(take_span(kChunk));
-    ASSERT_EQ(spans::totals().mapped_bytes, kChunk);
+    ASSERT_EQ(account.mapped, kChunk);
   } while (std::ranges::next_permutation(order).found);
 }
 
@@ -23,14 +25,15 @@ TEST_ON(every_page_size, Spans, ResidentPagesAreUsedBeforeNewOnes) {
   Span& first = take_and_touch(8 * kGranule);
   take_span(kGranule);
   const Range warm = give_span(first);
-  const spans::Taken taken = spans::take({.bytes = kGranule, .kind = SpanKind::kLarge});
-  EXPECT_TRUE(taken.resident && warm.contains(taken.span->range.start));
+  const spans::Taken taken = spans::take(request_for(kGranule));
+  EXPECT_TRUE(taken.is_resident && taken.new_bytes == 0 && warm.contains(taken.span->range.start));
 }
 
 TEST_ON(every_page_size, Spans, EveryAlignmentIsMetThoughTheKernelGivesNone) {
   for (size_t alignment = kGranule; alignment <= 64 * kMiB; alignment *= 2) {
     os::map(os::page_size());
-    const Span* span = spans::take({.bytes = kGranule, .kind = SpanKind::kLarge, .alignment = alignment}).span;
+    const Span* span =
+        spans::take({.bytes = kGranule, .shard = 0, .block_bytes = kGranule, .alignment = alignment}).span;
     ASSERT_NE(span, nullptr);
     EXPECT_EQ(span->range.start % alignment, 0U);
   }
@@ -38,10 +41,10 @@ TEST_ON(every_page_size, Spans, EveryAlignmentIsMetThoughTheKernelGivesNone) {
 
 TEST_ON(every_page_size, Spans, ASpanGrowsOnlyOverFreeSpace) {
   Span& span = take_span(4 * kGranule);
-  ASSERT_TRUE(spans::resize(span, 8 * kGranule));
+  ASSERT_TRUE(spans::grow(span, 8 * kGranule, false));
   EXPECT_EQ(take_span(kGranule).range.start, span.range.end());
-  EXPECT_FALSE(spans::resize(span, 9 * kGranule));
-  EXPECT_TRUE(spans::resize(span, kGranule));
+  EXPECT_FALSE(spans::grow(span, 9 * kGranule, false));
+  EXPECT_TRUE(spans::shrink(span, kGranule));
   EXPECT_EQ(span_bytes_in_use(), 2 * kGranule);
 }
 
@@ -52,7 +55,7 @@ TEST_ON(small_pages, Spans, TheHeapGrowsInFewSteps) {
 
 TEST_ON(small_pages, Spans, NearlyAllOfALimitedAddressSpaceIsUsable) {
   fake::limit_address_space(200 * kMiB);
-  while (spans::take({.bytes = kMiB, .kind = SpanKind::kLarge, .room = kMiB}).span != nullptr) {
+  while (spans::take({.bytes = kMiB, .shard = 0, .block_bytes = kGranule, .room = kMiB}).span != nullptr) {
   }
   EXPECT_GE(span_bytes_in_use(), 185 * kMiB);
 }
@@ -62,12 +65,12 @@ TEST_ON(every_page_size, Spans, RunningOutOfRecordsLosesNothing) {
   spans::give(take_span(kGiB));
   fake::fail(fake::Call::kMmap);
   size_t taken = whole.range.bytes;
-  while (spans::take({.bytes = kGranule, .kind = SpanKind::kLarge}).span != nullptr) taken += kGranule;
+  while (spans::take(request_for(kGranule)).span != nullptr) taken += kGranule;
   EXPECT_LT(taken, kGiB);
-  EXPECT_FALSE(spans::resize(whole, kGranule));
+  EXPECT_FALSE(spans::shrink(whole, kGranule));
   EXPECT_EQ(span_bytes_in_use(), taken);
   fake::heal();
-  EXPECT_TRUE(spans::resize(whole, kGranule));
+  EXPECT_TRUE(spans::shrink(whole, kGranule));
 }
 
 TEST_ON(every_page_size, PageMap, LeadsToSpansInEveryWindow) {
@@ -86,32 +89,31 @@ TEST_ON(small_pages, PageMap, IsSafeToAskAboutAnyAddress) {
   }
 }
 
-TEST_ON(small_pages, Marks, ARunIsFoundWhereverItLiesInTheWords) {
+TEST_ON(small_pages, Marks, AStretchIsFoundWhereverItLiesInTheWords) {
   const Range all = take_span(3 * kWordBits * kGranule).range;
   for (size_t first = 0; first < 70; ++first) {
     for (const size_t count : {1, 63, 64, 65, 120}) {
-      const Range run{all.start + first * kGranule, count * kGranule};
-      marks::set(marks::kIdle, run);
-      ASSERT_EQ(marks::count(marks::kIdle, all), run.bytes);
-      ASSERT_EQ(marks::first_run(marks::kIdle, all).start, run.start);
-      ASSERT_EQ(marks::first_run(marks::kIdle, all).bytes, run.bytes);
-      marks::clear(marks::kIdle, run);
+      const Range stretch{all.start + first * kGranule, count * kGranule};
+      marks::set(marks::kHuge, stretch);
+      ASSERT_EQ(marks::count(marks::kHuge, all), stretch.bytes);
+      ASSERT_EQ(marks::first_stretch(marks::kHuge, all).start, stretch.start);
+      ASSERT_EQ(marks::first_stretch(marks::kHuge, all).bytes, stretch.bytes);
+      marks::clear(marks::kHuge, stretch);
     }
   }
 }
 
-TEST(SpanBins, ASpanIsFoundForEverySizeThatItHoldsAndNoOther) {
+TEST(SpanLists, ASpanIsFoundForEverySizeThatItHoldsAndNoOther) {
   for (size_t granules = 1; granules < bit(33); granules += 1 + granules / 7) {
-    SpanBins bins;
+    SpanLists lists;
     Span span;
     span.range = {0, granules * kGranule};
-    bins.insert(span);
-    ASSERT_EQ(bins.largest(), &span);
-    ASSERT_EQ(bins.fitting(kGranule), &span);
-    ASSERT_EQ(bins.fitting(span.range.bytes), &span);
-    ASSERT_EQ(bins.fitting(span.range.bytes + kGranule), nullptr);
-    bins.remove(span);
-    ASSERT_EQ(bins.largest(), nullptr);
+    lists.insert(span);
+    ASSERT_EQ(lists.fitting(kGranule, kGranule), &span);
+    ASSERT_EQ(lists.fitting(span.range.bytes, kGranule), &span);
+    ASSERT_EQ(lists.fitting(span.range.bytes + kGranule, kGranule), nullptr);
+    lists.remove(span);
+    ASSERT_EQ(lists.fitting(kGranule, kGranule), nullptr);
   }
 }
 
@@ -124,10 +126,10 @@ TEST_ON(small_pages, FreeSpans, ADebugBuildStopsAtAWrongCountOfResidentPages) {
 TEST_ON(every_page_size, Bookkeeping, GivesZeroedLinesThatAreNotResidentUntilTouched) {
   const Range range{address_of(bookkeeping::allocate(kMiB)), kMiB};
   EXPECT_EQ(range.start % kCacheLine, 0U);
-  EXPECT_LE(bookkeeping::resident_bytes(), os::page_size());
+  EXPECT_LE(stats::bookkeeping_bytes(), os::page_size());
   EXPECT_EQ(std::count(pointer_to<char>(range.start), pointer_to<char>(range.end()), 0), kMiB);
   touch(range);
-  EXPECT_GE(bookkeeping::resident_bytes(), kMiB);
+  EXPECT_GE(stats::bookkeeping_bytes(), kMiB);
 }
 
 }  // namespace

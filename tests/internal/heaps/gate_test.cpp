@@ -1,4 +1,4 @@
-#include "designs/gate.hpp"
+#include "heaps/gate.hpp"
 
 #include "internal/support/isolated.hpp"
 
@@ -8,16 +8,16 @@ namespace {
 TEST(Gate, AdmitsSmallSizesOnlyWhileOpen) {
   Gate gate;
   EXPECT_FALSE(gate.admits_size(1));
-  EXPECT_TRUE(gate.force_entry());
+  gate.reopen();
   EXPECT_TRUE(gate.admits_size(1) && gate.admits_size(kLargestSmall));
   EXPECT_FALSE(gate.admits_size(0) || gate.admits_size(kLargestSmall + 1));
-  gate.close(0);
+  gate.close_own();
   EXPECT_FALSE(gate.admits_size(1) || gate.admits_position(0));
 }
 
 TEST(Gate, AdmitsOnlyAlignedPointersInItsWindow) {
   Gate gate;
-  gate.force_entry();
+  gate.reopen();
   const uintptr_t start = page_map::window_start(bit(40));
   const uintptr_t end = start + page_map::kWindowBytes;
   gate.look_at(start);
@@ -29,17 +29,16 @@ TEST(Gate, AdmitsOnlyAlignedPointersInItsWindow) {
 
 TEST(Gate, AVisitNeedsItClosedThenAFenceAndTheOwnerOutside) {
   Gate gate;
-  gate.force_entry();
+  gate.reopen();
+  ASSERT_TRUE(gate.try_bar(5));
+  EXPECT_FALSE(gate.is_open() || gate.try_bar(5));
+  EXPECT_TRUE(gate.needs_fence(5) && gate.is_owner_inside());
   gate.leave();
-  EXPECT_FALSE(gate.try_visit(5));
-  gate.close(5);
-  EXPECT_FALSE(gate.try_visit(5));
-  gate.enter();
-  EXPECT_FALSE(gate.try_visit(6));
-  gate.leave();
-  ASSERT_TRUE(gate.try_visit(6));
-  EXPECT_FALSE(gate.try_visit(6));
-  gate.end_visit();
+  EXPECT_FALSE(gate.needs_fence(6) || gate.is_owner_inside());
+  gate.unbar();
+
+  ASSERT_TRUE(gate.try_bar(6));
+  EXPECT_FALSE(gate.needs_fence(6));
 }
 
 }  // namespace

@@ -1,11 +1,13 @@
-#include "slabs/heap.hpp"
+#include "heaps/heap.hpp"
 
 #include <sys/mman.h>
 
-#include "internal/slabs/helpers.hpp"
+#include "internal/heaps/helpers.hpp"
 #include "internal/spans/helpers.hpp"
 #include "internal/support/isolated.hpp"
 #include "internal/support/ledger.hpp"
+#include "returning/rounds.hpp"
+#include "spans/span_records.hpp"
 
 namespace arena {
 namespace {
@@ -15,13 +17,13 @@ TEST_ON(every_page_size, Heap, EveryClassFillsSlabsWithBlocksThatDoNotOverlap) {
   for_each_class([&](SizeClass size_class) {
     const size_t size = shape_of(size_class).block_bytes;
     Ledger ledger;
-    for (const uintptr_t block : take_blocks(heap, size, (Heap::kStarterSlabs + 1) * blocks_in_a_slab(size) + 1))
+    for (const uintptr_t block : take_blocks(heap, size_class, (Heap::kStarterSlabs + 1) * blocks_in_a_slab(size) + 1))
       ledger.add({block, size});
-    ASSERT_EQ(heap.used_bytes(), ledger.size() * size);
+    ASSERT_EQ(heap.live_bytes(), ledger.size() * size);
     while (!ledger.empty()) put_block(heap, ledger.remove(ledger.pick(0).start).start);
     ASSERT_TRUE(heap.is_consistent());
   });
-  heap.tidy(Tidiness::kEverything);
+  release_from(heap);
   EXPECT_EQ(span_bytes_in_use(), 0U);
 }
 
@@ -42,7 +44,7 @@ TEST_ON(small_pages, Heap, FindingASlabWithRoomTakesConstantWorkHoweverManyAreFu
   }
   size_t hidden = 0;
   for (const auto& [page, records] : records_by_page) {
-    if (records < os::page_size() / sizeof(Span)) continue;
+    if (records < SpanRecords::kPerPage - 1) continue;
     ASSERT_EQ(mprotect(pointer_to(page), os::page_size(), PROT_NONE), 0);
     hidden += records;
   }
@@ -90,8 +92,8 @@ TEST_ON(small_pages, Heap, AnEmptySlabOfEitherSizeIsReusedBeforeANewOneIsTaken) 
 TEST_ON(small_pages, Heap, StopsAtAnAddressInTheUnusedEndOfASlab) {
   Heap heap;
   Slab& slab = Slab::around(take_blocks(heap, 1008, 1)[0]);
-  ASSERT_LT(slab.capacity_bytes(), slab.span().range.bytes);
-  EXPECT_DEATH(heap.put(slab, slab.start() + slab.capacity_bytes()), "not ours");
+  ASSERT_LT(slab.block_at(slab.blocks()), slab.span().range.end());
+  EXPECT_DEATH(put_block(heap, slab.block_at(slab.blocks())), "not ours");
 }
 
 TEST_ON(every_page_size, Heap, ManyEmptySlabsGoBackToTheSpans) {
@@ -103,10 +105,12 @@ TEST_ON(every_page_size, Heap, ManyEmptySlabsGoBackToTheSpans) {
 TEST_ON(every_page_size, Heap, AnEmptySlabGoesWithAge) {
   Heap heap;
   put_block(heap, take_blocks(heap, 64, 1)[0]);
-  EXPECT_TRUE(heap.tidy(Tidiness::kRoutine));
+  release_from(heap, Age::kStale);
+  EXPECT_FALSE(heap.is_bare());
   EXPECT_NE(span_bytes_in_use(), 0U);
-  current_tick += 10;
-  EXPECT_FALSE(heap.tidy(Tidiness::kRoutine));
+  terms.tick += 10;
+  release_from(heap, Age::kStale);
+  EXPECT_TRUE(heap.is_bare());
   EXPECT_EQ(span_bytes_in_use(), 0U);
 }
 
@@ -117,11 +121,11 @@ TEST_ON(every_page_size, Heap, FreePagesInsideASlabGoBackAndThoseInUseStay) {
     const std::vector<uintptr_t> taken = take_blocks(heap, size, blocks_in_a_slab(size));
     const Range slab = Slab::around(taken[0]).span().range;
     const Range kept{taken[taken.size() / 2], shape_of(class_of(size)).block_bytes};
-    touch(Range{slab.start, taken.size() * kept.bytes}.outer(os::page_size()).overlap(slab));
+    touch(Range::between(taken[0], taken.back() + kept.bytes).outer(os::page_size()).overlap(slab));
     for (const uintptr_t block : taken) {
       if (block != kept.start) put_block(heap, block);
     }
-    heap.tidy(Tidiness::kEverything);
+    release_from(heap);
     const Range whole_pages = slab.inner(os::page_size());
     EXPECT_EQ(fake::resident_bytes(whole_pages), kept.outer(os::page_size()).overlap(whole_pages).bytes) << size;
     EXPECT_EQ(std::count(pointer_to<char>(kept.start), pointer_to<char>(kept.end()), 1), kept.bytes);
@@ -131,35 +135,64 @@ TEST_ON(every_page_size, Heap, FreePagesInsideASlabGoBackAndThoseInUseStay) {
 TEST_ON(small_pages, Heap, ALargeHeapThatIsMostlyFreedAsksForASweepThatReturnsIt) {
   Heap heap;
   const std::vector<uintptr_t> taken = take_blocks(heap, 4 * kKiB, 4096);
-  EXPECT_FALSE(heap.wants_sweep());
+  EXPECT_FALSE(returning::holds_too_much(heap, 0));
   for (size_t i = 0; i < taken.size(); ++i) {
     if (i % 8 != 0) put_block(heap, taken[i]);
   }
-  ASSERT_TRUE(heap.wants_sweep());
-  heap.sweep();
-  EXPECT_GE(spans::totals().returned_bytes, 12 * kMiB);
-  EXPECT_FALSE(heap.wants_sweep());
+  ASSERT_TRUE(returning::holds_too_much(heap, 0));
+  const size_t certain = account.loose;
+  release_from(heap);
+  EXPECT_GE(account.returned, std::max(certain, 12 * kMiB));
+  EXPECT_FALSE(returning::holds_too_much(heap, 0));
+  EXPECT_EQ(account.loose, 0U);
+}
+
+TEST_ON(small_pages, Heap, BlocksComeBackToASlabWhileItIsSweptAndNoneLeavesIt) {
+  Heap heap;
+  const std::vector<uintptr_t> taken = take_blocks(heap, 512, kGranule / 512);
+  const Slab& slab = Slab::around(taken[0]);
+  for (size_t i = 1; i < taken.size(); ++i) put_block(heap, taken[i]);
+  uintptr_t meanwhile = 0;
+  fake::before_next(fake::Call::kMadvise, [&] {
+    put_block(heap, taken[0]);
+    meanwhile = take_blocks(heap, 512, 1)[0];
+    EXPECT_NE(&Slab::around(meanwhile), &slab);
+  });
+  release_from(heap);
+  ASSERT_NE(meanwhile, 0U);
+  EXPECT_TRUE(heap.is_consistent());
+  EXPECT_EQ(span_bytes_in_use(), kGranule);
 }
 
 TEST_ON(small_pages, Heap, AForkedChildLeavesTheGapsInItsParentsSlabs) {
   Heap heap;
-  const std::vector<uintptr_t> taken = take_blocks(heap, 64, kGranule / 64 / 2);
-  ++current_generation;
+  const std::vector<uintptr_t> taken = take_blocks(heap, 64, kGranule / 64 - 8);
+  current_generation += 1;
   EXPECT_NE(&Slab::around(take_blocks(heap, 64, 1)[0]), &Slab::around(taken[0]));
   for (const uintptr_t block : taken) put_block(heap, block);
   EXPECT_TRUE(heap.is_consistent());
 }
 
+TEST_ON(small_pages, Heap, AForkedChildFillsAParentsSlabThatIsHalfFree) {
+  Heap heap;
+  const uintptr_t parents = take_blocks(heap, 64, kGranule / 64 / 2)[0];
+  current_generation += 1;
+  EXPECT_EQ(&Slab::around(take_blocks(heap, 64, 1)[0]), &Slab::around(parents));
+}
+
 TEST_ON(small_pages, Heap, ASlabThatIsHandedOverLeadsToItsNewOwner) {
-  Heap from(HeapKind::kThread, kTagStep);
-  Heap to(HeapKind::kThread, 2 * kTagStep);
+  Heap from;
+  Heap to;
+  from.tag = kTagStep;
+  to.tag = 2 * kTagStep;
   const uintptr_t block = take_blocks(from, 64, 1)[0];
-  from.hand_over_all(to);
+  from.hand_over(Slab::around(block), to);
   EXPECT_EQ(Slab::around(block).owner, &to);
-  EXPECT_EQ(page_map::leaf_of(block)->routes[page_map::granule_index(block)], to.tag + bin_offset(class_of(64)));
-  EXPECT_EQ(from.used_bytes(), 0U);
-  to.release_all();
-  EXPECT_EQ(page_map::leaf_of(block)->routes[page_map::granule_index(block)], 0U);
+  EXPECT_EQ(page_map::route_of(block), to.tag + bin_offset(class_of(64)));
+  from.for_each_slab([](Slab&) { ADD_FAILURE(); });
+  put_block(to, block);
+  release_from(to);
+  EXPECT_EQ(page_map::route_of(block), 0U);
 }
 
 TEST_ON(small_pages, Heap, StopsAtAFreeBlockAndAtAnAddressInsideABlock) {
@@ -171,11 +204,13 @@ TEST_ON(small_pages, Heap, StopsAtAFreeBlockAndAtAnAddressInsideABlock) {
 }
 
 TEST_ON(small_pages, Heap, ADebugBuildStopsAtCountsThatDisagree) {
-  Heap heap;
+  ThreadHeap& heap = *ThreadHeaps::attach(Slabs::kKept);
   Slab& slab = Slab::around(take_blocks(heap, 64, 3)[0]);
-  EXPECT_DEATH((++slab.used, heap.tidy(Tidiness::kRoutine)), "a fault in arena itself");
-  EXPECT_DEATH((slab.bitmap[0] ^= 1, heap.tidy(Tidiness::kRoutine)), "a fault in arena itself");
-  EXPECT_DEATH((slab.owner = nullptr, heap.tidy(Tidiness::kRoutine)), "a fault in arena itself");
+  Budget budget;
+  const auto release = [&] { returning::release(heap, Reach::kAll, Age::kStale, budget); };
+  EXPECT_DEATH((slab.used += 1, release()), "a fault in arena itself");
+  EXPECT_DEATH((slab.bitmap[0] ^= 1, release()), "a fault in arena itself");
+  EXPECT_DEATH((slab.owner = nullptr, release()), "a fault in arena itself");
 }
 
 }  // namespace

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <thread>
+#include <vector>
+
+#include "front/blocks.hpp"
+#include "front/fast_path.hpp"
+#include "internal/support/fake_kernel.hpp"
+#include "internal/support/machine.hpp"
+#include "internal/support/require.hpp"
+#include "returning/allowance.hpp"
+#include "returning/policy.hpp"
+
+namespace arena {
+
+using Blocks = std::vector<uintptr_t>;
+
+// As malloc and free.
+inline uintptr_t allocate_one(size_t size) {
+  const auto slowly = [&] { return pointer_to(blocks::allocate(size, kBlockAlignment, Fill::kAnything)); };
+  const uintptr_t block = address_of(fast::allocate(size, slowly));
+  REQUIRE(block != 0);
+  return block;
+}
+
+inline void free_one(uintptr_t block) {
+  fast::free(pointer_to(block), [&] { blocks::free(block); });
+}
+
+inline Blocks allocate_many(size_t size, size_t count) {
+  Blocks result(count);
+  for (uintptr_t& block : result) block = allocate_one(size);
+  return result;
+}
+
+inline void free_all(const Blocks& all) {
+  for (const uintptr_t block : all) free_one(block);
+}
+
+inline Heap* owner_of(uintptr_t block) { return Slab::around(block).owner; }
+inline bool is_in_shared_heap(uintptr_t block) { return owner_of(block)->kind == HeapKind::kShared; }
+
+// All the free memory that the account shows.
+inline size_t kept_bytes() { return account.waiting + account.in_heaps(); }
+
+template <typename Work>
+void in_a_thread(Work work) {
+  std::thread(work).join();
+}
+
+// For a process that was booted with a kernel alone.
+inline void start_as(const Machine& machine) { Machine{machine.name, 0, machine.environment}.boot(); }
+
+// The test takes the helper thread's place, and does its work in tick_for().
+inline void pretend_helper() {
+  returning::helper_state = returning::kTicking;
+  returning::decide();
+}
+
+inline void tick_for(os::Milliseconds time) {
+  for (os::Milliseconds passed = 0; passed < time; passed += returning::tick_length()) {
+    fake::advance_clock(returning::tick_length());
+    returning::tick();
+    while (returning::work()) {
+    }
+  }
+}
+
+}  // namespace arena

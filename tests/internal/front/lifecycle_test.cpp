@@ -1,0 +1,39 @@
+#include "front/lifecycle.hpp"
+
+#include <gmock/gmock.h>
+
+#include "internal/front/helpers.hpp"
+#include "internal/support/isolated.hpp"
+
+namespace arena {
+namespace {
+
+TEST_ON(small_pages, Lifecycle, BlocksFromBeforeTheStartAreFreedByAnyDesign) {
+  for (const Machine& machine : every_design()) {
+    EXPECT_TRUE(passes_on({machine.name, 0}, [&] {
+      environ = nullptr;  // as while the dynamic loader runs
+      const Blocks early = allocate_many(64, 500);
+      start_as(machine);
+      free_all(allocate_many(64, 500));
+      free_all(early);
+      blocks::trim();
+      EXPECT_EQ(span_bytes_in_use(), 0U);
+    })) << machine.name;
+  }
+}
+
+TEST_ON(small_pages, Lifecycle, WithoutHooksItSaysSoAndNoThreadGetsAHeap) {
+  fake::fail(fake::Call::kCreateKey);
+  start_as(per_thread()[0]);
+  EXPECT_THAT(fake::take_messages(), testing::HasSubstr("share one heap"));
+  EXPECT_TRUE(is_in_shared_heap(allocate_many(64, 10'000).back()));
+}
+
+TEST_ON(every_design, Lifecycle, AThreadWhoseEndWouldGoUnnoticedGetsNoHeap) {
+  fake::fail(fake::Call::kSetKey);
+  free_all(allocate_many(64, 10'000));
+  EXPECT_EQ(this_thread.seat.heap, nullptr);
+}
+
+}  // namespace
+}  // namespace arena

@@ -1,0 +1,144 @@
+#include "large/large.hpp"
+
+#include "internal/spans/helpers.hpp"
+#include "internal/support/isolated.hpp"
+#include "internal/support/ledger.hpp"
+#include "large/large_cache.hpp"
+#include "os/memory.hpp"
+#include "support/block.hpp"
+
+namespace arena {
+namespace {
+
+constexpr size_t kLargestSpan = 256 * kMiB;
+
+Span& allocate_large(size_t size, Fill fill) { return *large::allocate(0, size, 16, fill).span; }
+
+TEST_ON(every_page_size, Large, ZeroingLeavesFreshPagesUntouched) {
+  EXPECT_EQ(fake::resident_bytes(allocate_large(kMiB, Fill::kZero).range), 0U);
+}
+
+TEST_ON(every_page_size, Large, ZeroingCleansUsedPagesWhetherFewOrAllWereWritten) {
+  constexpr size_t kSize = 2 * kMiB - 100;
+  for (const size_t step : {size_t{1000}, kMiB / 2, kSize - 1, size_t{1000}}) {
+    Span& span = allocate_large(kSize, Fill::kZero);
+    ASSERT_TRUE(support::is_zero(pointer_to(span.first_block()), kSize));
+    os::discard(span.range.inner(os::page_size()));  // reading made the pages count as resident
+    for (size_t offset = 0; offset < kSize; offset += step) *pointer_to<char>(span.first_block() + offset) = 1;
+    large::free(span);
+  }
+}
+
+TEST_ON(every_page_size, Large, PagesThatTheKernelWouldNotTakeBackAreStillZeroed) {
+  give_span(take_and_touch(2 * kMiB));
+  fake::fail(fake::Call::kMadvise);
+  release_spans();
+  EXPECT_TRUE(support::is_zero(pointer_to(allocate_large(kMiB, Fill::kZero).first_block()), kMiB));
+}
+
+TEST_ON(every_page_size, Large, ABlockGrowsInManyStepsWithoutACopyAndWithFewSystemCalls) {
+  Ledger ledger;
+  Span& span = allocate_large(4 * kMiB, Fill::kGrowing);
+  ledger.add({span.first_block(), 4 * kMiB});
+  for (size_t size = 4 * kMiB; size < 64 * kMiB; size += 300'000) {
+    const uintptr_t start = span.first_block();
+    ASSERT_TRUE(large::resize(span, size)) << size;
+    ledger.move(start, {span.first_block(), size});
+  }
+  EXPECT_LT(fake::calls(fake::Call::kMremap), 20U);
+  large::free(span);
+  EXPECT_EQ(span_bytes_in_use(), 0U);
+}
+
+TEST_ON(every_page_size, Large, AVeryLargeBlockIsUnmappedAsItShrinksAndWhenItIsFreed) {
+  Span& span = allocate_large(4 * kLargestSpan, Fill::kAnything);
+  const Range range = span.range;
+  ASSERT_TRUE(large::resize(span, 2 * kLargestSpan));
+  EXPECT_FALSE(fake::is_mapped(range.end() - 1));
+  large::free(span);
+  EXPECT_FALSE(fake::is_mapped(range.start));
+}
+
+TEST_ON(small_pages, Large, AnImpossibleRequestNeverReachesTheKernel) {
+  EXPECT_EQ(large::allocate(0, SIZE_MAX, 16, Fill::kAnything).span, nullptr);
+  EXPECT_EQ(large::allocate(0, 1, bit(63), Fill::kAnything).span, nullptr);
+  EXPECT_EQ(fake::calls(fake::Call::kMmap), 0U);
+}
+
+// Not on page boundaries, and between bytes that have to stay.
+Range used_memory(size_t bytes) {
+  const Range data{take_span(bytes + kChunk).range.start + kMiB + 100, bytes};
+  touch({data.start - 1, 1});
+  touch({data.end(), 1});
+  return data;
+}
+
+void expect_only_it_is_zero(Range data) {
+  EXPECT_TRUE(support::is_zero(pointer_to(data.start), data.bytes));
+  EXPECT_TRUE(*pointer_to<char>(data.start - 1) == 1 && *pointer_to<char>(data.end()) == 1);
+}
+
+TEST_ON(every_page_size, LargeZero, AFullTableIsClearedInPlaceWithNoSystemCall) {
+  const Range data = used_memory(4 * kMiB);
+  touch(data);
+  const size_t calls = fake::calls(fake::Call::kMadvise);
+  large::zero(data);
+  EXPECT_EQ(fake::calls(fake::Call::kMadvise), calls);
+  expect_only_it_is_zero(data);
+}
+
+TEST_ON(every_page_size, LargeZero, ASparseTableGoesBackToTheKernelInOneCall) {
+  const Range data = used_memory(16 * kMiB);
+  for (size_t offset = 0; offset < data.bytes; offset += kMiB) touch({data.start + offset, 1});
+  const size_t calls = fake::calls(fake::Call::kMadvise);
+  large::zero(data);
+  EXPECT_EQ(fake::calls(fake::Call::kMadvise), calls + 1);
+  EXPECT_LE(fake::resident_bytes(data), 5 * os::page_size());
+  expect_only_it_is_zero(data);
+}
+
+// Pages that were only read count as resident here, though they share the kernel's page of zeros.
+TEST_ON(small_pages, LargeZero, ATableThatWasFilledInPartTouchesLittleMoreThanThatPart) {
+  for (size_t filled = 64 * kKiB; filled < 4 * kMiB; filled += filled / 3) {
+    const Range data = used_memory(8 * kMiB);
+    touch({data.start, filled});
+    large::zero(data);
+    EXPECT_LE(fake::resident_bytes(data), filled / 16 * 25 + 5 * os::page_size()) << filled;
+  }
+}
+
+TEST_ON(every_page_size, LargeZero, GivesZerosWhereMadviseFailsOrDoesNothing) {
+  for (const bool is_deaf : {false, true}) {
+    const Range data = used_memory(2 * kMiB);
+    touch({data.end() - kMiB / 2, kMiB / 2});
+    is_deaf ? fake::deafen_madvise() : fake::fail(fake::Call::kMadvise, fake::Failing::kOnce);
+    large::zero(data);
+    expect_only_it_is_zero(data);
+  }
+}
+
+TEST_ON(small_pages, LargeZero, ReturnsNoPageOfAProgramThatWantsNoFaults) {
+  terms.keeps_pages = true;
+  large::zero(used_memory(kMiB));
+  EXPECT_EQ(fake::discarded_bytes(), 0U);
+}
+
+TEST_ON(small_pages, LargeCache, KeepsNothingUntilItHasMissedAndThenOnlyWhatTheAccountLends) {
+  LargeCache cache;
+  Span& span = allocate_large(100 * kKiB, Fill::kAnything);
+  EXPECT_FALSE(cache.give(span));
+  for (int cycle = 0; cycle < 10; ++cycle) {
+    cache.note_miss();
+    while (cache.give(allocate_large(100 * kKiB, Fill::kAnything))) {
+    }
+  }
+  EXPECT_EQ(account.borrowed, terms.lendable);
+  EXPECT_TRUE(cache.bytes() <= terms.lendable && cache.bytes() + span.range.bytes > terms.lendable);
+  EXPECT_EQ(cache.take(80 * kKiB, 16), nullptr);
+  EXPECT_NE(cache.take(100 * kKiB, 16), nullptr);
+  cache.shrink(Age::kAny);
+  EXPECT_EQ(account.borrowed, 0U);
+}
+
+}  // namespace
+}  // namespace arena

@@ -1,0 +1,156 @@
+// How much free memory stays, and for how long.
+#include "returning/policy.hpp"
+
+#include <malloc.h>
+#include "internal/front/helpers.hpp"
+#include "internal/support/actor.hpp"
+#include "internal/support/audit.hpp"
+#include "internal/support/isolated.hpp"
+#include "internal/support/tested.hpp"
+
+namespace arena {
+namespace {
+
+constexpr size_t kMostUnearned = returning::Reserve::kFloor + returning::Reserve::kRentFree;
+
+// Takes so many bytes and frees them. The result is how many bytes went to the kernel meanwhile.
+size_t cycle(size_t bytes, size_t size = 2 * kMiB) {
+  const size_t before = fake::discarded_bytes();
+  free_all(allocate_many(size, bytes / size));
+  return fake::discarded_bytes() - before;
+}
+
+void earn_a_reserve(size_t bytes) {
+  for (size_t paid = 0; paid < 2 * returning::Reserve::kRent; paid += bytes) cycle(bytes);
+}
+
+void keep_calling_for(os::Milliseconds time) {
+  for (os::Milliseconds passed = 0; passed < time; passed += 10) {
+    fake::advance_clock(10);
+    free_all(allocate_many(16, 40));
+  }
+}
+
+TEST_ON(every_design, Policy, ASingleBurstGoesBackAsItIsFreed) {
+  for (const size_t size : {2 * kMiB, 30 * kKiB}) {
+    EXPECT_GE(cycle(64 * kMiB, size), 48 * kMiB);
+    EXPECT_LE(kept_bytes(), kMostUnearned);
+  }
+}
+
+TEST_ON(every_design, Policy, AWorkerThatDoesAFewLargeJobsKeepsNothing) {
+  for (int job = 0; job < 4; ++job) cycle(200 * kMiB);
+  EXPECT_LE(kept_bytes(), returning::Reserve::kFloorAfterJob);
+}
+
+TEST_ON(every_design, Policy, ASmallCycleKeepsItsPagesAtOnce) {
+  for (int i = 0; i < 3; ++i) cycle(6 * kMiB);
+  EXPECT_EQ(cycle(6 * kMiB), 0U);
+}
+
+TEST_ON(every_design, Policy, ALargeCycleKeepsItsPagesOnceItHasPaidTheRentAndAsLongAsItGoesOn) {
+  size_t paid = 0;
+  for (size_t last = 1; last != 0 && paid < 2 * returning::Reserve::kRent;) paid += last = cycle(64 * kMiB);
+  EXPECT_GE(paid, returning::Reserve::kRent);
+  EXPECT_LE(paid, returning::Reserve::kRent + 2 * 64 * kMiB);
+  for (int i = 0; i < 100; ++i) {
+    fake::advance_clock(100);
+    ASSERT_EQ(cycle(64 * kMiB), 0U) << i;
+  }
+}
+
+TEST_ON(every_design, Policy, UnderAHelperItSoonKeepsThemAndFreeLeavesThemToIt) {
+  pretend_helper();
+  for (int i = 0; i < 3; ++i) cycle(64 * kMiB);
+  EXPECT_EQ(cycle(64 * kMiB), 0U);
+  returning::helper_state = returning::kAbsent;
+  returning::settle(this_thread.seat.heap);
+  EXPECT_LE(kept_bytes(), kMostUnearned);
+}
+
+TEST_ON(every_design, Policy, TheReserveSettingCapsTheSumOfAllThatIsKept) {
+  settings.reserve = 4 * kMiB;
+  std::array<Actor, 3> threads;
+  for (int round = 0; round < 4; ++round) {
+    for (Actor& thread : threads) {
+      for (const size_t size : {1 * kKiB, 30 * kKiB, 200 * kKiB, 2 * kMiB}) {
+        thread.run([&] { cycle(6 * kMiB, size); });
+        ASSERT_LE(kept_bytes(), settings.reserve) << size;
+      }
+    }
+  }
+  audit::of_everything();
+}
+
+TEST_ON(tiered, Policy, ItCapsAnEarnedReserveToo) {
+  settings.reserve = 20 * kMiB;
+  earn_a_reserve(64 * kMiB);
+  EXPECT_TRUE(kept_bytes() > kMostUnearned && kept_bytes() <= settings.reserve) << kept_bytes();
+}
+
+TEST_ON(tiered, Policy, TheAllowanceObeysTheSettings) {
+  const auto allowed = [] { return returning::decide(), returning::allowance.bytes + 0; };
+  settings.reserve = 50;
+  EXPECT_EQ(allowed(), 50U);
+  settings.return_delay = 0;
+  EXPECT_EQ(allowed(), 0U);
+  settings.return_delay = os::kForever;
+  EXPECT_EQ(allowed(), returning::kEverything);
+}
+
+TEST_ON(every_design, Policy, FreeMemoryMakesWayForLiveBlocksUnderTheSoftLimit) {
+  earn_a_reserve(64 * kMiB);
+  ASSERT_GE(kept_bytes(), 64 * kMiB);
+  settings.soft_limit = 64 * kMiB;
+  returning::settle(this_thread.seat.heap);
+  for (int i = 0; i < 30; ++i) {
+    allocate_one(2 * kMiB);
+    ASSERT_LE(kept_bytes(), subtract_or_zero(48 * kMiB, account.used)) << i;
+  }
+  EXPECT_TRUE(terms.is_tight);
+}
+
+TEST_ON(every_design, Policy, WhatMalloptAsksToKeepStaysHoweverOld) {
+  tested_mallopt(M_TRIM_THRESHOLD, -1);
+  tested_mallopt(M_MMAP_MAX, 0);
+  cycle(64 * kMiB);
+  keep_calling_for(3 * settings.return_delay);
+  EXPECT_EQ(fake::discarded_bytes(), 0U);
+  EXPECT_GE(blocks::trim(), 64 * kMiB);
+}
+
+TEST_ON(every_design, Policy, UnderAHelperEverythingIsBackWithinTwiceTheDelayAndNotAtOnce) {
+  pretend_helper();
+  for (int i = 0; i < 3; ++i) cycle(32 * kMiB), cycle(2 * kMiB, 200 * kKiB), cycle(2 * kMiB, 500);
+  tick_for(settings.return_delay / 2);
+  EXPECT_GE(kept_bytes(), 16 * kMiB);
+  tick_for(settings.return_delay / 2 * 3);
+  audit::of_nothing_left();
+}
+
+TEST_ON(every_design, Policy, WithoutOneAnEarnedReserveIsBackWithinTwiceTheDelayWhileSmallCallsGoOn) {
+  earn_a_reserve(64 * kMiB);
+  keep_calling_for(2 * settings.return_delay);
+  EXPECT_LE(account.waiting, 4 * kMiB);
+}
+
+TEST_ON(every_design, Policy, EverythingGoesBackAfterAWholeDelayWithoutACall) {
+  const Blocks kept = allocate_many(2 * kMiB, 2);
+  free_one(kept[0]);
+  ASSERT_GE(account.waiting, 2 * kMiB);
+  fake::advance_clock(settings.return_delay);
+  for (int i = 0; i < 32; ++i) returning::keep_up(this_thread.seat.heap, 0, 0);
+  EXPECT_EQ(account.waiting, 0U);
+}
+
+TEST_ON(every_design, Policy, FreeMemoryThatDoesNotFitGoesBackAsTheHeapGrowsPastItsPeak) {
+  pretend_helper();
+  for (int i = 0; i < 3; ++i) cycle(64 * kMiB);
+  const Blocks striped = allocate_many(2 * kMiB, 32);
+  for (size_t i = 0; i < striped.size(); i += 2) free_one(striped[i]);
+  allocate_many(8 * kMiB, 8);
+  EXPECT_LE(account.used + account.waiting, account.peak_used + account.peak_used / 5);
+}
+
+}  // namespace
+}  // namespace arena

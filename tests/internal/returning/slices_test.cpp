@@ -1,0 +1,151 @@
+// The budget bounds every slice. Work is counted, at the prices of base/budget.hpp, and never timed.
+#include "heaps/shared_heap.hpp"
+#include "internal/front/helpers.hpp"
+#include "internal/heaps/helpers.hpp"
+#include "internal/spans/helpers.hpp"
+#include "internal/support/actor.hpp"
+#include "internal/support/isolated.hpp"
+
+namespace arena {
+namespace {
+
+constexpr size_t kMillisecond = 1'000'000;
+
+size_t kernel_work() {
+  size_t calls = 0;
+  for (const fake::Call call :
+       {fake::Call::kMmap, fake::Call::kMunmap, fake::Call::kMadvise, fake::Call::kMembarrier}) {
+    calls += fake::calls(call);
+  }
+  return calls * price::kSystemCall + price::of_pages(fake::discarded_bytes());
+}
+
+struct Measured {
+  size_t count = 0;
+  size_t longest = 0;
+};
+
+// Runs `slice(budget)` until it is true, and notes how far each run moves `meter()`, in either direction.
+template <typename Meter, typename Slice>
+Measured measure_slices(Meter meter, Slice slice) {
+  Measured slices;
+  for (bool is_done = false; !is_done; ++slices.count) {
+    Budget budget;
+    const size_t before = meter();
+    is_done = slice(budget);
+    slices.longest = std::max(slices.longest, std::max(meter(), before) - std::min(meter(), before));
+  }
+  return slices;
+}
+
+TEST_ON(every_page_size, Slices, OfFreeSpansAreShortWhetherThoseAreVastOrMany) {
+  for (const size_t bytes : {kGiB, 8 * kGranule}) {
+    std::vector<Span*> taken(bytes == kGiB ? 1 : 1000);
+    for (Span*& span : taken) span = &take_span(bytes), take_span(kGranule);
+    for (Span* span : taken) spans::give(*span);
+    const Measured slices = measure_slices(kernel_work, [](Budget& budget) {
+      spans::release(Age::kAny, 0, 0, budget);
+      return account.waiting == 0;
+    });
+    EXPECT_GT(slices.count, 30U);
+    EXPECT_LE(slices.longest, Budget::kSlice + price::of_pages(kChunk) + 2 * price::kSystemCall) << bytes;
+  }
+}
+
+TEST_ON(small_pages, Slices, OfAnInboxAreShort) {
+  Heap heap;
+  for (const uintptr_t block : take_blocks(heap, 16, 20'000)) send_block(Slab::around(block), block);
+  const Measured slices =
+      measure_slices([&] { return heap.live_bytes() / 16; }, [&](Budget& budget) { return heap.collect(budget); });
+  EXPECT_LE(slices.longest, Budget::kSlice / price::kBlock);
+  EXPECT_EQ(heap.live_bytes(), 0U);
+}
+
+TEST_ON(small_pages, Slices, OfALongBinAreShort) {
+  Heap heap;
+  heap.refill(class_of(16), {}, 4096);
+  for (const uintptr_t block : take_blocks(heap, 16, 4096)) ASSERT_TRUE(heap.bin(class_of(16)).push(block));
+  const Measured slices =
+      measure_slices([&] { return heap.live_bytes() / 16; }, [&](Budget& budget) { return heap.flush(budget); });
+  EXPECT_LE(slices.longest, Budget::kSlice / price::kBlock);
+  EXPECT_EQ(heap.live_bytes(), 0U);
+}
+
+TEST_ON(small_pages, Slices, OfASweepAreShort) {
+  Heap heap;
+  const std::vector<uintptr_t> taken = take_blocks(heap, 4 * kKiB, 4096);
+  for (size_t i = 0; i < taken.size(); ++i) {
+    if (i % 4 != 0) put_block(heap, taken[i]);
+  }
+  const Measured slices = measure_slices(kernel_work, [&](Budget& budget) { return heap.sweep(Age::kAny, budget); });
+  EXPECT_GT(slices.count, 30U);
+  EXPECT_LE(slices.longest, 2 * Budget::kSlice);
+}
+
+TEST_ON(small_pages, Slices, OfEmptySlabsAreShort) {
+  terms.lendable = kGiB;
+  ThreadHeap& heap = *ThreadHeaps::attach(Slabs::kKept);
+  for (const uintptr_t block : take_blocks(heap, kLargestInSlab, 6000)) put_block(heap, block);
+  const Measured slices =
+      measure_slices([] { return account.used / (shape_of(class_of(kLargestInSlab)).granules * kGranule); },
+                     [&](Budget& budget) { return heap.release_empties(Age::kAny, budget); });
+  EXPECT_GT(slices.count, 2U);
+  EXPECT_LE(slices.longest, Budget::kSlice / price::kSpan + 1);
+}
+
+TEST_ON(small_pages, Slices, OfPassingSlabsOnAreShort) {
+  ThreadHeap& heap = *ThreadHeaps::attach(Slabs::kPassedOn);
+  take_blocks(heap, kLargestInSlab, 8000);
+  const auto slabs_left = [&] {
+    size_t count = 0;
+    heap.for_each_slab([&](Slab&) { ++count; });
+    return count;
+  };
+  const Measured slices = measure_slices(
+      slabs_left, [&](Budget& budget) { return heap.pass_slabs_on(ThreadHeap::Leaving::kForGood, budget); });
+  EXPECT_GT(slices.count, 2U);
+  EXPECT_LE(slices.longest, Budget::kSlice / price::kSpan + 32);
+}
+
+TEST_ON(tiered, Slices, OfARoundThroughManySleepersAreShort) {
+  pretend_helper();
+  std::array<Actor, 100> sleepers;
+  for (Actor& sleeper : sleepers) sleeper.run([] { free_all(allocate_many(64, 200)); });
+  tick_for(returning::tick_length());
+  returning::tick();
+  const auto cleared_out = [] {
+    size_t count = 0;
+    ThreadHeaps::for_each([&](const ThreadHeap& heap) { count += heap.holds_nothing() ? 1 : 0; });
+    return count;
+  };
+  const Measured slices = measure_slices(cleared_out, [](Budget&) { return !returning::work(); });
+  EXPECT_GT(slices.count, 1U);
+  EXPECT_LE(slices.longest, Budget::kSlice / price::kSystemCall);
+  EXPECT_EQ(cleared_out(), sleepers.size());
+}
+
+TEST_ON(every_design, Slices, NoCallOnASmallBlockDoesAMillisecondOfWorkWhileAHeapIsThinnedAndDropped) {
+  size_t longest = 0;
+  auto after_call = [&, before = size_t{0}]() mutable {
+    const size_t now = kernel_work();
+    longest = std::max(longest, now - std::exchange(before, now));
+  };
+  Blocks all(8192);
+  for (uintptr_t& block : all) block = allocate_one(16 * kKiB), after_call();
+  for (const bool is_survivor : {false, true}) {
+    for (size_t i = 0; i < all.size(); ++i) {
+      if ((i % 4 == 0) == is_survivor) free_one(all[i]), after_call();
+    }
+    for (int i = 0; i < 300; ++i) {
+      fake::advance_clock(10);
+      const uintptr_t block = allocate_one(32);
+      after_call();
+      free_one(block), after_call();
+    }
+  }
+  EXPECT_GE(fake::discarded_bytes(), 112 * kMiB);
+  EXPECT_LT(longest, kMillisecond);
+}
+
+}  // namespace
+}  // namespace arena
