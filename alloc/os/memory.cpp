@@ -20,6 +20,15 @@ bool advise(Range range, int advice) {
   return madvise(pointer_to(range.start), range.bytes, advice) == 0;
 }
 
+// Some emulators let madvise succeed and do nothing. A page that stays is left as it was: it may be known to be zero.
+void test_hearing(Range page) {
+  auto& witness = *pointer_to<volatile char>(page.start);
+  const char before = witness;
+  witness = 1;
+  if (advise(page, MADV_DONTNEED)) hearing = witness == 0 ? Hearing::kGood : Hearing::kDeaf;
+  if (witness != 0) witness = before;
+}
+
 uintptr_t address_or_zero(void* mapping) { return mapping == MAP_FAILED ? 0 : address_of(mapping); }
 
 }  // namespace
@@ -54,15 +63,9 @@ uintptr_t remap(Range range, size_t bytes) {
 }
 
 // Not MADV_FREE: that leaves the pages in RSS, which is what users and container limits look at.
-// Some emulators let madvise succeed and do nothing, so the first range is written to before and read afterwards.
 bool discard(Range range) {
-  if (hearing == Hearing::kDeaf) return false;
-  if (hearing == Hearing::kGood) return advise(range, MADV_DONTNEED);
-  auto& witness = *pointer_to<volatile char>(range.start);
-  witness = 1;
-  if (!advise(range, MADV_DONTNEED)) return false;
-  hearing = witness == 0 ? Hearing::kGood : Hearing::kDeaf;
-  return witness == 0;
+  if (hearing == Hearing::kUntested) test_hearing({range.start, page_size()});
+  return hearing == Hearing::kGood && advise(range, MADV_DONTNEED);
 }
 
 bool populate(Range range) { return advise(range, kPopulateWrite); }

@@ -89,6 +89,7 @@ TEST_ON(every_page_size, LargeZero, AFullTableIsClearedInPlaceWithNoSystemCall) 
 
 TEST_ON(every_page_size, LargeZero, ASparseTableGoesBackToTheKernelInOneCall) {
   const Range data = used_memory(16 * kMiB);
+  os::discard(data.inner(os::page_size()));  // the first of a process takes one call more
   for (size_t offset = 0; offset < data.bytes; offset += kMiB) touch({data.start + offset, 1});
   const size_t calls = fake::calls(fake::Call::kMadvise);
   large::zero(data);

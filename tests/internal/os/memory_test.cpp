@@ -73,5 +73,14 @@ TEST_ON(real_and_fake, Memory, AnMadviseThatDoesNothingIsNoticedAndNotAskedAgain
   EXPECT_EQ(fake::calls(fake::Call::kMadvise), calls);
 }
 
+TEST_ON(real_and_fake, Memory, PagesThatWereNotDiscardedAreAsTheyWere) {
+  const Range range = map_pages(2);
+  for (const bool is_deaf : {false, true}) {
+    is_deaf ? fake::deafen_madvise() : fake::fail(fake::Call::kMadvise, fake::Failing::kOnce);
+    EXPECT_FALSE(os::discard(range));
+    EXPECT_TRUE(support::is_zero(pointer_to(range.start), range.bytes));
+  }
+}
+
 }  // namespace
 }  // namespace arena

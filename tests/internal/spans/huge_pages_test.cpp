@@ -171,8 +171,10 @@ TEST_ON(small_pages, HugePages, SoIsOneThatIsZeroedByReturningIt) {
 
 TEST_ON(small_pages, HugePages, TheFakeKernelNoticesAReturnThatKhugepagedWouldUndo) {
   const Range chunk = Range{os::map(2 * kChunk), 2 * kChunk}.inner(kChunk);
+  os::discard(chunk);
+  const size_t before = fake::refillable_discards();
   os::discard({chunk.start, kGranule});
-  EXPECT_EQ(fake::refillable_discards(), 1U);
+  EXPECT_EQ(fake::refillable_discards(), before + 1);
 }
 
 // Under `never` the kernel takes the advice and gives small pages, as the fake one always does. One built without huge
