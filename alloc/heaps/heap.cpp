@@ -154,6 +154,7 @@ bool Heap::free(Slab& slab, uintptr_t block, Bin& into) {
   if (!into.push(block)) return put(slab, block);
   if (slab.careful != 0 && --slab.careful == 0) {
     slab.mark_free_blocks();
+    into.mark_run();
     route(slab);
   }
   return false;

@@ -72,6 +72,15 @@ class alignas(kBinBytes) Bin {
     has_overflowed_ = false;
   }
 
+  // Gives the run's blocks the marks that they may lack.
+  void mark_run() {
+    if (contents_ != Contents::kAnything) return;
+    for (uint64_t blocks = run_.blocks; blocks != 0; blocks &= blocks - 1) {
+      link::mark(run_.base + lowest_bit(blocks) * stride_units_ * kBlockAlignment);
+    }
+    contents_ = Contents::kMarks;
+  }
+
   // The list is empty. The bin gives up its run, and is as new.
   Run close() {
     room_ = 0;
