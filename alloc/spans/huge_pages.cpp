@@ -66,8 +66,10 @@ bool holds_data(Range range) {
 }
 
 // The marks are set after the call here and cleared before it below, so that a race leaves no huge chunk unmarked.
-void request(Range chunks) {
-  if (os::prefer(chunks, os::PageKind::kHuge)) marks::set(marks::kHuge, chunks);
+bool request(Range chunks) {
+  if (!os::prefer(chunks, os::PageKind::kHuge)) return false;
+  marks::set(marks::kHuge, chunks);
+  return true;
 }
 
 // All huge chunks next to one another go at once. Advice splits a mapping, and chunk by chunk there would be too many.

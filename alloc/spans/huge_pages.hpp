@@ -32,8 +32,8 @@ bool looks_filled(Range data);
 // Whether there is a byte in `range` that is not zero. Reading a page does not make it resident.
 bool holds_data(Range range);
 
-// Asks the kernel for huge pages in whole chunks.
-void request(Range chunks);
+// Asks the kernel for huge pages in whole chunks. False if it has none.
+bool request(Range chunks);
 
 // Must precede returning pages of `range`, or khugepaged would fill them in again. Huge pages that exist stay.
 void withdraw(Range range);

@@ -100,10 +100,14 @@ template <typename IsDense>
 Taken use(Shard& shard, Span& span, Range part, IsDense is_dense) {
   const size_t cold = part.bytes - marks::count(marks::kResident, part);
   const bool is_new = marks::count(marks::kWritten, part) <= part.bytes / 2;
-  const Range huge = is_new ? choose_huge_chunks(shard, span, part, is_dense()) : Range{};
+  Range huge = is_new ? choose_huge_chunks(shard, span, part, is_dense()) : Range{};
   shard.free.cut(shard.records, span, part);
   marks::clear(marks::kResident, part);
   page_map::set_span(part.start, span);
+  if (!huge.empty()) {
+    const os::Unlocked unlocked(shard.lock);
+    if (!huge_pages::request(huge)) huge = {};
+  }
   if (!huge.empty()) {  // the first touch of a huge page brings in the free granules around the part too
     shard.free.mark_resident(FreeSpans::before(span), huge);
     shard.free.mark_resident(FreeSpans::after(span), huge);
@@ -111,10 +115,6 @@ Taken use(Shard& shard, Span& span, Range part, IsDense is_dense) {
   shard.report();
   account.note_used(part.bytes);
   account.fetched.add(cold + huge.bytes - huge.overlap(part).bytes);
-  if (!huge.empty()) {
-    const os::Unlocked unlocked(shard.lock);
-    huge_pages::request(huge);
-  }
   return {&span, cold, cold != part.bytes || !huge.empty()};
 }
 
