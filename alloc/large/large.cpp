@@ -14,7 +14,11 @@ constexpr size_t kImpossibleSize = size_t{1} << (os::kAddressBits - 1);
 constexpr size_t kLargestSpan = 256 * kMiB;
 
 // From this size on, a block that grows is remapped and not copied. Lower, it would save copies and cost system calls.
-size_t least_to_remap() { return terms.keeps_mappings ? SIZE_MAX : spans::least_mapping(4 * kMiB); }
+constexpr size_t kLeastToRemap = 4 * kMiB;
+size_t least_to_remap() { return terms.keeps_mappings ? SIZE_MAX : spans::least_mapping(kLeastToRemap); }
+
+// Only a span of whole pages can be remapped, and a page may be larger than a granule.
+size_t unit_for(size_t bytes) { return bytes < kLeastToRemap ? kGranule : std::max(kGranule, os::page_size()); }
 
 size_t whole_pages(size_t bytes) { return align_up(bytes, os::page_size()); }
 
@@ -52,7 +56,7 @@ bool resize_mapped(Span& span, size_t bytes, Moving moving) {
 }
 
 bool resize_span(Span& span, size_t bytes, Moving moving) {
-  bytes = align_up(bytes, kGranule);
+  bytes = align_up(bytes, unit_for(bytes));
   if (bytes <= span.range.bytes) return bytes + kGranule >= span.range.bytes || spans::shrink(span, bytes);
   const bool is_dense = bytes / kChunk != span.range.bytes / kChunk && will_be_filled(span, bytes);
   if (spans::grow(span, bytes, is_dense)) return true;
@@ -67,7 +71,7 @@ bool resize_span(Span& span, size_t bytes, Moving moving) {
 spans::Taken allocate(size_t shard, size_t size, size_t alignment, Fill fill) {
   if (size >= kImpossibleSize || alignment >= kImpossibleSize) return {};
   size = std::max<size_t>(size, 1);
-  const size_t bytes = span_bytes_for(size, alignment);
+  const size_t bytes = align_up(span_bytes_for(size, alignment), unit_for(size));
   const bool may_map = alignment <= os::page_size() && bytes > 4 * kGranule && !terms.keeps_mappings;
 
   spans::Taken taken;
@@ -75,7 +79,7 @@ spans::Taken allocate(size_t shard, size_t size, size_t alignment, Fill fill) {
     taken = spans::take({.bytes = bytes,
                          .shard = shard,
                          .block_bytes = size,
-                         .alignment = std::max(alignment, kGranule),
+                         .alignment = std::max(alignment, unit_for(size)),
                          .room = fill == Fill::kGrowing && bytes < kLargestSpan ? bytes : 0,
                          .is_zeroed = fill == Fill::kZero});
   }
