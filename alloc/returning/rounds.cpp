@@ -89,6 +89,16 @@ void begin_round() {
   current = active::take_all();
 }
 
+// So that one fence serves them all. A gate that was open still counts as a sign of life.
+void close_gates(const ThreadHeap* own) {
+  for (Heap* each = current; each != nullptr; each = each->next_active) {
+    if (each->kind != HeapKind::kThread || each == own) continue;
+    auto& heap = static_cast<ThreadHeap&>(*each);
+    if (heap.is_open()) heap.has_woken = true;
+    Visit::close(heap);
+  }
+}
+
 void step(const ThreadHeap* own, Budget& budget) {
   Heap& heap = *current;
   Heap* following = heap.next_active;  // once it is dropped, any thread may add it anew
@@ -146,7 +156,7 @@ bool advance(const ThreadHeap* own, Budget& budget) {
 // Each step has a slice of its own, so that an owner who wakes does not wait for longer.
 void finish(const ThreadHeap* own) {
   for (const bool is_last : {false, true}) {
-    if (is_last) begin_round();
+    if (is_last) begin_round(), close_gates(own);
     while (current != nullptr) {
       Budget budget;
       step(own, budget);
