@@ -51,6 +51,11 @@ void in_a_thread(Work work) {
 // For a process that was booted with a kernel alone.
 inline void start_as(const Machine& machine) { Machine{machine.name, 0, machine.environment}.boot(); }
 
+// Enough slow calls that even a thread without a heap reads the clock.
+inline void come_by() {
+  for (int i = 0; i < 32; ++i) returning::keep_up(this_thread.seat.heap, 0, 0);
+}
+
 // The test takes the helper thread's place, and does its work in tick_for().
 inline void pretend_helper() {
   returning::helper_state = returning::kTicking;

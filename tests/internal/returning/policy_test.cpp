@@ -2,6 +2,7 @@
 #include "returning/policy.hpp"
 
 #include <malloc.h>
+
 #include "internal/front/helpers.hpp"
 #include "internal/support/actor.hpp"
 #include "internal/support/audit.hpp"
@@ -27,7 +28,7 @@ void earn_a_reserve(size_t bytes) {
 void keep_calling_for(os::Milliseconds time) {
   for (os::Milliseconds passed = 0; passed < time; passed += 10) {
     fake::advance_clock(10);
-    free_all(allocate_many(16, 40));
+    free_one(allocate_one(16));
   }
 }
 
@@ -128,7 +129,7 @@ TEST_ON(every_design, Policy, UnderAHelperEverythingIsBackWithinTwiceTheDelayAnd
   audit::of_nothing_left();
 }
 
-TEST_ON(every_design, Policy, WithoutOneAnEarnedReserveIsBackWithinTwiceTheDelayWhileSmallCallsGoOn) {
+TEST_ON(every_design, Policy, WithoutOneAnEarnedReserveIsBackWithinTwiceTheDelayWhileACallComesNowAndThen) {
   earn_a_reserve(64 * kMiB);
   keep_calling_for(2 * settings.return_delay);
   EXPECT_LE(account.waiting, 4 * kMiB);
@@ -138,8 +139,9 @@ TEST_ON(every_design, Policy, EverythingGoesBackAfterAWholeDelayWithoutACall) {
   const Blocks kept = allocate_many(2 * kMiB, 2);
   free_one(kept[0]);
   ASSERT_GE(account.waiting, 2 * kMiB);
+  come_by();
   fake::advance_clock(settings.return_delay);
-  for (int i = 0; i < 32; ++i) returning::keep_up(this_thread.seat.heap, 0, 0);
+  come_by();
   EXPECT_EQ(account.waiting, 0U);
 }
 

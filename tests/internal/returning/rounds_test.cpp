@@ -21,9 +21,6 @@ TEST_ON(every_design, Rounds, WhatSleepersFreedForEachOtherIsBackWithinTwiceTheD
 
 TEST_ON(every_design, Rounds, WithoutAHelperTheTicksThatAreDueAreMadeUp) {
   Actor sleeper;
-  const auto come_by = [] {
-    for (int i = 0; i < 32; ++i) returning::keep_up(nullptr, 0, 0);
-  };
   come_by();
   sleeper.run([] { free_all(allocate_many(500, 400)); });
   come_by();
