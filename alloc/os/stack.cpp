@@ -7,6 +7,7 @@
 #include "base/range.hpp"
 #include "os/atomic.hpp"
 #include "os/keep_errno.hpp"
+#include "os/signals.hpp"
 #include "os/symbols.hpp"
 
 #ifdef __GLIBC__
@@ -51,6 +52,7 @@ bool prepare_to_unwind(uintptr_t caller) {
   if (environ == nullptr || is_in_loader(caller)) return false;
   if (has_tried.exchange(true, kRelaxed)) return true;
   const KeepErrno keep;
+  const SignalsBlocked blocked;  // a handler may call exit, which takes the loader's lock and libgcc's
   FindTable find = _Unwind_Find_FDE;
   void* frame = nullptr;
   if (find == nullptr || can_unwind(find, caller)) backtrace(&frame, 1);
@@ -61,6 +63,7 @@ bool prepare_to_unwind(uintptr_t caller) {
 
 std::span<uintptr_t> unwind(uintptr_t caller, std::span<uintptr_t> room) {
   const KeepErrno keep;
+  const SignalsBlocked blocked;  // likewise
   if (can_unwind(find_table.load(kAcquire), caller)) {
     const auto end = room.begin() + backtrace(reinterpret_cast<void**>(room.data()), static_cast<int>(room.size()));
     if (const auto first = std::find(room.begin(), end, caller); first != end) return {first, end};

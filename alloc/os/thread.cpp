@@ -3,13 +3,13 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
-#include <csignal>
 #include <cstring>
 #include <ctime>
 
 #include "base/bits.hpp"
 #include "os/atomic.hpp"
 #include "os/keep_errno.hpp"
+#include "os/signals.hpp"
 
 extern "C" {
 [[gnu::weak]] extern char __libc_single_threaded;  // only glibc has it
@@ -61,13 +61,8 @@ bool start_thread(pthread_t& thread, void* (*run)(void*), size_t thread_local_by
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, kStackBytes + align_up(thread_local_bytes, 64 * kKiB));
 
-  // A new thread inherits the mask, so no signal can reach it even at its start.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
+  const SignalsBlocked blocked;  // a new thread inherits the mask, so no signal can reach it even at its start
   const bool started = create_thread(&thread, &attributes, run) == 0;
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
   pthread_attr_destroy(&attributes);
   if (started) drop_inherited_scheduling(thread);
   return started;

@@ -15,6 +15,8 @@ struct Allocation {
 };
 
 // All zero bytes are a bin that is empty and accepts nothing until its first refill.
+//
+// The fences keep the list whole at every instruction, for a signal handler that calls exit.
 class alignas(kBinBytes) Bin {
  public:
   [[nodiscard]] bool has_listed() const { return head_ != 0; }
@@ -36,6 +38,7 @@ class alignas(kBinBytes) Bin {
     }
     head_ = link::next_of(block);
     ++room_;
+    light_fence();
     link::wipe(block);
     return block;
   }
@@ -59,7 +62,9 @@ class alignas(kBinBytes) Bin {
       has_overflowed_ = true;
       return false;
     }
-    link::write(block, std::exchange(head_, block));
+    link::write(block, head_);
+    light_fence();
+    head_ = block;
     return true;
   }
 

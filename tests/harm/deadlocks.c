@@ -74,6 +74,26 @@ static void allocate_until_the_signal(void) {
   }
 }
 
+static void allocate_two_blocks(void) {
+  void* first = malloc(64);
+  void* second = malloc(64);
+  CHECK(first != second);
+  free(first);
+  free(second);
+}
+
+static void allocate_one_block_until_the_signal(void) {
+  atexit(allocate_two_blocks);
+  allocate_two_blocks();
+  signal(SIGALRM, exit_at_once);
+  setitimer(ITIMER_REAL, &(struct itimerval){{0, 0}, {0, 100}}, NULL);
+  for (;;) free(malloc(64));
+}
+
+CASE(exit_handlers_may_allocate_after_a_signal_in_the_fast_path, kAnyMalloc, "") {
+  for (int run = 0; run < 60; ++run) CHECK(status_of_child(allocate_one_block_until_the_signal) == 0);
+}
+
 static void allocate_beside_a_thread(void) {
   sigset_t alarm;
   sigemptyset(&alarm);
