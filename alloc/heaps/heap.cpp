@@ -140,10 +140,10 @@ Slab::Made Heap::add_slab(SizeClass size_class, HeldLock held) {
   enlist(*made.slab, SlabState::kRecent);
   classes_[index_of(size_class)].recent.move_to_front(made.slab->span());
 
-  // Empty slabs of the wrong size serve the next one, once they have merged. Twice the bytes, since not all will.
+  // Empty slabs of the wrong size serve the next one, once they have merged.
   empties_.note_miss();
   Budget budget(Budget::kSlice / 4);
-  release_empties_down_to(subtract_or_zero(empties_.bytes(), 2 * made.new_bytes), budget);
+  release_empties_down_to(empties_.left_after(made.new_bytes), budget);
   return made;
 }
 

@@ -36,7 +36,7 @@ void ThreadHeap::note_new_large(size_t size, size_t new_bytes) {
   if (new_bytes == 0) return;
   Budget budget(Budget::kSlice / 4 + price::of_pages(new_bytes));
   large_cache_.release(subtract_or_zero(large_cache_.bytes(), 2 * new_bytes), budget);
-  release_empties_down_to(subtract_or_zero(empties_.bytes(), 2 * new_bytes), budget);
+  release_empties_down_to(empties_.left_after(new_bytes), budget);
 }
 
 void ThreadHeap::take_back(Slab& slab, uintptr_t block) {

@@ -60,6 +60,12 @@ class SpanCache {
     return bytes_ <= keep;
   }
 
+  // What may stay when the heap has taken so many bytes of new pages. More than those go, since not all will merge, and
+  // many more from a hoard, or the heap would grow by a third of it.
+  [[nodiscard]] size_t left_after(size_t new_bytes) const {
+    return subtract_or_zero(bytes_, (hoards_ ? 16 : 2) * new_bytes);
+  }
+
   // Takes every span from now on, as far as the account lends.
   void hoard() { hoards_ = true; }
 

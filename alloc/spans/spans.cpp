@@ -114,8 +114,9 @@ Taken use(Shard& shard, Span& span, Range part, IsDense is_dense) {
   }
   shard.report();
   account.note_used(part.bytes);
-  account.fetched.add(cold + huge.bytes - huge.overlap(part).bytes);
-  return {&span, cold, cold != part.bytes || !huge.empty()};
+  const size_t new_bytes = cold + huge.bytes - huge.overlap(part).bytes;
+  account.fetched.add(new_bytes);
+  return {&span, new_bytes, cold != part.bytes || !huge.empty()};
 }
 
 enum class Source : uint8_t { kWarm, kAny, kAnyOrNew };

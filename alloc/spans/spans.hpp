@@ -24,7 +24,7 @@ struct Request {
 
 struct Taken {
   Span* span = nullptr;      // null if memory ran out
-  size_t new_bytes = 0;      // of pages that were not resident
+  size_t new_bytes = 0;      // of pages that were not resident, with the rest of a huge page
   bool is_resident = false;  // some of its pages may be in memory, or will come as a huge page
 };
 
