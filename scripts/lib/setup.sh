@@ -17,7 +17,7 @@ require_packages() {
     return 0
   fi
 
-  local package missing=() as_root=()
+  local package missing=()
   for package in "$@"; do
     if ! dpkg-query --show --showformat='${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed; then
       missing+=("$package")
@@ -25,19 +25,23 @@ require_packages() {
   done
   ((${#missing[@]})) || return 0
 
-  if ((EUID != 0)); then
-    if ! command -v sudo >/dev/null; then
-      echo "Packages are missing. As root, run: apt-get install ${missing[*]}" >&2
-      return 1
-    fi
-    as_root=(sudo)
+  if ((EUID != 0)) && ! command -v sudo >/dev/null; then
+    echo "Packages are missing. As root, run: apt-get install ${missing[*]}" >&2
+    return 1
   fi
   echo "Installing with apt-get: ${missing[*]}" >&2
-  local apt_get=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
-  # One unreachable source fails the update, though the others may have all that is needed.
-  "${apt_get[@]}" update >&2 || true
-  "${apt_get[@]}" install --no-install-recommends "${missing[@]}" >/dev/null
+  update_package_lists
+  apt_get_as_root install --no-install-recommends "${missing[@]}" >/dev/null
 }
+
+apt_get_as_root() {
+  local as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 "$@"
+}
+
+# One unreachable source fails the update, though the others may have all that is needed.
+update_package_lists() { apt_get_as_root update >&2 || true; }
 
 # require_rust
 # Provides cargo, clippy and rustfmt. Debian 12's plain packages are too old for the crate, and its -web ones are not.
@@ -74,11 +78,20 @@ require_named() {
 }
 
 # require_promtool
-# Provides build/prometheus/usr/bin/promtool.
+# Provides build/prometheus/usr/bin/promtool, unless there is one on the PATH. Any version will do.
 require_promtool() {
+  if command -v promtool >/dev/null || [[ -e $project_root/build/prometheus/version ]]; then return 0; fi
+  if ! command -v apt-get >/dev/null; then
+    echo "Without Prometheus's promtool, the tests that need it are skipped." >&2
+    return 0
+  fi
+  # The lists may be missing or stale, as in a container's image.
+  unpack_newest prometheus 2>/dev/null || { update_package_lists && unpack_newest prometheus; }
+}
+
+unpack_newest() {
   local version
-  version=$(apt-cache show --no-all-versions prometheus 2>/dev/null | sed -n 's/^Version: //p') || return 0
-  unpack_package prometheus "$version"
+  version=$(apt-cache show --no-all-versions "$1" | sed -n 's/^Version: //p') && unpack_package "$1" "$version"
 }
 
 # require_python_env [EXTRA]

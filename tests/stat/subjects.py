@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -13,7 +14,7 @@ BUILD = ROOT / "build/test"
 STAT = BUILD / "arena-stat"
 LIBRARY = BUILD / "libarena.so"
 SUBJECT = BUILD / "tests/stat/stat_subject"
-PROMTOOL = ROOT / "build/prometheus/usr/bin/promtool"
+PROMTOOL = Path(shutil.which("promtool") or ROOT / "build/prometheus/usr/bin/promtool")
 MIB = 1 << 20
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
