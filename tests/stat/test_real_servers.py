@@ -1,4 +1,4 @@
-"""The steps of docs/why-is-my-memory-high.md, on servers that were started with no setting."""
+"""The steps of docs/why-is-my-memory-high.md."""
 
 import os
 import shutil
@@ -18,15 +18,15 @@ def free_port():
 
 
 @contextmanager
-def running(command, stop=signal.SIGKILL, **how):
-    with subprocess.Popen(command, cwd="/", **how) as process:
+def running(command, stop=signal.SIGKILL, cwd="/", **how):
+    with subprocess.Popen(command, cwd=cwd, **how) as process:
         try:
             yield process
         finally:
             process.send_signal(stop)
 
 
-def test_redis_from_live_to_scattered_to_returned():
+def test_redis_from_live_to_scattered_to_cured(tmp_path):
     port = free_port()
 
     def ask(*words):
@@ -34,7 +34,7 @@ def test_redis_from_live_to_scattered_to_returned():
         return subprocess.run(command, capture_output=True, text=True).stdout
 
     command = ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--enable-debug-command", "local"]
-    with running(command, env=os.environ | {"LD_PRELOAD": str(BUILD / "libarena-compat.so")}) as server:
+    with running(command, cwd=tmp_path, env=os.environ | {"LD_PRELOAD": str(BUILD / "libarena-compat.so")}) as server:
         wait_until(lambda: ask("ping") == "PONG\n")
         ask("debug", "populate", "200000", "key", "200")
         full = read(server.pid)
@@ -43,36 +43,68 @@ def test_redis_from_live_to_scattered_to_returned():
         assert 50 * MIB < used < full["live_bytes"] + MIB < used + 3 * MIB
 
         ask("eval", "for i = 0, 199999 do if i % 8 ~= 0 then redis.call('del', 'key:' .. i) end end", "0")
+        assert ask("memory", "purge") == "OK\n"
         assert "is scattered between live blocks" in output(server.pid).splitlines()[-1]
 
-        ask("flushall")
-        ask("memory", "purge")
-        empty = read(server.pid)
-        assert empty["resident_bytes"] < 8 * MIB
-        assert empty["peak_live_bytes"] >= full["live_bytes"] - MIB
+        assert (ask("debug", "reload"), ask("dbsize")) == ("OK\n", "25000\n")
+        wait_until(lambda: read(server.pid)["resident_bytes"] < full["resident_bytes"] / 5)
+        assert read(server.pid)["peak_live_bytes"] >= full["live_bytes"] - MIB
 
 
-def test_postgresql_s_tree_shows_the_backend_that_holds_the_memory():
+@contextmanager
+def postgresql_session(*settings):
+    """Gives the server's process number, and a function that runs a query and returns its one row."""
     port, cluster = free_port(), postgresql.new_path()
     client = [postgresql.program("psql"), "-XqAt", "-h", "127.0.0.1", "-p", port, "-U", postgresql.USER, "postgres"]
     password = os.environ | {"PGPASSFILE": str(cluster / postgresql.PASSWORD_FILE)}
-    options = ["-D", str(cluster), "-h", "127.0.0.1", "-p", port, "-k", "", "-F", "-c", "work_mem=256MB"]
+    postgres = [postgresql.program("postgres"), "-D", str(cluster), "-h", "127.0.0.1", "-p", port, "-k", "", "-F"]
 
     with postgresql.cluster_at(cluster):
         library = shutil.copy(LIBRARY, cluster)  # where the server's user can read it
-        command = postgresql.as_ordinary_user("env", f"LD_PRELOAD={library}", postgresql.program("postgres"), *options)
+        command = postgresql.as_ordinary_user("env", f"LD_PRELOAD={library}", *settings, *postgres, "--work_mem=256MB")
         with running(command, stop=signal.SIGQUIT) as server:
             wait_until(lambda: subprocess.run([*client, "-c", ""], env=password, capture_output=True).returncode == 0)
-            with running(client, env=password, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as session:
-                query = "select pg_backend_pid() from generate_series(1, 400000) i order by repeat(i::text, 20)"
-                print(f"begin; declare sorted cursor for {query}; fetch sorted;", file=session.stdin, flush=True)
-                backend = int(session.stdout.readline())
-                tree, alone = read("--tree", server.pid), read(server.pid)
-                metrics = output("--tree", "--prometheus", server.pid)
+            talking = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+            with running([*client, "-v", "ON_ERROR_STOP=1"], env=password, **talking) as session:
+
+                def ask(query):
+                    print(query, file=session.stdin, flush=True)
+                    return int(session.stdout.readline())
+
+                yield server.pid, ask
+
+
+def repeat_a_large_query_until_its_memory_stays(server, ask):
+    def has_stayed():
+        assert ask("select length(repeat(repeat('x', 10000), 6000));") == 60_000_000
+        return read("--tree", server)["most_memory"] == "waiting"
+
+    wait_until(has_stayed)
+
+
+def test_postgresql_s_tree_shows_the_backend_that_holds_the_memory():
+    with postgresql_session() as (server, ask):
+        query = "select pg_backend_pid() from generate_series(1, 400000) i order by repeat(i::text, 20)"
+        backend = ask(f"begin; declare sorted cursor for {query}; fetch sorted;")
+        tree, alone = read("--tree", server), read(server)
+        metrics = output("--tree", "--prometheus", server)
+
+        ask("commit; select 1;")
+        repeat_a_large_query_until_its_memory_stays(server, ask)
+        idle = read(backend)
 
     largest = max(tree["processes"], key=lambda process: process["live_bytes"])
     assert largest["pid"] == backend
     assert len(tree["processes"]) > 4
     assert alone["live_bytes"] < 8 * MIB < 50 * MIB < largest["live_bytes"] < tree["live_bytes"]
     assert tree["most_memory"] == "live"
+    assert (idle["most_memory"], idle["helper_threads"]) == ("waiting", 0)
     check_metrics(metrics)
+
+
+def test_with_a_helper_postgresql_s_idle_backend_returns_its_memory():
+    with postgresql_session("ARENA_HELPER_THREAD=always") as (server, ask):
+        backend = ask("select pg_backend_pid();")
+        repeat_a_large_query_until_its_memory_stays(server, ask)
+        assert read(backend)["helper_threads"] == 1
+        wait_until(lambda: read("--tree", server)["waiting_bytes"] < MIB)
