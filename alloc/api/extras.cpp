@@ -6,7 +6,8 @@
 #include "front/slow_call.hpp"
 #include "settings/settings.hpp"
 #include "spans/spans.hpp"
-#include "stats/census.hpp"
+#include "stats/counters.hpp"
+#include "stats/tally.hpp"
 
 namespace arena::extras {
 namespace {
@@ -87,22 +88,24 @@ bool set_always_has_helper(bool always) {
 bool always_has_helper() { return settings.helper_thread == HelperThread::kAlways; }
 
 Totals totals() {
+  const size_t live_bytes = stats::count_live_bytes();
+  return {.live_bytes = live_bytes,
+          .used_span_bytes = std::max<size_t>(account.used, live_bytes),
+          .span_free_bytes = account.waiting,
+          .bookkeeping_bytes = stats::estimate_bookkeeping(account.peak_used, ThreadHeaps::made),
+          .mapped_bytes = account.mapped};
+}
+
+Details details() {
   const stats::Census census = stats::take_census(stats::Depth::kBlocks);
-  Totals totals{};
-  size_t slab_bytes = census.totals.unexamined_bytes;
+  Details details{};
+  details.small_bytes = census.totals.live_bytes - census.large_bytes;
+  details.thread_free_bytes = census.totals.thread_free_bytes;
   for (size_t index = 0; index < kSizes; ++index) {
-    totals.live_blocks[index] = census.classes[index].live_blocks;
-    totals.free_blocks[index] = census.classes[index].free_blocks;
-    slab_bytes += census.classes[index].resident_bytes;
+    details.live_blocks[index] = census.classes[index].live_blocks;
+    details.free_blocks[index] = census.classes[index].free_blocks;
   }
-  totals.large_bytes = census.large_bytes;
-  totals.small_bytes = census.totals.live_bytes - census.large_bytes;
-  totals.thread_free_bytes = census.totals.thread_free_bytes;
-  totals.global_free_bytes = subtract_or_zero(slab_bytes, totals.small_bytes + totals.thread_free_bytes);
-  totals.span_free_bytes = account.waiting;
-  totals.bookkeeping_bytes = stats::bookkeeping_bytes();
-  totals.mapped_bytes = census.totals.mapped_bytes;
-  return totals;
+  return details;
 }
 
 }  // namespace arena::extras

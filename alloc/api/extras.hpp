@@ -65,26 +65,31 @@ std::optional<uint64_t> return_delay_ms();
 bool set_always_has_helper(bool always);
 bool always_has_helper();
 
-// Cheap enough for a server to ask ten times a second. The kernel is not asked, so a page counts as resident unless it
-// is known not to be.
+// From counters, so a server may ask ten times a second, whatever the size of its heap. The kernel is not asked, and a
+// page counts as resident unless it is known not to be.
 struct Totals {
-  size_t small_bytes;        // live, in slabs
-  size_t large_bytes;        // live, in spans of their own
-  size_t thread_free_bytes;  // in the slabs of threads' heaps
-  size_t global_free_bytes;  // in other slabs
-  size_t span_free_bytes;    // in free spans that have not gone back
+  size_t live_bytes;       // with what other threads keep for reuse
+  size_t used_span_bytes;  // the spans that are not free, and so the live bytes too
+  size_t span_free_bytes;  // in free spans that have not gone back
   size_t bookkeeping_bytes;
   size_t mapped_bytes;
-  std::array<size_t, kSizes> live_blocks;
-  std::array<size_t, kSizes> free_blocks;
 
-  [[nodiscard]] size_t live_bytes() const { return small_bytes + large_bytes; }
-  [[nodiscard]] size_t used_span_bytes() const { return live_bytes() + thread_free_bytes + global_free_bytes; }
+  [[nodiscard]] size_t cached_bytes() const { return used_span_bytes - live_bytes; }
   [[nodiscard]] size_t returned_bytes() const {
-    return subtract_or_zero(mapped_bytes, used_span_bytes() + span_free_bytes);
+    return subtract_or_zero(mapped_bytes, used_span_bytes + span_free_bytes);
   }
 };
 
 Totals totals();
+
+// What no counter holds. It takes a census.
+struct Details {
+  size_t small_bytes;        // live, in slabs
+  size_t thread_free_bytes;  // in threads' heaps
+  std::array<size_t, kSizes> live_blocks;
+  std::array<size_t, kSizes> free_blocks;
+};
+
+Details details();
 
 }  // namespace arena::extras

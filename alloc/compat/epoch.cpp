@@ -9,33 +9,37 @@ namespace {
 
 // No lock, which fork would have to take. A reader may see figures of two epochs, as it may between two calls anyway.
 constinit std::atomic<uint64_t> current{0};
+constinit std::atomic<uint64_t> detailed{0};  // the last epoch that has had its census
 constinit std::array<std::atomic<size_t>, kFigures> figures{};
 constinit std::array<std::atomic<size_t>, kSizes> live_of_class{};
 constinit std::array<std::atomic<size_t>, kSizes> slabs_of_class{};
 
-size_t read(const std::atomic<size_t>& figure) {
-  number();
-  return figure;
+// Most programs never ask for these.
+void add_details() {
+  const uint64_t epoch = number();
+  if (detailed == epoch) return;
+  const extras::Details details = extras::details();
+  figures[kSmall] = details.small_bytes;
+  figures[kLarge] = subtract_or_zero(figures[kAllocated], details.small_bytes);
+  for (size_t index = 0; index < kSizes; ++index) {
+    live_of_class[index] = details.live_blocks[index];
+    slabs_of_class[index] =
+        divide_up(details.live_blocks[index] + details.free_blocks[index], extras::blocks_in_usual_slab(index));
+  }
+  detailed = epoch;
 }
 
 }  // namespace
 
 void advance() {
   const extras::Totals totals = extras::totals();
-  const size_t active = align_up(totals.used_span_bytes(), os::page_size());
-  figures[kAllocated] = totals.live_bytes();
-  figures[kSmall] = totals.small_bytes;
-  figures[kLarge] = totals.large_bytes;
+  const size_t active = align_up(totals.used_span_bytes, os::page_size());
+  figures[kAllocated] = totals.live_bytes;
   figures[kActive] = active;
   figures[kDirty] = totals.span_free_bytes;
   figures[kMetadata] = totals.bookkeeping_bytes;
   figures[kResident] = align_up(active + totals.span_free_bytes + totals.bookkeeping_bytes, os::page_size());
   figures[kRetained] = totals.returned_bytes();
-  for (size_t index = 0; index < kSizes; ++index) {
-    live_of_class[index] = totals.live_blocks[index];
-    slabs_of_class[index] =
-        divide_up(totals.live_blocks[index] + totals.free_blocks[index], extras::blocks_in_usual_slab(index));
-  }
   ++current;
 }
 
@@ -44,10 +48,20 @@ uint64_t number() {
   return current;
 }
 
-size_t bytes(Figure figure) { return read(figures[figure]); }
+size_t bytes(Figure figure) {
+  number();
+  if (figure == kSmall || figure == kLarge) add_details();
+  return figures[figure];
+}
 
-size_t live_blocks(size_t size_class) { return read(live_of_class[size_class]); }
+size_t live_blocks(size_t size_class) {
+  add_details();
+  return live_of_class[size_class];
+}
 
-size_t slabs(size_t size_class) { return read(slabs_of_class[size_class]); }
+size_t slabs(size_t size_class) {
+  add_details();
+  return slabs_of_class[size_class];
+}
 
 }  // namespace arena::compat::epoch

@@ -1,4 +1,5 @@
 // The heap's totals in jemalloc's terms. As there, they stand still until the program advances the epoch.
+// That reads counters. The small bytes and the size classes take a census, when they are first read in an epoch.
 #pragma once
 
 #include <cstddef>

@@ -15,16 +15,21 @@ struct Property {
   size_t (*read)(const Totals& totals);
 };
 
+size_t thread_free_bytes(const Totals& now) {
+  return std::min(extras::details().thread_free_bytes, now.cached_bytes());
+}
+
 // As in gperftools, the heap's size is the sum of the allocated bytes and the five kinds of free ones.
 constexpr std::array kProperties{
-    Property{"generic.current_allocated_bytes", [](const Totals& now) { return now.live_bytes(); }},
+    Property{"generic.current_allocated_bytes", [](const Totals& now) { return now.live_bytes; }},
     Property{"generic.heap_size",
-             [](const Totals& now) { return now.used_span_bytes() + now.span_free_bytes + now.returned_bytes(); }},
+             [](const Totals& now) { return now.used_span_bytes + now.span_free_bytes + now.returned_bytes(); }},
     Property{"generic.total_physical_bytes",
-             [](const Totals& now) { return now.used_span_bytes() + now.span_free_bytes + now.bookkeeping_bytes; }},
-    Property{"tcmalloc.current_total_thread_cache_bytes", [](const Totals& now) { return now.thread_free_bytes; }},
-    Property{"tcmalloc.thread_cache_free_bytes", [](const Totals& now) { return now.thread_free_bytes; }},
-    Property{"tcmalloc.central_cache_free_bytes", [](const Totals& now) { return now.global_free_bytes; }},
+             [](const Totals& now) { return now.used_span_bytes + now.span_free_bytes + now.bookkeeping_bytes; }},
+    Property{"tcmalloc.current_total_thread_cache_bytes", thread_free_bytes},
+    Property{"tcmalloc.thread_cache_free_bytes", thread_free_bytes},
+    Property{"tcmalloc.central_cache_free_bytes",
+             [](const Totals& now) { return now.cached_bytes() - thread_free_bytes(now); }},
     Property{"tcmalloc.transfer_cache_free_bytes", [](const Totals& /*now*/) { return size_t{0}; }},
     Property{"tcmalloc.pageheap_free_bytes", [](const Totals& now) { return now.span_free_bytes; }},
     Property{"tcmalloc.pageheap_unmapped_bytes", [](const Totals& now) { return now.returned_bytes(); }},

@@ -121,8 +121,8 @@ ARENA_API TcMallInfo tc_mallinfo() {
   const extras::Totals totals = extras::totals();
   TcMallInfo info{};
   info.arena = static_cast<int>(totals.mapped_bytes);
-  info.fsmblks = static_cast<int>(totals.thread_free_bytes + totals.global_free_bytes);
-  info.uordblks = static_cast<int>(totals.live_bytes());
+  info.fsmblks = static_cast<int>(totals.cached_bytes());
+  info.uordblks = static_cast<int>(totals.live_bytes);
   info.fordblks = static_cast<int>(totals.span_free_bytes + totals.returned_bytes());
   return info;
 }

@@ -147,7 +147,7 @@ class Heap {
 
   Relaxed<uint64_t> remote_frees;  // only the holder counts
   Relaxed<uint8_t> aged_at;        // the tick of the last release_empties()
-  bool was_examined = false;       // by the census, under the visits' lock
+  Relaxed<bool> was_examined;      // by the census, which writes it under the visits' lock
 
   // See active.hpp.
   Atomic<bool> is_active{false};

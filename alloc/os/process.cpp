@@ -10,10 +10,10 @@
 #include <array>
 #include <csignal>
 #include <ctime>
+#include <utility>
 
 #include "os/files.hpp"
 #include "os/keep_errno.hpp"
-#include "os/memory.hpp"
 
 #ifdef __GLIBC__
 extern "C" int __cxa_thread_atexit_impl(void (*destructor)(void*), void* argument, void* address_in_library);
@@ -49,32 +49,46 @@ void release_held_error() {
   held_error = -1;
 }
 
+size_t number_in(std::string_view text) {
+  size_t number = 0;
+  for (const char digit : text) {
+    if (digit >= '0' && digit <= '9') number = number * 10 + static_cast<size_t>(digit - '0');
+  }
+  return number;
+}
+
 }  // namespace
 
 uint64_t process_id() { return static_cast<uint64_t>(syscall(SYS_getpid)); }
 
-// The file starts with three counts of pages: mapped, resident, and those of them that are files or shared.
-size_t anonymous_resident_bytes() {
+// Without /proc there is only getrusage, whose peak may be that of the program before an exec.
+ResidentBytes resident_bytes() {
   const KeepErrno keep;
-  const int file = open_to_read("/proc/thread-self/statm");
-  if (file < 0) return SIZE_MAX;
-  std::array<char, 128> text{};
-  const std::string_view line{text.data(), read_some(file, text.data(), text.size())};
-  close_file(file);
-
-  std::array<size_t, 3> pages{};
-  size_t field = 0;
-  for (const char character : line) {
-    if (character == ' ' && ++field == pages.size()) return (pages[1] - pages[2]) * page_size();
-    if (character != ' ') pages[field] = pages[field] * 10 + static_cast<size_t>(character - '0');
+  ResidentBytes bytes;
+  const int file = open_to_read("/proc/thread-self/status");
+  if (file < 0) {
+    rusage usage{};
+    if (getrusage(RUSAGE_SELF, &usage) == 0) bytes.peak = static_cast<size_t>(usage.ru_maxrss) * kKiB;
+    return bytes;
   }
-  return SIZE_MAX;
-}
 
-size_t peak_resident_bytes() {
-  const KeepErrno keep;
-  rusage usage{};
-  return getrusage(RUSAGE_SELF, &usage) == 0 ? static_cast<size_t>(usage.ru_maxrss) * kKiB : SIZE_MAX;
+  // A list of groups can make the file any length, and the stack may be small. Only a line's start is kept.
+  std::array<char, 512> input;
+  std::array<char, 40> line;
+  size_t length = 0;
+  while (const size_t count = read_some(file, input.data(), input.size())) {
+    for (const char character : std::string_view{input.data(), count}) {
+      if (character != '\n') {
+        if (length < line.size()) line[length++] = character;
+        continue;
+      }
+      const std::string_view text{line.data(), std::exchange(length, 0)};
+      if (text.starts_with("RssAnon:")) bytes.anonymous = number_in(text) * kKiB;
+      if (text.starts_with("VmHWM:")) bytes.peak = number_in(text) * kKiB;
+    }
+  }
+  close_file(file);
+  return bytes;
 }
 
 uint64_t nanoseconds_now() {

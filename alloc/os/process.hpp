@@ -9,8 +9,12 @@ namespace arena::os {
 uint64_t process_id();
 
 // The kernel's figures for the whole process, or SIZE_MAX. Unlike the page map, they can be read after setuid.
-size_t anonymous_resident_bytes();
-size_t peak_resident_bytes();
+struct ResidentBytes {
+  size_t anonymous = SIZE_MAX;
+  size_t peak = SIZE_MAX;
+};
+
+ResidentBytes resident_bytes();
 
 // Since 1970. Safe in a signal handler.
 uint64_t nanoseconds_now();

@@ -32,8 +32,19 @@ bool gather_by_visits(ThreadHeap& heap, os::Milliseconds end) {
   }
 }
 
-// With the visits' lock. The later passes take in what the first sent from one heap to another.
+// The lock is not fair, so without the nap a thread that sleeps on it would wait for all slices.
+void gather_under_lock(SharedHeap& heap, os::Milliseconds end) {
+  for (;; os::nap()) {
+    const os::Guard guard(heap.lock);
+    Budget budget;
+    if ((heap.flush(budget) && heap.collect(budget)) || os::now() >= end) return;
+  }
+}
+
+// The later passes take in what the first sent from one heap to another. Fork and trim wait for the visits' lock, so it
+// is not kept for the walk, which grows with the heap.
 void gather_all() {
+  const os::Guard guard(Visit::lock);
   const os::Milliseconds end = os::now() + kLongestWait;
   for (int pass = 0; pass < 3; ++pass) {
     ThreadHeaps::for_each([&](ThreadHeap& heap) {
@@ -50,11 +61,7 @@ void gather_all() {
     });
     shared_heaps::for_each([&](SharedHeap& heap) {
       heap.was_examined = true;
-      for (bool is_done = false; !is_done;) {
-        const os::Guard guard(heap.lock);
-        Budget budget;
-        is_done = (heap.flush(budget) && heap.collect(budget)) || os::now() >= end;
-      }
+      gather_under_lock(heap, end);
     });
   }
 }
@@ -86,7 +93,6 @@ void count_shard(spans::Shard& shard, Tally<const os::Residency>& tally) {
 }
 
 void walk(Census& census, const os::Residency* residency) {
-  const os::Guard guard(Visit::lock);
   gather_all();
   Tally tally(census, residency);
   spans::for_each_shard([&](spans::Shard& shard) { count_shard(shard, tally); });
@@ -103,7 +109,7 @@ size_t resident_records(const os::Residency& residency) {
        mapping = mapping->older) {
     bytes += residency.bytes_in({address_of(mapping), mapping->bytes});
   }
-  return residency.is_known() ? bytes : estimate_bookkeeping(account.used);
+  return residency.is_known() ? bytes : estimate_bookkeeping(account.peak_used, ThreadHeaps::made);
 }
 
 }  // namespace
@@ -121,10 +127,11 @@ Census take_census(Depth depth) {
     const os::Residency residency;
     walk(census, residency.is_known() ? &residency : nullptr);
     totals.bookkeeping_bytes = resident_records(residency);
-    if (!residency.is_known()) fit_to_process(totals, os::anonymous_resident_bytes());
+    const os::ResidentBytes process = os::resident_bytes();
+    fit_to_process(totals, process.anonymous);
 
     // The account takes every page of a block to be resident, and the kernel counts the whole process.
-    totals.peak_resident_bytes = std::min(account.peak_footprint + totals.bookkeeping_bytes, os::peak_resident_bytes());
+    totals.peak_resident_bytes = std::min(account.peak_footprint + totals.bookkeeping_bytes, process.peak);
   }
   totals.resident_bytes = sum_resident(totals);
   totals.mapped_bytes = account.mapped;
@@ -138,7 +145,5 @@ Census take_census(Depth depth) {
   totals.peak_live_bytes = account.peak_live;
   return census;
 }
-
-size_t bookkeeping_bytes() { return this_thread.is_inside ? 0 : resident_records(os::Residency()); }
 
 }  // namespace arena::stats

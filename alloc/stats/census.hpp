@@ -29,9 +29,6 @@ enum class Depth : uint8_t {
 // The caller is in no heap and holds no lock.
 Census take_census(Depth depth);
 
-// How much of the allocator's own records is resident.
-size_t bookkeeping_bytes();
-
 // The row of a class, and each class that has a row of its own.
 constexpr size_t row_of(SizeClass size_class) {
   return index_of(size_class) - (index_of(size_class) < kSizes ? 0 : kTwins);

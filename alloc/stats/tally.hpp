@@ -2,6 +2,7 @@
 // is why they agree.
 #pragma once
 
+#include "heaps/heap.hpp"
 #include "large/large.hpp"
 #include "os/counters.hpp"
 #include "slabs/slab.hpp"
@@ -121,11 +122,13 @@ inline size_t sum_resident(const arena_stats& totals) {
          totals.global_free_bytes + totals.bookkeeping_bytes;
 }
 
-// ---- Without the kernel's word on each page ----
+// For where the kernel is not asked. Records are reused and never returned. The 1 is the global heap.
+inline size_t estimate_bookkeeping(size_t peak_used_bytes, size_t thread_heaps) {
+  return peak_used_bytes / (4 * kGranule) * sizeof(Span) + (thread_heaps + 1) * sizeof(Heap);
+}
 
-inline size_t estimate_bookkeeping(size_t used_bytes) { return used_bytes / (4 * kGranule) * sizeof(Span); }
-
-// All pages were taken to be resident. What the whole process lacks is put right.
+// Takes out what the whole process lacks. The kernel reports a page that was only read as resident, though it is its
+// one page of zeros; and without the kernel's word, all pages were taken to be.
 inline void fit_to_process(arena_stats& totals, size_t anonymous_resident_bytes) {
   size_t excess = subtract_or_zero(sum_resident(totals), anonymous_resident_bytes);
   const auto take = [&](size_t most) { return std::min(most, std::exchange(excess, subtract_or_zero(excess, most))); };

@@ -10,6 +10,7 @@
 
 #include "compat/heap.hpp"
 #include "support/proc.hpp"
+#include "support/threads.hpp"
 
 namespace {
 
@@ -208,6 +209,20 @@ TEST(OnArena, TheFiguresAreThoseOfItsOwnStatistics) {
   const arena_stats own = compat_tests::own_statistics();
   EXPECT_NEAR(fresh("stats.allocated"), own.live_bytes, own.live_bytes / 50.0);
   EXPECT_NEAR(get("stats.resident"), own.resident_bytes, 2 * kSlack);
+}
+
+// To enter the heap of a thread that was awake takes a fence. With no delay running, nothing else would ask for one.
+TEST(OnArena, AnEpochStopsNoOtherThread) {
+  ASSERT_EQ(set("arenas.dirty_decay_ms", ssize_t{-1}), 0);
+  const auto allocate = [] { EXPECT_TRUE(support::heap_works()); };
+  const support::Sleeper first(allocate);
+  EXPECT_EQ(run("arena.4096.purge"), 0);
+  compat_tests::own_statistics();
+  const uint64_t fences = compat_tests::own_statistics().membarrier_calls;
+  const support::Sleeper second([] { free(mallocx(64, 0)); });
+  EXPECT_GT(fresh("stats.resident"), 0U);
+  EXPECT_EQ(compat_tests::own_statistics().membarrier_calls, fences);
+  EXPECT_EQ(set("arenas.dirty_decay_ms", ssize_t{1000}), 0);
 }
 
 TEST(OnArena, DirtyDecayIsTheReturnDelayAndTheBackgroundThreadIsTheHelper) {

@@ -14,6 +14,17 @@
 #include "support/run.hpp"
 #include "support/threads.hpp"
 
+namespace {
+thread_local void (*before_next_mincore)() = nullptr;
+}  // namespace
+
+// In libc's place, so that a test can act in the middle of a look.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+extern "C" int mincore(void* start, size_t bytes, unsigned char* states) noexcept {
+  if (before_next_mincore != nullptr) std::exchange(before_next_mincore, nullptr)();
+  return static_cast<int>(syscall(SYS_mincore, start, bytes, states));
+}
+
 namespace support {
 namespace {
 
@@ -153,6 +164,39 @@ TEST(Stats, FreeMemoryIsShownWhereItLiesUntilItIsReturned) {
   EXPECT_GT(after.madvise_calls, before.madvise_calls);
 }
 
+// Nobody looks while the heap is large.
+TEST(Exact, ThePeaksOutlastTheMemory) {
+  IN_FRESH_PROCESS();
+  for (const auto& [count, size] : {std::pair<size_t, size_t>{20'000, 1008}, {160, 256 * kKiB}, {1, 80 * kMiB}}) {
+    {
+      Blocks blocks(count);
+      blocks.allocate(size);
+    }
+    arena_trim();
+    const arena_stats after = look();
+    EXPECT_LT(after.resident_bytes, 4 * kMiB);
+    EXPECT_NEAR(after.peak_live_bytes, count * size, kMiB);
+    EXPECT_NEAR(after.peak_resident_bytes, count * size + 2 * kMiB, 4 * kMiB);
+  }
+}
+
+TEST(Exact, ThePeakIsOfWhatWasLiveAtOneTime) {
+  IN_FRESH_PROCESS();
+  for (int turn = 0; turn < 4; ++turn) {
+    Blocks blocks(16'000);
+    const Sleeper sleeper([&] { blocks.allocate(1008); });
+    blocks.free_every(1);
+  }
+  EXPECT_NEAR(look().peak_live_bytes, 16'000 * 1008, kMiB);
+}
+
+TEST(Stats, PagesThatWereNeverTouchedAreInThePeakOfLiveBytesOnly) {
+  IN_FRESH_PROCESS();
+  std::free(std::malloc(500 * kMiB));
+  EXPECT_GE(look().peak_live_bytes, 500 * kMiB);
+  EXPECT_LT(look().peak_resident_bytes, 20 * kMiB);
+}
+
 TEST(Stats, APrivateHeapCountsAsLive) {
   const arena_stats before = look();
   arena_heap* heap = arena_heap_create(0);
@@ -173,6 +217,25 @@ TEST(Stats, CanBeTakenWhileOtherThreadsWorkAndAfterAFork) {
     EXPECT_LT(stats.live_bytes, kGiB);
   }
   EXPECT_EQ(in_child([] { return look().live_bytes >= 8000 * kKiB && heap_works(); }), 0);
+}
+
+TEST(Stats, ALookThatWaitsForTheKernelHoldsUpNoOtherThread) {
+  IN_FRESH_PROCESS();
+  if (prctl(PR_GET_SECCOMP) != 0) GTEST_SKIP() << "under a filter a look does not call mincore";
+  static std::latch is_looking{1};
+  static std::latch has_worked{1};
+  const std::jthread other([] {
+    is_looking.wait();
+    EXPECT_TRUE(heap_works());
+    arena_trim();
+    EXPECT_EQ(in_child(heap_works), 0);
+    has_worked.count_down();
+  });
+  before_next_mincore = [] {
+    is_looking.count_down();
+    has_worked.wait();
+  };
+  EXPECT_GT(look().resident_bytes, 0U);
 }
 
 void filter_call(uint32_t call, uint32_t action) {

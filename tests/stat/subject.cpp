@@ -38,6 +38,11 @@ void hold(size_t count, size_t size, size_t touched) {
   for (size_t i = 0; i < count; ++i) held = new (std::memset(std::malloc(size), 1, touched)) Block{held};
 }
 
+void read_zeros(size_t size) {
+  const volatile char* table = static_cast<char*>(std::calloc(1, size));
+  for (size_t offset = 0; offset < size; offset += kPageUnit) static_cast<void>(table[offset]);
+}
+
 // 0 keeps none.
 void keep_one_in(size_t step) {
   size_t index = 0;
@@ -150,6 +155,7 @@ void* serve(void* /*unused*/) {
     if (command == "hold") hold(numbers[0], numbers[1], numbers[1]);
     if (command == "hold-untouched") hold(numbers[0], numbers[1], 0);
     if (command == "hold-privately") hold_privately(numbers[0], numbers[1]);
+    if (command == "read-zeros") read_zeros(numbers[0]);
     if (command == "keep-one-in") keep_one_in(numbers[0]);
     if (command == "sleepers") start_threads(numbers[0], hold_and_sleep);
     if (command == "busy") start_threads(numbers[0], swap_blocks);

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -53,18 +54,39 @@ def test_figures_agree_with_the_process_s_own(mode, load):
     with Subject(*LOADS[load], **MODES[mode]) as subject:
         before, own, after = read(subject.pid), subject.own_statistics(), read(subject.pid)
 
-    # The process's own look empties its bins and inboxes, which moves free bytes from one place to another.
     assert_same_live_blocks(before, own)
-    assert free_bytes(before) == close_to(free_bytes(own))
-    for name in ("resident_bytes", "untouched_bytes", "peak_resident_bytes"):
-        assert before[name] == close_to(own[name]), name
-
     assert own.keys() <= after.keys()
     for name in own:
         if name.endswith("_bytes"):
             assert after[name] == close_to(own[name]), name
     for name in ("version", "design", "pid", "live_blocks", "thread_heaps", "remote_frees", "mmap_calls"):
         assert after[name] == own[name], name
+
+
+# The process's own look empties its bins and inboxes, which moves free bytes from one place to another. With huge pages
+# on, it also reads untouched pages of the slabs that this empties, and they count as resident from then on.
+@pytest.mark.parametrize("load", LOADS)
+@pytest.mark.parametrize("mode", ["tiered", "arenas", "per-thread"])
+def test_resident_bytes_agree_before_the_process_has_looked(mode, load):
+    with Subject(*LOADS[load], **MODES[mode], huge_pages="off") as subject:
+        seen, own = read(subject.pid), subject.own_statistics()
+    assert free_bytes(seen) == close_to(free_bytes(own))
+    for name in ("resident_bytes", "untouched_bytes", "peak_resident_bytes"):
+        assert seen[name] == close_to(own[name]), name
+
+
+def test_a_table_that_was_only_read_is_not_resident():
+    with Subject(f"read-zeros {100 * MIB}", huge_pages="off") as subject:
+        for figures in (read(subject.pid), subject.own_statistics()):
+            assert figures["live_bytes"] >= 100 * MIB
+            assert figures["resident_bytes"] < 2 * MIB
+
+
+def test_the_peak_is_not_that_of_the_program_before_an_exec():
+    script = f"import os, sys; ballast = b'x' * {100 * MIB}; os.execv(sys.argv[1], sys.argv[1:])"
+    with Subject(f"hold-untouched 1 {300 * MIB}", program=[sys.executable, "-Sc", script, SUBJECT]) as subject:
+        for figures in (read(subject.pid), subject.own_statistics()):
+            assert figures["peak_resident_bytes"] < 20 * MIB
 
 
 @pytest.mark.parametrize("mode", MODES)

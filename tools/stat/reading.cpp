@@ -181,7 +181,7 @@ Reading read(const Process& process, Sharing sharing) {
   copy_settings(*memory.copy(record->settings, "the settings"), reading);
 
   Figures& figures = reading.figures;
-  figures.process = process.footprint(sharing);
+  figures.process = process.footprint(Sharing::kInFull);
   figures.threads = process.threads();
   const uint32_t helper = memory.copy(record->helper_state, "the helper's state")->load(kRelaxed);
   figures.helper_threads = helper == returning::kTicking || helper == returning::kParked ? 1 : 0;
@@ -198,13 +198,11 @@ Reading read(const Process& process, Sharing sharing) {
   stats::count_events(totals, *memory.copy(record->events, "the counts of events"));
   totals.thread_heaps = heaps.of_threads.size();
   totals.remote_frees = heaps.remote_frees;
-  if (memory.knows_pages()) {
-    totals.bookkeeping_bytes = count_bookkeeping(memory, *record, figures.process);
-  } else {
-    totals.bookkeeping_bytes = stats::estimate_bookkeeping(its->used);
-    stats::fit_to_process(totals, figures.process.anonymous);
-    figures.waiting_bytes = std::min(figures.waiting_bytes, totals.thread_free_bytes + totals.global_free_bytes);
-  }
+  totals.bookkeeping_bytes = memory.knows_pages() ? count_bookkeeping(memory, *record, figures.process)
+                                                  : stats::estimate_bookkeeping(its->peak_used, totals.thread_heaps);
+  const Footprint before = std::exchange(figures.process, process.footprint(sharing));
+  stats::fit_to_process(totals, std::max(before.anonymous, figures.process.anonymous));
+  figures.waiting_bytes = std::min(figures.waiting_bytes, totals.thread_free_bytes + totals.global_free_bytes);
   totals.resident_bytes = stats::sum_resident(totals);
   totals.mapped_bytes = its->mapped;
   totals.returned_bytes = its->returned;
