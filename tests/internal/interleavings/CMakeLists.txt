@@ -18,7 +18,7 @@ set_target_properties(checker PROPERTIES UNITY_BUILD ON)
 target_include_directories(checker PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/alloc)
 target_compile_options(checker PRIVATE -O2 -fno-semantic-interposition -Wall -Wextra)
 target_link_options(checker PRIVATE LINKER:-Bsymbolic INTERFACE -no-pie LINKER:-z,now)
-foreach(function clock_gettime madvise mmap munmap prctl pthread_create pthread_getcpuclockid pthread_join
+foreach(function clock_gettime madvise mincore mmap munmap prctl pthread_create pthread_getcpuclockid pthread_join
     pthread_key_create pthread_setspecific pthread_sigmask syscall)
   target_link_options(checker INTERFACE LINKER:--wrap=${function})
 endforeach()

@@ -15,7 +15,8 @@ plant(unlock_does_not_release mutex_2 "data race" os/mutex.hpp "void unlock("
 # ---- The inbox ----
 plant(inbox_is_emptied_in_two_steps frees_2 "lost" remote/inbox.hpp "Parcel pop("
   "arrived_.exchange(0, kAcquire)" "[&] { const auto all = arrived_.load(kAcquire); arrived_.store(0, kRelaxed); return all; }()")
-plant(inbox_is_emptied_without_acquire frees_2 "data race" remote/inbox.hpp "Parcel pop(" "kAcquire" "kRelaxed")
+plant(inbox_is_emptied_without_acquire frees_2 "data race" remote/inbox.hpp "Parcel pop("
+  "arrived_.exchange(0, kAcquire)" "arrived_.exchange(0, kRelaxed)")
 
 # ---- A thread's end, adoption, and the reuse of a heap ----
 plant(exit_keeps_its_outbox exit_2 "lost" heaps/thread_heap.cpp "::flush_all(" "outbox_.flush(post)"
@@ -61,8 +62,8 @@ plant(span_stays_listed_while_it_is_returned shard_trim_2 "data race|changed whi
   "os::discard(pages)" "os::discard(Range::between(pages.start, pages.end() + kGranule))")
 
 # ---- Fork ----
-plant(lock_is_kept_though_a_fork_has_come fork_shard_2 "inside a lock" os/lock.hpp "mutex_.lock();" "!is_fork_pending()" "true")
-plant(fork_does_not_wait_for_shards fork_shard_2 "inside a lock" spans/spans.cpp "void before_fork(" "shard.lock.drain()" "void()")
+plant(lock_is_kept_though_a_fork_has_come fork_lock_2 "inside a lock" os/lock.hpp "mutex_.lock();" "!is_fork_pending()" "true")
+plant(fork_does_not_wait_for_shards fork_lock_2 "inside a lock" spans/spans.cpp "void before_fork(" "shard.lock.drain()" "void()")
 plant(holder_waits_for_the_fork fork_trim_2 "livelock" os/lock.hpp "void lock_beside_fork(" "held_ranks != 0" "false")
 plant(child_trusts_what_is_torn stuck_shard_2 "${corruption}" os/lock.hpp "bool reclaim(" "is_changing_" "false")
 plant(child_trusts_a_torn_heap stuck_global_2 "${corruption}" heaps/shared_heap.cpp "void after_fork_in_child(" "give_up(heap)" "void()")

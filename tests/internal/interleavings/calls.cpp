@@ -7,7 +7,9 @@
 #include "front/fast_path.hpp"
 #include "front/lifecycle.hpp"
 #include "front/slow_call.hpp"
+#include "heaps/active.hpp"
 #include "returning/allowance.hpp"
+#include "returning/rounds.hpp"
 
 namespace interleavings {
 namespace {
@@ -32,6 +34,30 @@ void for_each_heap(Visit visit) {
 void require_all_consistent() {
   for_each_heap([](const Heap& heap) { require_consistent(heap); });
   spans::for_each_shard([](const spans::Shard& shard) { require_consistent(shard); });
+}
+
+// Nothing but a round would ever find what such a heap holds. One that is under way has taken some off the stack.
+void require_all_in_reach() {
+  for_each_heap([](const Heap& heap) {
+    require(heap.inbox.empty() || heap.is_active, "a block was lost in the inbox of a heap that is not active");
+    const Heap* stacked = active::newest;
+    while (stacked != nullptr && stacked != &heap) stacked = stacked->next_active;
+    require(heap.is_active == (stacked != nullptr) || returning::rounds::is_pending(), "an active heap was lost");
+  });
+}
+
+// Once all threads have ended and all is freed, `tiered` has a block nowhere but in an inbox, even without a trim.
+void require_nothing_stranded() {
+  for (bool has_collected = true; std::exchange(has_collected, false);) {
+    for_each_heap([&](Heap& heap) {
+      Budget budget = Budget::endless();
+      has_collected = has_collected || !heap.inbox.empty();
+      heap.collect(budget);
+    });
+  }
+  for_each_heap([](const Heap& heap) {
+    heap.for_each_slab([](const Slab& slab) { require(slab.used == 0, "a block was lost"); });
+  });
 }
 
 // The figures that only say how much memory is to go back. Nearly every miss changes one, so that no two would commute.
@@ -130,9 +156,12 @@ void require_consistent(const spans::Shard& shard) {
 
 void finish() {
   require_all_consistent();
+  require_all_in_reach();
   for (size_t thread = 0; thread < checker::kMostThreads; ++thread) checker::as_thread(thread, checker::end_thread);
   checker::end_thread();
   free_all();
+  require_all_in_reach();
+  if (settings.design == DesignName::kTiered) require_nothing_stranded();
   trim();
   require_all_consistent();
   for_each_heap([](const Heap& heap) {

@@ -135,6 +135,7 @@ void finish_in_parent() {
 
 constexpr Scenario kScenarios[] = {
     // While the forking thread makes progress, the others wait outside the locks.
+    {"fork_lock_2", {with_blocks<kLate>, {forks_unhindered, [] { spans::has_warm(0, kLarge); }}, finish_in_parent}},
     {"fork_shard_2", {with_blocks<kGrown>, {forks_unhindered, cycles_large}, finish_in_parent}},
     {"fork_global_2", {with_blocks<kLate>, {forks_unhindered, frees_globally}, finish_in_parent}},
     {"fork_refill_2", {with_blocks<kGrown>, {forks_unhindered, refills}, finish_in_parent}},

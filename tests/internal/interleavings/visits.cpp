@@ -1,6 +1,7 @@
 // Other threads enter thread 0's heap through its gate, or sweep a shared heap, while it makes calls. A name ends with
 // the number of threads.
 #include "calls.hpp"
+#include "front/thread.hpp"
 #include "returning/policy.hpp"
 #include "returning/rounds.hpp"
 #include "scenario.hpp"
@@ -33,6 +34,13 @@ template <Role kSecond = kLate>
 void with_sleeper() {
   with_owner<kSecond>();
   tick();
+}
+
+// Both heaps have left the stack of active ones, and the global heap is on it.
+void with_dropped_heaps() {
+  with_sleeper<kGrown>();
+  tick();
+  checker::as_thread(1, [] { checker::require(!arena::this_thread.seat.heap->is_active, "a sleeper stays active"); });
 }
 
 // Slots 4 to 6 wait in its inbox, and slot 7 may follow.
@@ -127,7 +135,7 @@ constexpr Scenario kScenarios[] = {
 
     // A sleeper's heap leaves the stack of active ones while a parcel comes, and while another heap joins it.
     {"active_parcel_2", {with_sleeper, {nullptr, [] { free(1); }, tick}, finish}},
-    {"active_wake_2", {with_sleeper<kGrown>, {nullptr, refills, tick}, finish}},
+    {"active_wake_2", {with_dropped_heaps, {nullptr, refills, tick}, finish}},
 
     // The global heap's lock is let go while pages of its slab are returned.
     {"sweep_free_2", {with_loose_pages<kLate>, {nullptr, empties_the_slab, trim}, finish}},

@@ -1,10 +1,8 @@
 // The linker sends the program's calls of these libc functions here, so that the os layer is the real one too.
 #include <linux/futex.h>
 #include <linux/membarrier.h>
-#include <linux/seccomp.h>
 #include <pthread.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -87,7 +85,6 @@ long __wrap_syscall(long number, uintptr_t first, uintptr_t second, uintptr_t th
   const void* code = __builtin_return_address(0);
   if (number == SYS_membarrier) return membarrier(static_cast<int>(first), code);
   if (number == SYS_nanosleep) return nap();
-  if (number == SYS_sched_getscheduler) return SCHED_OTHER;
   if (number == SYS_futex) {
     return futex(*arena::pointer_to<uint32_t>(first), static_cast<int>(second), static_cast<uint32_t>(third),
                  arena::pointer_to<timespec>(fourth), code);
@@ -146,9 +143,12 @@ int __wrap_pthread_join(pthread_t thread, void** /*result*/) {
   return 0;
 }
 
-// The one real thread keeps its signals, and its name and its cores: a seccomp filter seems to be in place.
+// The one real thread keeps its signals.
 int __wrap_pthread_sigmask() { return 0; }
-int __wrap_prctl(int option) { return option == PR_GET_SECCOMP ? SECCOMP_MODE_FILTER : 0; }
+
+// With no way to ask which pages are resident, the real kernel's answers stay out of the runs.
+int __wrap_mincore() { return -1; }
+int __wrap_prctl() { return 0; }
 
 }  // extern "C"
 }  // namespace checker
