@@ -13,9 +13,10 @@ from functools import cache
 from pathlib import Path
 
 from count import print_row
-from simulate import Action, Event, Lane, rotated, simulate
+from simulate import Action, Event, Lane, lanes_in_company, rotated, simulate
 
 THREADS = 64
+RETURN_DELAY = 1000  # the default, in milliseconds
 EVENT = struct.Struct("=QIHBx")  # as in recording.cpp
 
 
@@ -30,7 +31,7 @@ class Workload:
 
 WORKLOADS = {
     "large": Workload("large", 0.1, threads=16),
-    "server": Workload("server", 0.25),
+    "server": Workload("server", 1),
     "grow/doubling": Workload("grow", 0.25, threads=16, options=("--form=doubling",)),
     "grow/steps": Workload("grow", 0.25, threads=16, options=("--form=steps",)),
     "phases": Workload("phases", 1 / 32, options=("--form=all",), takes_turns=True),
@@ -67,6 +68,8 @@ def record(library: Path, programs: Path, workload: Workload) -> Recording:
     command = [programs / workload.program, f"--threads={workload.threads}", f"--scale={workload.scale}"]
     with tempfile.NamedTemporaryFile() as file:
         environment = os.environ | {"LD_PRELOAD": str(library), "LOCK_EVENTS": file.name}
+        if not workload.takes_turns:  # sharing the cores slows the threads down, and must slow the helper's ticks too
+            environment["ARENA_RETURN_DELAY"] = f"{RETURN_DELAY * workload.threads // len(os.sched_getaffinity(0))}ms"
         run = subprocess.run([*command, *workload.options], env=environment, capture_output=True, text=True, check=False)
         data = file.read()
     if run.returncode != 0 or not data:
@@ -77,13 +80,16 @@ def record(library: Path, programs: Path, workload: Workload) -> Recording:
     names = {loaded_at + offset: name for offset, name in variables_of(library).items()}
     names |= {int(note[1]): note[2] for note in notes if note[0] == "lock"}
     starts = sorted(names)
-    lanes: defaultdict[int, Lane] = defaultdict(list)
-    for address, work, lane, action in EVENT.iter_unpack(data):
-        lanes[lane].append(Event(work, action, names[starts[bisect_right(starts, address) - 1]]))
-    aside = [lanes.pop(int(note[1])) for note in notes if note[0] == "aside"]
-    if len(lanes) != workload.threads:
-        raise SystemExit(f"{workload.program} has {len(lanes)} lanes for {workload.threads} threads")
-    return Recording(list(lanes.values()), aside)
+    events = [
+        (lane, Event(work, action, names[starts[bisect_right(starts, address) - 1]]))
+        for address, work, lane, action in EVENT.iter_unpack(data)
+    ]
+    aside = {int(note[1]) for note in notes if note[0] == "aside"}
+    lanes = lanes_in_company(events, aside)
+    workers = [lane for number, lane in lanes.items() if number not in aside]
+    if len(workers) != workload.threads:
+        raise SystemExit(f"{workload.program} has {len(workers)} lanes for {workload.threads} threads")
+    return Recording(workers, [lane for number, lane in lanes.items() if number in aside])
 
 
 def kind_of(lock: str) -> str:

@@ -33,6 +33,19 @@ class Outcome:
     held: Counter[str] = field(default_factory=Counter)  # by lock
 
 
+def lanes_in_company(events: list[tuple[int, Event]], aside: set[int]) -> dict[int, Lane]:
+    """Sorts events into their lanes, up to where one worker is left: nobody can wait for what that does alone."""
+    ends = {number: index for index, (number, _) in enumerate(events) if number not in aside}
+    cut = sorted(ends.values())[-2]
+    lanes: defaultdict[int, Lane] = defaultdict(list)
+    depths: Counter[int] = Counter()
+    for index, (number, event) in enumerate(events):
+        if index <= cut or depths[number] != 0:
+            lanes[number].append(event)
+            depths[number] += -1 if event.action == Action.UNLOCKED else 1
+    return lanes
+
+
 def rotated(lane: Lane, share: float) -> Lane:
     """Starts the lane that far in, at a point where it holds no lock, so that its copies are not in step."""
     depth = 0

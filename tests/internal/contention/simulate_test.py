@@ -2,7 +2,7 @@
 
 import unittest
 
-from simulate import Action, Event, rotated, simulate
+from simulate import Action, Event, lanes_in_company, rotated, simulate
 
 
 def holds(lock, *, work, hold, action=Action.LOCKED):
@@ -28,6 +28,11 @@ class Simulation(unittest.TestCase):
     def test_a_tried_lock_counts_and_makes_nobody_wait(self):
         outcome = simulate([holds("a", work=0, hold=10, action=Action.TRIED)] * 2, transfer=0)
         assert (outcome.ends, outcome.held) == ([10, 10], {"a": 20})
+
+    def test_the_last_worker_ends_its_hold_and_begins_no_other(self):
+        take, leave = holds("a", work=1, hold=2)
+        events = [(1, take), (2, take), (1, leave), (2, leave), (2, take), (2, leave), (3, take), (3, leave)]
+        assert lanes_in_company(events, aside={3}) == {1: [take, leave], 2: [take, leave]}
 
     def test_a_copy_starts_where_no_lock_is_held(self):
         first, second = holds("a", work=1, hold=2), holds("b", work=3, hold=4)
