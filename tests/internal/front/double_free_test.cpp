@@ -31,8 +31,7 @@ enum class Between : uint8_t { kNothing, kManyFrees, kBinsEmptied, kPagesReturne
 }
 
 // A span that has gone back to the kernel keeps no trace of its blocks.
-TEST_ON(every_design, DoubleFree, StopsTheProgramByEveryRoute) {
-  if (os::page_size() != kPageUnit) return;
+TEST_ON(each_design_once, DoubleFree, StopsTheProgramByEveryRoute) {
   for (const size_t size : {48, 3000, 100'000}) {
     for (const Between between :
          {Between::kNothing, Between::kManyFrees, Between::kBinsEmptied, Between::kPagesReturned}) {

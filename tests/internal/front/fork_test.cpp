@@ -1,5 +1,6 @@
 // A thread passes a lock while the forking one waits in another library's handler, and is inside at the fork.
 #include <cstring>
+#include <latch>
 
 #include "heaps/visits.hpp"
 #include "internal/front/helpers.hpp"
@@ -62,12 +63,45 @@ void fork_with_torn_lock(const Machine& machine, const Tearing& tearing) {
 }
 
 TEST_ON(small_pages, Fork, TheChildGivesUpWhatATornLockGuardsAndKeepsItsBlocks) {
-  for (const Machine& machine : every_design().first(5)) {
+  for (const Machine& machine : each_design_once()) {
     for (const Tearing& tearing : kTearings) {
       EXPECT_TRUE(passes_on({machine.name, 0}, [&] { fork_with_torn_lock(machine, tearing); }))
           << machine.name << ", " << tearing.name;
     }
   }
+}
+
+TEST_ON(small_pages, Fork, TheChildsThreadsTakeNoSpareHeapThatAVisitorWasIn) {
+  static Actor& visitor = *new Actor;
+  static std::optional<Visit> visit;
+  const auto begin_visit = [] { visitor.run([] { Visit::lock.lock(), visit.emplace(*ThreadHeaps::newest); }); };
+  pthread_atfork(begin_visit, nullptr, nullptr);
+  start_as(per_thread()[0]);
+  in_a_thread([] { allocate_one(64); });
+  EXPECT_EQ(0, support::in_child([] {
+              ThreadHeap& torn = *ThreadHeaps::newest;
+              return ThreadHeaps::attach(Slabs::kKept) != &torn && Visit(torn).reach() == Reach::kNever;
+            }));
+}
+
+TEST_ON(small_pages, Fork, TheChildReachesTheHeapsThatATornRoundHadStillToVisit) {
+  static std::latch may_trim{1};
+  static std::latch is_in_a_visit{1};
+  pthread_atfork([] { may_trim.count_down(), is_in_a_visit.wait(); }, nullptr, nullptr);
+  start_as(tiered()[0]);
+  static auto& sleepers = *new std::array<Actor, 3>;  // one could never end, since its visitor stays
+  for (Actor& sleeper : sleepers) sleeper.run([] { free_all(allocate_many(500, 400)); });
+  std::thread([] {
+    may_trim.wait();
+    fake::before_next(fake::Call::kMembarrier, [] { is_in_a_visit.count_down(), pause(); });
+    blocks::trim();
+  }).detach();
+  EXPECT_EQ(0, support::in_child([] {
+              blocks::trim();
+              size_t emptied = 0;
+              ThreadHeaps::for_each([&](const ThreadHeap& heap) { emptied += heap.holds_nothing() ? 1 : 0; });
+              return emptied == sleepers.size() - 1;
+            }));
 }
 
 TEST_ON(every_design, Fork, TheChildUsesTheHeapsOfTheThreadsThatItLacks) {

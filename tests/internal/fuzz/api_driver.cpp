@@ -3,6 +3,7 @@
 #include <map>
 
 #include "internal/fuzz/drivers.hpp"
+#include "internal/fuzz/steering.hpp"
 #include "internal/support/audit.hpp"
 #include "internal/support/ledger.hpp"
 #include "internal/support/tested.hpp"
@@ -24,7 +25,7 @@ class Program {
     if (choice < 28) return resize(ledger_.pick(input_.below(256)).start);
     if (choice == 28) return replace_heap(1 + input_.size(24));
     if (choice == 29) return plan_a_fault(input_);
-    if (choice == 30) return fake::advance_clock(input_.size(11));
+    if (choice == 30) return input_.below(2) == 0 ? fake::advance_clock(input_.size(11)) : steer(input_);
     if (input_.below(2) == 0) return static_cast<void>(arena_trim());
     audit::of_everything(heap_ == nullptr ? std::vector<Heap*>{} : std::vector{reinterpret_cast<Heap*>(heap_)});
   }
@@ -152,6 +153,7 @@ void drive_api(Input input) {
   Program program(input);
   while (!input.empty()) program.step();
   fake::heal();
+  steer_back();
   program.finish();
   arena_trim();
   audit::of_nothing_left();

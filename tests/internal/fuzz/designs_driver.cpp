@@ -4,6 +4,7 @@
 #include "front/blocks.hpp"
 #include "front/fast_path.hpp"
 #include "internal/fuzz/drivers.hpp"
+#include "internal/fuzz/steering.hpp"
 #include "internal/support/actor.hpp"
 #include "internal/support/audit.hpp"
 #include "internal/support/ledger.hpp"
@@ -69,10 +70,12 @@ void drive_designs(Input input) {
       actor->run([&] { take_a_turn(input, ledger); });
       if (input.below(4) == 0) actor.reset();
       if (input.below(4) == 0) play_the_helper(input);
+      if (input.below(4) == 0) steer(input);
       audit::of_everything();
     }
   }
   fake::heal();
+  steer_back();
   free_blocks(ledger, 0, 0, SIZE_MAX);
   blocks::trim();
   audit::of_nothing_left();

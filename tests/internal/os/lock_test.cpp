@@ -5,6 +5,7 @@
 #include "internal/support/actor.hpp"
 #include "internal/support/isolated.hpp"
 #include "os/memory.hpp"
+#include "os/thread.hpp"
 #include "support/proc.hpp"
 
 namespace arena {
@@ -88,6 +89,15 @@ TEST_ON(real_kernel, Lock, ReclaimingFreesItAndTellsWhetherAThreadWasInside) {
   lock.lock();
   EXPECT_TRUE(lock.reclaim());
   EXPECT_TRUE(lock.try_lock());
+}
+
+TEST_ON(real_kernel, Lock, AForkingThreadTellsParentFromChildThoughAnotherHasForkedAndEnded) {
+  os::announce_fork();
+  int others_clock = 0;
+  Actor().run([&] { os::announce_fork(), others_clock = os::own_processor_clock(), os::end_fork_in_parent(); });
+  ASSERT_TRUE(support::eventually([&] { return os::processor_time(others_clock) == 0; }));
+  EXPECT_FALSE(os::is_forked_child());
+  EXPECT_EQ(support::in_child(os::is_forked_child), 0);
 }
 
 }  // namespace

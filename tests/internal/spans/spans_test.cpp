@@ -124,12 +124,13 @@ TEST_ON(small_pages, FreeSpans, ADebugBuildStopsAtAWrongCountOfResidentPages) {
 }
 
 TEST_ON(every_page_size, Bookkeeping, GivesZeroedLinesThatAreNotResidentUntilTouched) {
+  const auto resident = [] { return stats::take_census(stats::Depth::kPages).totals.bookkeeping_bytes; };
   const Range range{address_of(bookkeeping::allocate(kMiB)), kMiB};
   EXPECT_EQ(range.start % kCacheLine, 0U);
-  EXPECT_LE(stats::bookkeeping_bytes(), os::page_size());
+  EXPECT_LE(resident(), os::page_size());
   EXPECT_EQ(std::count(pointer_to<char>(range.start), pointer_to<char>(range.end()), 0), kMiB);
   touch(range);
-  EXPECT_GE(stats::bookkeeping_bytes(), kMiB);
+  EXPECT_GE(resident(), kMiB);
 }
 
 }  // namespace

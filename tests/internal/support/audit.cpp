@@ -2,6 +2,7 @@
 
 #include "heaps/shared_heap.hpp"
 #include "heaps/thread_heap.hpp"
+#include "internal/support/fake_kernel.hpp"
 #include "internal/support/require.hpp"
 #include "spans/marks.hpp"
 #include "spans/shard.hpp"
@@ -70,6 +71,10 @@ void of_everything(const std::vector<Heap*>& others) {
   REQUIRE(account.loose == loose);
   REQUIRE(account.live == sum_over_spans(live_in));
   REQUIRE((account.travelling_bytes != 0) == has_parcels && account.travelling_bytes <= account.travelling);
+}
+
+size_t resident_bytes_in(SpanKind kind) {
+  return sum_over_spans([=](Span& span) { return span.is(kind) ? fake::resident_bytes(span.range) : 0; });
 }
 
 void of_nothing_left() {

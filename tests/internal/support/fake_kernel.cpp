@@ -1,7 +1,6 @@
 // The allocator's calls arrive here under the names in kernel.renames. Fake mappings are parts of one real reservation.
 #include "internal/support/fake_kernel.hpp"
 
-#include <linux/futex.h>
 #include <pthread.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -37,7 +36,6 @@ struct Plan {
 std::array<Plan, static_cast<size_t>(Call::kCount)> plans;
 std::atomic<size_t> fault_count{0};
 std::atomic<uint64_t> clock_milliseconds{1'000'000};
-thread_local void (*pause_after_wake)() = nullptr;
 thread_local Call interrupted_call = Call::kCount;
 std::function<void()> next_interruption;
 std::atomic<bool> is_deaf{false};
@@ -160,7 +158,6 @@ size_t faults() { return fault_count; }
 void advance_clock(uint64_t milliseconds) { clock_milliseconds += milliseconds; }
 void deafen_madvise() { is_deaf = true; }
 void run_as_setuid() { is_setuid = true; }
-void after_next_wake(void (*pause)()) { pause_after_wake = pause; }
 
 void before_next(Call call, std::function<void()> interruption) {
   interrupted_call = call;
@@ -283,11 +280,7 @@ long fake_syscall(long number, uintptr_t first, uintptr_t second, uintptr_t thir
 
   // A wait with a limit ends early, as it may, so that the waiter sees the fake clock move.
   constexpr timespec kShortWait{0, 1'000'000};
-  const long result = syscall(number, first, second, third, fourth == 0 ? nullptr : &kShortWait);
-  if (static_cast<int>(second) == FUTEX_WAKE_PRIVATE) {
-    if (void (*pause)() = std::exchange(pause_after_wake, nullptr)) pause();
-  }
-  return result;
+  return syscall(number, first, second, third, fourth == 0 ? nullptr : &kShortWait);
 }
 
 // The clocks of processor time, which have negative numbers, stay real.

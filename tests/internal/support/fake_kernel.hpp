@@ -66,9 +66,6 @@ size_t refillable_discards();
 void advance_clock(uint64_t milliseconds);
 void run_as_setuid();
 
-// Runs `pause` once, when the calling thread next wakes another: there Linux often lets the woken one run first.
-void after_next_wake(void (*pause)());
-
 // Runs `interruption` once, as the calling thread next enters that call: a signal handler, or another thread's turn.
 void before_next(Call call, std::function<void()> interruption);
 
