@@ -70,7 +70,7 @@ class alignas(kBinBytes) Bin {
 
   // The bin is empty. It will accept up to `room` freed blocks.
   void refill(const Supply& supply, const ClassShape& shape, size_t room) {
-    run_ = supply.run;
+    set_run(supply.run);
     contents_ = supply.contents;
     stride_units_ = static_cast<uint16_t>(shape.stride / kBlockAlignment);
     room_ = static_cast<int32_t>(room);
@@ -89,7 +89,9 @@ class alignas(kBinBytes) Bin {
   // The list is empty. The bin gives up its run, and is as new.
   Run close() {
     room_ = 0;
-    return std::exchange(run_, {});
+    const Run run = run_;
+    set_run({});
+    return run;
   }
 
   // Since the last refill.
@@ -98,9 +100,17 @@ class alignas(kBinBytes) Bin {
   [[nodiscard]] size_t room() const { return static_cast<size_t>(room_); }
 
   // A visitor that has only the slabs reads this beside the fast path. A block that came to it is out of the run by then.
-  [[nodiscard]] Run run() const { return {run_.base, __atomic_load_n(&run_.blocks, __ATOMIC_RELAXED)}; }
+  // A census reads it at any time, and can bear the halves of two runs.
+  [[nodiscard]] Run run() const {
+    return {__atomic_load_n(&run_.base, __ATOMIC_RELAXED), __atomic_load_n(&run_.blocks, __ATOMIC_RELAXED)};
+  }
 
  private:
+  void set_run(Run run) {
+    __atomic_store_n(&run_.base, run.base, __ATOMIC_RELAXED);
+    __atomic_store_n(&run_.blocks, run.blocks, __ATOMIC_RELAXED);
+  }
+
   uintptr_t head_ = 0;
   int32_t room_ = 0;
   uint16_t stride_units_ = 0;

@@ -68,12 +68,20 @@ void gather_all() {
 
 // ---- The walk ----
 
+// A busy thread has filled its bins again since they were emptied, with a run of each class that it uses. The run is
+// read first, so that a refill in between makes no live block look free.
+size_t used_outside_run(const Slab& slab, Heap& owner) {
+  const Run run = owner.bin(slab.size_class).run();
+  return subtract_or_zero(slab.used, slab.span().range.contains(run.base) ? count_bits(run.blocks) : 0);
+}
+
 Sighted sight_with_owner(Span& span) {
   Sighted sighted = sight(span);
   if (sighted.kind == SpanKind::kSlab) {
-    const Heap& owner = *Slab::of(span).owner.load(kAcquire);
+    Heap& owner = *Slab::of(span).owner.load(kAcquire);
     sighted.is_shared = owner.kind == HeapKind::kShared;
     sighted.is_examined = owner.was_examined;
+    if (sighted.is_examined) sighted.amount = used_outside_run(Slab::of(span), owner);
   }
   return sighted;
 }

@@ -219,23 +219,53 @@ TEST(Stats, CanBeTakenWhileOtherThreadsWorkAndAfterAFork) {
   EXPECT_EQ(in_child([] { return look().live_bytes >= 8000 * kKiB && heap_works(); }), 0);
 }
 
-TEST(Stats, ALookThatWaitsForTheKernelHoldsUpNoOtherThread) {
-  IN_FRESH_PROCESS();
-  if (prctl(PR_GET_SECCOMP) != 0) GTEST_SKIP() << "under a filter a look does not call mincore";
+// The other thread runs `prepare`, and then `work` while the look waits for its first answer from the kernel.
+arena_stats look_while_another_thread_works(void (*prepare)(), void (*work)()) {
+  static std::latch is_prepared{1};
   static std::latch is_looking{1};
   static std::latch has_worked{1};
-  const std::jthread other([] {
+  std::latch has_looked{1};
+  const std::jthread other([&] {
+    prepare();
+    is_prepared.count_down();
     is_looking.wait();
-    EXPECT_TRUE(heap_works());
-    arena_trim();
-    EXPECT_EQ(in_child(heap_works), 0);
+    work();
     has_worked.count_down();
+    has_looked.wait();
   });
+  is_prepared.wait();
   before_next_mincore = [] {
     is_looking.count_down();
     has_worked.wait();
   };
-  EXPECT_GT(look().resident_bytes, 0U);
+  const arena_stats stats = look();
+  has_looked.count_down();
+  return stats;
+}
+
+TEST(Stats, ALookThatWaitsForTheKernelHoldsUpNoOtherThread) {
+  if (prctl(PR_GET_SECCOMP) != 0) GTEST_SKIP() << "under a filter a look does not call mincore";
+  IN_FRESH_PROCESS();
+  const auto work = [] {
+    EXPECT_TRUE(heap_works());
+    arena_trim();
+    EXPECT_EQ(in_child(heap_works), 0);
+  };
+  EXPECT_GT(look_while_another_thread_works([] {}, work).resident_bytes, 0U);
+}
+
+TEST(Exact, WhatABusyThreadTakesIntoItsBinsDuringALookIsNotLive) {
+  if (prctl(PR_GET_SECCOMP) != 0) GTEST_SKIP() << "under a filter a look does not call mincore";
+  IN_FRESH_PROCESS();
+  const auto use_each_class = [] {
+    for (size_t size = 16; size <= kKiB; size += 16) std::free(std::malloc(size));
+  };
+  const auto hold_some_of_each = [] {
+    for (size_t block = 0; block < 100 * 64; ++block) std::memset(std::malloc(block % 64 * 16 + 16), 1, 16);
+  };
+  const arena_stats busy = look_while_another_thread_works(hold_some_of_each, use_each_class);
+  const size_t cached = arena_design() == std::string("arenas") ? 16 * 64 * (16 + kKiB) / 2 : 0;
+  EXPECT_NEAR(busy.live_bytes, look().live_bytes, 256 * kKiB + cached);
 }
 
 void filter_call(uint32_t call, uint32_t action) {

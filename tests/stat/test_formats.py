@@ -5,7 +5,7 @@ import re
 import subprocess
 
 import pytest
-from subjects import STAT, Subject, check_metrics, output, read, refusal
+from subjects import ROOT, STAT, Subject, check_metrics, output, read, refusal
 
 # A name, and how it looks in JSON, in a label and on the terminal.
 NAMES = [
@@ -29,6 +29,21 @@ def test_the_report_has_each_part(subject):
     assert re.search(r"^ +1008 +10000 +9\.6 MiB", report, re.MULTILINE)
     for part in ("free in threads' heaps", "resident at the peak", "system calls: futex", "ARENA_RETURN_DELAY=never"):
         assert part in report
+
+
+def test_a_tree_lists_its_16_largest_processes():
+    with Subject("fork 10000 1008", *["fork 1 16"] * 17) as parent:
+        report = output("--tree", parent.pid)
+    rows = re.findall(r"^ +\d+ +([\d.]+ .iB) .* stat_subject$", report, re.MULTILINE)
+    assert len(rows) == 16
+    assert re.fullmatch(r"9\.\d MiB", rows[0])
+    assert "  and 3 smaller\n" in report
+
+
+def test_the_man_page_has_each_field_that_the_statistics_lack(subject):
+    seen = json.loads(output("--json", "--tree", "--watch=1ms", "--count=2", subject.pid).splitlines()[-1])
+    added = (seen.keys() - subject.own_statistics().keys()) | seen["per_second"].keys()
+    assert added <= set(re.findall(r"\w+", (ROOT / "docs/arena-stat.1").read_text()))
 
 
 def test_metrics_pass_promtool_and_equal_the_json(subject):
