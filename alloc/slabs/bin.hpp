@@ -99,8 +99,8 @@ class alignas(kBinBytes) Bin {
 
   [[nodiscard]] size_t room() const { return static_cast<size_t>(room_); }
 
-  // A visitor that has only the slabs reads this beside the fast path. A block that came to it is out of the run by then.
-  // A census reads it at any time, and can bear the halves of two runs.
+  // A visitor that has only the slabs reads this beside the fast path. A block that came to it is out of the run by
+  // then. A census reads it at any time, and can bear the halves of two runs.
   [[nodiscard]] Run run() const {
     return {__atomic_load_n(&run_.base, __ATOMIC_RELAXED), __atomic_load_n(&run_.blocks, __ATOMIC_RELAXED)};
   }

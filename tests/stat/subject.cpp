@@ -38,6 +38,10 @@ void hold(size_t count, size_t size, size_t touched) {
   for (size_t i = 0; i < count; ++i) held = new (std::memset(std::malloc(size), 1, touched)) Block{held};
 }
 
+void map_and_fill(size_t size) {
+  if (mmap(nullptr, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) == MAP_FAILED) std::abort();
+}
+
 void read_zeros(size_t size) {
   const volatile char* table = static_cast<char*>(std::calloc(1, size));
   for (size_t offset = 0; offset < size; offset += kPageUnit) static_cast<void>(table[offset]);
@@ -160,7 +164,7 @@ void* serve(void* /*unused*/) {
     if (command == "sleepers") start_threads(numbers[0], hold_and_sleep);
     if (command == "busy") start_threads(numbers[0], swap_blocks);
     if (command == "fork") fork_holder();
-    if (command == "map") mmap(nullptr, numbers[0], PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (command == "map") map_and_fill(numbers[0]);
     if (command == "reserve") arena_set("ARENA_RESERVE", word.data());
     if (command == "name") take_name();
     if (command == "forbid-tracing") prctl(PR_SET_DUMPABLE, 0);

@@ -1,6 +1,7 @@
 #include "text.hpp"
 
 #include <array>
+#include <bit>
 #include <cstdio>
 #include <cwchar>
 #include <cwctype>
@@ -29,7 +30,7 @@ std::string escape_each(std::string_view bytes, Escape escape) {
     std::mbstate_t state{};
     wchar_t wide = 0;
     const size_t length = std::mbrtowc(&wide, bytes.data(), bytes.size(), &state);
-    const auto code = static_cast<unsigned>(wide);
+    const auto code = std::bit_cast<unsigned>(wide);
     const bool is_valid = length != 0 && length <= bytes.size() && code <= kLastCode;
     const Character character{bytes.substr(0, is_valid ? length : 1), is_valid ? code : kReplacement};
     text += escape(character);
@@ -46,8 +47,8 @@ std::string in_hex(const char* prefix, int digits, unsigned value) {
 
 template <typename Escape>
 std::string quote(std::string_view bytes, Escape escape_unprintable) {
-  const std::string inside = escape_each(bytes, [&](const Character& character) {
-    if (!character.is_printable()) return std::string(escape_unprintable(character.code));
+  const std::string inside = escape_each(bytes, [&](const Character& character) -> std::string {
+    if (!character.is_printable()) return escape_unprintable(character.code);
     return std::string(character.code == '"' || character.code == '\\' ? "\\" : "").append(character.bytes);
   });
   return '"' + inside + '"';
