@@ -14,6 +14,9 @@
 namespace arena::api {
 namespace {
 
+// From this size on, a block that grows in steps moves to a span. Below it, a copy costs less than the granules waste.
+constexpr size_t kLeastToGrowInPlace = kLargestInSlab / 2;
+
 // A block that grows a little will grow again, and classes 16 bytes apart would have it copied every time.
 size_t with_room_to_grow(size_t size, size_t usable) {
   const size_t roomy = usable + usable / 4;
@@ -93,9 +96,9 @@ template <typename Miss>
 [[gnu::noinline]] void* move(void* pointer, size_t usable, size_t size, uintptr_t caller) {
   const size_t wanted = with_room_to_grow(size, usable);
   void* moved = fast::allocate(wanted, [&] {
-    return wanted <= kLargestInSlab
-               ? allocate_plain(wanted, caller)
-               : allocate(wanted, caller, kBlockAlignment, size > usable ? Fill::kGrowing : Fill::kAnything);
+    return size > usable && (size > kLargestInSlab || (usable >= kLeastToGrowInPlace && size < 2 * usable))
+               ? allocate(size, caller, kBlockAlignment, Fill::kGrowing)
+               : allocate_plain(wanted, caller);
   });
   if (moved == nullptr) return size <= usable && !kChecked && !watch::is_on() ? pointer : nullptr;
   std::memcpy(moved, pointer, std::min(size, usable));

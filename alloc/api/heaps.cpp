@@ -68,7 +68,7 @@ void* arena_heap_calloc(arena_heap* heap, size_t count, size_t size) {
 }
 
 void* arena_heap_aligned_alloc(arena_heap* heap, size_t alignment, size_t size) {
-  if (!std::has_single_bit(alignment)) return api::fail(EINVAL);
+  if (!is_power_of_two(alignment)) return api::fail(EINVAL);
   if (alignment <= kBlockAlignment) return arena_heap_malloc(heap, size);
   return allocate(heap, size, alignment, Fill::kAnything);
 }

@@ -9,6 +9,7 @@
 #include "api/start.hpp"
 #include "front/fast_path.hpp"
 #include "include/arena.h"
+#include "os/keep_errno.hpp"
 
 namespace {
 
@@ -20,6 +21,37 @@ using namespace arena;  // NOLINT(google-build-using-namespace): the exported na
 [[gnu::always_inline]] inline void* reallocate(void* pointer, size_t size, uintptr_t caller) {
   if (pointer == nullptr) return fast::allocate(size, [=] { return api::allocate_plain(size, caller); });
   return api::resize(pointer, size, caller);
+}
+
+[[gnu::always_inline]] inline void* allocate_aligned(size_t size, size_t alignment, uintptr_t caller) {
+  return fast::allocate_aligned(size, alignment, [=] { return api::allocate_aligned(size, caller, alignment); });
+}
+
+[[gnu::noinline]] int allocate_aligned_after_miss(void** result, size_t alignment, size_t size, uintptr_t caller) {
+  const os::KeepErrno keep_errno;
+  void* block = api::allocate_aligned(size, caller, alignment);
+  if (block == nullptr) return ENOMEM;
+  *result = block;
+  return 0;
+}
+
+// Up to a cache line, in whole units of a block, which takes no call and no masked store.
+[[gnu::always_inline]] inline void* clear(void* block, size_t bytes) {
+  if (bytes > kCacheLine) return std::memset(block, 0, bytes);
+  const size_t last = align_down(bytes - 1, kBlockAlignment);
+  const size_t middle = last / (2 * kBlockAlignment) * kBlockAlignment;
+  for (const size_t offset : {size_t{0}, middle, last - middle, last}) {
+    std::memset(static_cast<char*>(block) + offset, 0, kBlockAlignment);
+  }
+  return block;
+}
+
+[[gnu::noinline]] void* allocate_zeroed(size_t bytes, uintptr_t caller) {
+  if (bytes <= kLargestInSlab) {
+    const auto [block, is_zero] = fast::allocate(class_of(bytes));
+    if (block != 0) return is_zero ? pointer_to(block) : std::memset(pointer_to(block), 0, bytes);
+  }
+  return api::allocate(bytes, caller, kBlockAlignment, Fill::kZero);
 }
 
 }  // namespace
@@ -38,11 +70,8 @@ ARENA_API void free(void* pointer) ARENA_LIBC {
 
 ARENA_API void* calloc(size_t count, size_t size) ARENA_LIBC {
   const size_t bytes = api::product(count, size);
-  if (bytes <= kLargestInSlab) {
-    const auto [block, is_zero] = fast::allocate(class_of(bytes));
-    if (block != 0) return is_zero ? pointer_to(block) : std::memset(pointer_to(block), 0, bytes);
-  }
-  return api::allocate(bytes, ARENA_CALLER, kBlockAlignment, Fill::kZero);
+  void* block = fast::allocate_used(bytes);
+  return block != nullptr ? clear(block, bytes) : allocate_zeroed(bytes, ARENA_CALLER);
 }
 
 ARENA_API void* realloc(void* pointer, size_t size) ARENA_LIBC { return reallocate(pointer, size, ARENA_CALLER); }
@@ -52,22 +81,20 @@ ARENA_API void* reallocarray(void* pointer, size_t count, size_t size) ARENA_LIB
 }
 
 ARENA_API int posix_memalign(void** result, size_t alignment, size_t size) ARENA_LIBC {
-  if (!std::has_single_bit(alignment) || alignment < sizeof(void*)) return EINVAL;
-  const int errno_before = errno;
-  void* block = api::allocate_aligned(size, ARENA_CALLER, alignment);
-  errno = errno_before;
-  if (block == nullptr) return ENOMEM;
+  if (!is_power_of_two(alignment) || alignment < sizeof(void*)) return EINVAL;
+  void* block = fast::allocate_aligned(size, alignment, []() -> void* { return nullptr; });
+  if (block == nullptr) return allocate_aligned_after_miss(result, alignment, size, ARENA_CALLER);
   *result = block;
   return 0;
 }
 
 ARENA_API void* aligned_alloc(size_t alignment, size_t size) ARENA_LIBC {
-  return std::has_single_bit(alignment) ? api::allocate_aligned(size, ARENA_CALLER, alignment) : api::fail(EINVAL);
+  return is_power_of_two(alignment) ? allocate_aligned(size, alignment, ARENA_CALLER) : api::fail(EINVAL);
 }
 
 ARENA_API void* memalign(size_t alignment, size_t size) ARENA_LIBC {
   if (alignment > SIZE_MAX / 2 + 1) return api::fail(EINVAL);
-  return api::allocate_aligned(size, ARENA_CALLER, std::bit_ceil(alignment));
+  return allocate_aligned(size, std::bit_ceil(alignment), ARENA_CALLER);
 }
 
 ARENA_API void* valloc(size_t size) ARENA_LIBC { return api::allocate_aligned(size, ARENA_CALLER, os::page_size()); }

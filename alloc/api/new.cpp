@@ -37,7 +37,8 @@ template <typename Function>
 }
 
 void* try_allocate(size_t size, uintptr_t caller, size_t alignment) {
-  return std::has_single_bit(alignment) ? api::allocate_aligned(size, caller, alignment) : nullptr;
+  if (!is_power_of_two(alignment)) return nullptr;
+  return fast::allocate_aligned(size, alignment, [=] { return api::allocate_aligned(size, caller, alignment); });
 }
 
 // After an attempt has failed.

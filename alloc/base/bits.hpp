@@ -25,6 +25,9 @@ constexpr size_t subtract_or_zero(size_t value, size_t amount) { return value > 
 
 constexpr uint64_t bit(size_t index) { return uint64_t{1} << index; }
 
+// std::has_single_bit is a library call on baseline x86-64.
+constexpr bool is_power_of_two(uint64_t value) { return (value ^ (value - 1)) > value - 1; }
+
 // Bits `first` to `last`, both included.
 constexpr uint64_t bits_between(size_t first, size_t last) {
   return (~uint64_t{0} << first) & (~uint64_t{0} >> (kWordBits - 1 - last));

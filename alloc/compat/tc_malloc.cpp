@@ -90,7 +90,7 @@ ARENA_API void* tc_memalign(size_t alignment, size_t size) {
 }
 
 ARENA_API int tc_posix_memalign(void** result, size_t alignment, size_t size) {
-  if (!std::has_single_bit(alignment) || alignment < sizeof(void*)) return EINVAL;
+  if (!is_power_of_two(alignment) || alignment < sizeof(void*)) return EINVAL;
   void* block = allocate_aligned(size, alignment);
   if (block == nullptr) return ENOMEM;
   *result = block;

@@ -41,7 +41,7 @@ Span* take_large(size_t size, size_t alignment, Fill fill) {
   account.note_live(static_cast<ptrdiff_t>(usable_size(*taken.span)));
   if (heap != nullptr) {
     const ThreadHeap::Stay stay(*heap);
-    heap->note_new_large(size, taken.new_bytes);
+    heap->note_new_large(size <= kLargestCached && fill != Fill::kGrowing, taken.new_bytes);
   }
   return taken.span;
 }
@@ -70,7 +70,7 @@ uintptr_t allocate(size_t size, size_t alignment, Fill fill) {
     return reentry::allocate(size, alignment);
   }
   const std::optional<SizeClass> size_class = class_for(size, alignment);
-  if (!size_class) {
+  if (!size_class || fill == Fill::kGrowing) {
     const Span* span = allocate_large(size, alignment, fill);
     return span == nullptr ? 0 : span->first_block();
   }

@@ -31,6 +31,27 @@ template <typename Miss>
   return miss();
 }
 
+// The same from the list alone, whose blocks are never known to be zero. Null on a miss.
+[[gnu::always_inline]] inline void* allocate_used(size_t size) {
+  Gate& gate = *this_thread.allocating;
+  uintptr_t block = 0;
+  gate.enter();
+  if (gate.admits_size(size)) [[likely]] {
+    Bin& bin = heap_behind(gate).bin_at(small_bin_offset(size));
+    if (bin.has_listed() && bin.is_intact()) [[likely]] {
+      block = bin.pop_listed();
+    }
+  }
+  gate.leave();
+  return pointer_to(block);
+}
+
+// Up to kLargestSmall, a size that is a multiple of a power of two has blocks that are aligned to it.
+template <typename Miss>
+[[gnu::always_inline]] inline void* allocate_aligned(size_t size, size_t alignment, Miss miss) {
+  return allocate(align_up(size, alignment), miss);
+}
+
 // For any size class. No block means a miss.
 inline Allocation allocate(SizeClass size_class, Gate& gate = *this_thread.allocating) {
   gate.enter();
@@ -75,10 +96,9 @@ template <typename Miss>
   ThreadHeap& heap = heap_behind(gate);
   const Route offset = gate.offset_on(gate.route_at(position));
   if (offset >= kCareful) [[unlikely]] {
+    if (heap.outbox().try_gather(block, offset % kCareful)) return gate.leave();
     if (offset < kTagStep) return free_with_care(block, heap);
-    if (!has_tag(gate.offset_on(offset))) return gate.leave(), miss();
-    return !link::is_marked(block) && heap.outbox().try_gather(block, class_on(offset)) ? gate.leave()
-                                                                                        : free_not_own(block, heap);
+    return has_tag(gate.offset_on(offset)) ? free_not_own(block, heap) : (gate.leave(), miss());
   }
   if (link::is_marked(block)) [[unlikely]] {
     return free_with_care(block, heap);

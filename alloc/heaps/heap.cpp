@@ -15,6 +15,9 @@ constexpr size_t kMostListed = 4096;
 // Slab::careful starts at this. With less, a slab that keeps getting parcels would be marked anew more often.
 constexpr uint8_t kCarefulFrees = 255;
 
+// With fewer, threads that only now and then get a block from another would share cache lines.
+constexpr uint16_t kForeignFreesSentHome = 64;
+
 // In a forked child, filling the few gaps between the parent's blocks would copy a page for each. A free into the slab
 // has copied pages already, and makes it the child's.
 bool is_parents(const Slab& slab) {
@@ -62,19 +65,24 @@ Supply Heap::take(SizeClass size_class, size_t most) {
 
 void Heap::refill(SizeClass size_class, const Supply& supply, size_t room) {
   if (room == 0) room = room_for(size_class);
-  classes_[index_of(size_class)].room = static_cast<uint32_t>(room);
+  classes_[index_of(size_class)].room = static_cast<uint16_t>(room);
   bin(size_class).refill(supply, shape_of(size_class), room);
+}
+
+// A longer list is faster than a cache of empty slabs, so it is the first to borrow.
+bool Heap::may_double_bin(SizeClass size_class) {
+  const size_t room = classes_[index_of(size_class)].room;
+  const size_t bytes = room * shape_of(size_class).block_bytes;
+  return bin(size_class).has_overflowed() && 2 * room <= kMostListed && 2 * bytes <= kMostListedBytes &&
+         account.borrowed + bytes <= terms.lendable;
 }
 
 size_t Heap::room_for(SizeClass size_class) {
   const ClassShape& shape = shape_of(size_class);
   const size_t room = classes_[index_of(size_class)].room;
   if (room == 0) return shape.listed;
+  if (!may_double_bin(size_class)) return room;
   const size_t bytes = room * shape.block_bytes;
-  if (!bin(size_class).has_overflowed() || 2 * room > kMostListed || 2 * bytes > kMostListedBytes ||
-      account.borrowed + bytes > terms.lendable) {
-    return room;
-  }
   account.borrowed.add(bytes);
   borrowed_for_bins_ += bytes;
   return 2 * room;
@@ -129,10 +137,11 @@ Slab* Heap::reuse_empty(SizeClass size_class) {
 
 Slab::Made Heap::add_slab(SizeClass size_class, HeldLock held) {
   const size_t granules = granules_for(size_class);
+  const size_t siblings = classes_[index_of(size_class)].slabs;
   Slab::Made made;
   {
     const os::Unlocked unlocked(held);
-    made = Slab::make(size_class, granules, *this, shard);
+    made = Slab::make(size_class, granules, *this, shard, siblings);
   }
   if (made.slab == nullptr) return made;
   route(*made.slab);
@@ -141,7 +150,7 @@ Slab::Made Heap::add_slab(SizeClass size_class, HeldLock held) {
   classes_[index_of(size_class)].recent.move_to_front(made.slab->span());
 
   // Empty slabs of the wrong size serve the next one, once they have merged.
-  empties_.note_miss();
+  if (!may_double_bin(size_class)) empties_.note_miss();
   Budget budget(Budget::kSlice / 4);
   release_empties_down_to(empties_.left_after(made.new_bytes), budget);
   return made;
@@ -158,6 +167,17 @@ bool Heap::free(Slab& slab, uintptr_t block, Bin& into) {
     route(slab);
   }
   return false;
+}
+
+// A thread that was handed a few blocks sends them home, or it would soon write to the cache lines of their neighbours'
+// thread. Threads that trade blocks of a size all the time share those lines anyway, and keeping the blocks saves the
+// trip and the memory in transit. In a careful slab, a block may be free already without showing it.
+bool Heap::try_keep_foreign(const Slab& slab, uintptr_t block) {
+  OfClass& of_class = classes_[index_of(slab.size_class)];
+  if (of_class.room == 0 || (page_map::route_of(block).load(kRelaxed) & kCareful) != 0) return false;
+  if (of_class.foreign_frees < std::min(of_class.room, kForeignFreesSentHome)) return ++of_class.foreign_frees, false;
+  slab.check_block(block);
+  return bin(slab.size_class).push(block);
 }
 
 // The parcel's carrier is wiped.

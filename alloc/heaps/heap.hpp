@@ -59,12 +59,15 @@ class Heap {
   [[nodiscard]] bool free(Slab& slab, uintptr_t block, Bin& into);
 
   // Into the slab.
-  [[nodiscard]] bool put(Slab& slab, uintptr_t block) {
+  [[nodiscard, gnu::always_inline]] bool put(Slab& slab, uintptr_t block) {
     const size_t index = slab.block_index(block);
     link::mark(block);
     live_ -= slab.shape().block_bytes;
     return slab.put(index / kWordBits, bit(index % kWordBits), 1);
   }
+
+  // Unlike the others here, for an unmarked block of another heap. True if the bin took it.
+  bool try_keep_foreign(const Slab& slab, uintptr_t block);
 
   // Before free(), for a block that may be on its way here already: it is marked, or its route is careful.
   void look_for_parcels(Slab& slab, uintptr_t block);
@@ -111,7 +114,10 @@ class Heap {
   [[nodiscard]] bool is_bare() const;
 
   // Brings the account up to date, if it is off by `step` bytes or more. True if it did.
-  bool report(size_t step = kReportStep);
+  bool report(size_t step);
+
+  // A heap that works in large cycles reports in larger steps.
+  bool report() { return report(std::clamp(empties_.room() / 8, kReportStep, 8 * kReportStep)); }
 
   // Starts anew, without a look at its lists, which a fork has torn.
   void forget_everything();
@@ -177,13 +183,15 @@ class Heap {
     List<Span> recent;  // taken from at the front and joined at the back, so a slab gathers frees while it waits
     List<Span> swept;
     uintptr_t last_freed = 0;
-    uint32_t slabs = 0;  // that are not empty
-    uint32_t room = 0;   // of the bin's list when that is empty; 0 while the bin is closed
+    uint32_t slabs = 0;          // that are not empty
+    uint16_t room = 0;           // of the bin's list when that is empty; 0 while the bin is closed
+    uint16_t foreign_frees = 0;  // since it opened
   };
 
   Slab* choose_slab(SizeClass size_class);
   Slab* reuse_empty(SizeClass size_class);
   [[nodiscard]] size_t granules_for(SizeClass size_class) const;
+  bool may_double_bin(SizeClass size_class);
   size_t room_for(SizeClass size_class);
   void receive(Slab& slab, Parcel parcel);
   void put_back(Slab& slab, Parcel parcel);

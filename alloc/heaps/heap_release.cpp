@@ -63,6 +63,7 @@ bool Heap::flush(Budget& budget) {
 void Heap::close_bin(SizeClass size_class) {
   const ClassShape& shape = shape_of(size_class);
   const size_t room = std::exchange(classes_[index_of(size_class)].room, 0);
+  classes_[index_of(size_class)].foreign_frees = 0;
   const size_t borrowed = std::min(subtract_or_zero(room, shape.listed) * shape.block_bytes, borrowed_for_bins_);
   borrowed_for_bins_ -= borrowed;
   account.borrowed.subtract(borrowed);

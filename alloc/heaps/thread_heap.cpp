@@ -31,8 +31,8 @@ Supply ThreadHeap::take_from_new_slab(SizeClass size_class) {
 }
 
 // Free memory is used before new memory is. Twice the bytes, since spans that are not neighbours do not merge.
-void ThreadHeap::note_new_large(size_t size, size_t new_bytes) {
-  if (size <= kLargestCached) large_cache_.note_miss();
+void ThreadHeap::note_new_large(bool has_missed_cache, size_t new_bytes) {
+  if (has_missed_cache) large_cache_.note_miss();
   if (new_bytes == 0) return;
   Budget budget(Budget::kSlice / 4 + price::of_pages(new_bytes));
   large_cache_.release(subtract_or_zero(large_cache_.bytes(), 2 * new_bytes), budget);
@@ -51,13 +51,13 @@ void ThreadHeap::take_back(Slab& slab, uintptr_t block) {
   if (free(slab, block)) on_alarm(slab);
 }
 
-// A block is never kept for this thread's own use, or two threads would soon be writing to one cache line. One that may
-// be free already goes at once, so that its heap finds out before it hands the block out again.
+// A block that may be free already goes at once, so that its heap finds out before it hands the block out again.
 bool ThreadHeap::send_home(Slab& slab, uintptr_t block, Heap& owner) {
   if (link::is_marked(block)) [[unlikely]] {
     send_block(slab, block);
     return true;
   }
+  if (try_keep_foreign(slab, block)) return false;
   Mail* mail = outbox_.add(block, slab, owner);
   if (mail != nullptr) post(*mail);
   return mail != nullptr;

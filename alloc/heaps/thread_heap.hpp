@@ -66,7 +66,7 @@ class ThreadHeap : public Gate, public Heap {
   }
 
   // After a large block came from the spans instead, with so many bytes of new pages.
-  void note_new_large(size_t size, size_t new_bytes);
+  void note_new_large(bool has_missed_cache, size_t new_bytes);
 
   // False if the block has to go to its shard.
   bool keep_large(Span& span) {

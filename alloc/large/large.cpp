@@ -88,7 +88,7 @@ spans::Taken allocate(size_t shard, size_t size, size_t alignment, Fill fill) {
   if (taken.span == nullptr) return {};
 
   Span& span = *taken.span;
-  span.offset = alignment <= kCacheLine ? next_offset(kPageUnit) : 0;
+  span.offset = alignment <= kCacheLine ? offset_for(span.range.start, kPageUnit) : 0;
   if (fill == Fill::kZero && !is_mapped) zero_written(span, {span.first_block(), size});
   new (span.use.data()) LargeBlock{};
   span.kind.store(is_mapped ? SpanKind::kMapped : SpanKind::kLarge, kRelease);

@@ -16,13 +16,15 @@ struct Mail {
 
 class Outbox {
  public:
-  // Adds a block of the run that is being gathered for its class, with no look at its slab. Misuse is refused too.
-  bool try_gather(uintptr_t block, SizeClass size_class) {
-    Gathering& gathering = gatherings_[index_of(size_class)];
-    if (block - gathering.run.base >= gathering.bytes) return false;
-    const auto [index, is_exact] = shape_of(size_class).divider.divide(block - gathering.run.base);
-    if (!is_exact || (gathering.run.blocks & bit(index)) != 0) return false;
-    gathering.run.blocks |= bit(index);
+  // Adds a block of the run that is being gathered for its class, with no look at its slab. `offset` is the class's
+  // bin_offset(). Any other address is refused without being read, and so is misuse.
+  bool try_gather(uintptr_t block, size_t offset) {
+    Gathering& gathering = *pointer_to<Gathering>(address_of(gatherings_.data()) + offset);
+    if ((block - gathering.run.base) / kUnit >= gathering.units) return false;
+    const auto [index, is_exact] = gathering.divider.divide(block - gathering.run.base);
+    const uint64_t blocks = gathering.run.blocks | bit(index % kWordBits);
+    if (!is_exact || blocks == gathering.run.blocks || link::is_marked(block)) return false;
+    gathering.run.blocks = blocks;
     __builtin_prefetch(pointer_to(block + kBytesAhead));
     return true;
   }
@@ -30,14 +32,15 @@ class Outbox {
   // The result is null, or stays valid until the next call and is the caller's to send and clear.
   Mail* add(uintptr_t block, const Slab& slab, Heap& owner) {
     const SizeClass size_class = slab.size_class;
-    if (try_gather(block, size_class)) return nullptr;
+    if (try_gather(block, bin_offset(size_class))) return nullptr;
     const Run run = slab.run_of(block);
     Gathering& gathering = gatherings_[index_of(size_class)];
     if (gathering.run.base == run.base) stop_double_free(block);
 
     Mail* mail = pack(size_class);
     const size_t bytes = std::min(kWordBits * slab.shape().stride, slab.block_at(slab.blocks()) - run.base);
-    gathering = {run, static_cast<uint32_t>(bytes), static_cast<uint32_t>(block - run.base), &owner};
+    gathering = {run, slab.shape().divider, static_cast<uint16_t>(bytes / kUnit),
+                 static_cast<uint16_t>((block - run.base) / kUnit), &owner};
     link::write(block, 0);  // whoever frees it again will notice
     in_use_ = true;
     return mail;
@@ -82,19 +85,23 @@ class Outbox {
   // Heaps that share a chain's place cut each other's chains short.
   static constexpr size_t kPlaceBits = 5;
 
-  struct Gathering {
+  static constexpr size_t kUnit = kBlockAlignment / 2;  // the divider's own
+
+  struct alignas(kBinBytes) Gathering {
     Run run;
-    uint32_t bytes = 0;    // that the run's word covers
-    uint32_t carrier = 0;  // the offset of the block that started it, and will carry the parcel
+    Divider divider{};
+    uint16_t units = 0;    // that the run's word covers
+    uint16_t carrier = 0;  // the units up to the block that started it, and will carry the parcel
     Heap* owner = nullptr;
   };
+  static_assert(sizeof(Gathering) == kBinBytes && kMostSlabGranules * kGranule / kUnit <= UINT16_MAX);
 
   // Ends the class's gathering. Its parcel joins the chain for its heap, or starts one in another heap's place.
   Mail* pack(SizeClass size_class) {
     if (gatherings_[index_of(size_class)].owner == nullptr) return nullptr;
     const Gathering gathering = std::exchange(gatherings_[index_of(size_class)], {});
-    const Parcel parcel{gathering.run.base + gathering.carrier, gathering.run.blocks};
-    if (!parcel.is_single()) make_routes_careful({gathering.run.base, gathering.bytes});
+    const Parcel parcel{gathering.run.base + gathering.carrier * kUnit, gathering.run.blocks};
+    if (!parcel.is_single()) make_routes_careful({gathering.run.base, gathering.units * kUnit});
 
     Mail& mail = mail_[(address_of(gathering.owner) * kGoldenRatio) >> (kWordBits - kPlaceBits)];
     const bool displaces = mail.owner != nullptr && mail.owner != gathering.owner;

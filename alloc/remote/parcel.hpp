@@ -11,7 +11,7 @@ struct Parcel {
   uintptr_t block = 0;  // that carries it
   uint64_t blocks = 0;
 
-  [[nodiscard]] bool is_single() const { return std::has_single_bit(blocks); }
+  [[nodiscard]] bool is_single() const { return is_power_of_two(blocks); }
 
   // The link is mixed with a hash of the bits, so a stray write to either word makes it lead nowhere. The block is
   // marked.

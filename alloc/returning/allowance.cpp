@@ -49,9 +49,10 @@ void decide() {
   update(allowance.slack, slack);
   update(allowance.counts_loose, !is_helped);
 
-  // Caches serve their own thread only, so they stay far smaller than a reserve can be.
+  // Caches serve their own thread only, so they stay far smaller than a reserve can be. They also stay below the heaps'
+  // share, or each dip of the allowance would empty them.
   constexpr size_t kMostLendable = 64 * kMiB;
-  update(terms.lendable, std::min(bytes / 2, kMostLendable) + slack / 2);
+  update(terms.lendable, std::min(bytes / 3 * 2, kMostLendable) + slack / 2);
   update(terms.is_tight, room < 2 * kChunk);
 }
 

@@ -126,7 +126,10 @@ bool work_on_heaps(ThreadHeap* own, Budget& budget) {
 bool work_on_spans(size_t shard, bool has_grown, Budget& budget) {
   size_t keep = allowance.bytes - std::min(allowance.held(), allowance.heaps_share());
   if (has_grown && has_clock()) {
-    const size_t below_peak = subtract_or_zero(account.peak_used + account.peak_used / 5, account.used);
+    // A program that has paid for its gaps keeps them, unless a block in a mapping is what grows: they cannot serve
+    // that.
+    const size_t gaps = account.peak_used / (reserve.is_bought() && account.mappings == 0 ? 1 : 5);
+    const size_t below_peak = subtract_or_zero(account.peak_used + gaps, account.used);
     keep = std::min(keep, std::max({below_peak, Reserve::kFloor, kept_on_request + 0}));
   }
   if (account.waiting > keep) {  // a little more than is due, or every free from here on would make a system call

@@ -30,8 +30,11 @@ class Reserve {
 
   enum class Backing : uint8_t { kNone, kHelper };
 
+  [[nodiscard]] bool is_bought() const { return paid_ >= kRent; }
+
   [[nodiscard]] size_t size(Backing backing) const {
-    if (backing == Backing::kHelper || paid_ >= kRent) return kFloor + wanted_;
+    if (backing == Backing::kHelper) return kFloor + std::max<size_t>(wanted_, kRentFree);
+    if (is_bought()) return kFloor + wanted_;
     return streak_ > kFloor + kRentFree ? kFloorAfterJob : kFloor + std::min<size_t>(wanted_, kRentFree);
   }
 

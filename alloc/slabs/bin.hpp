@@ -51,7 +51,7 @@ class alignas(kBinBytes) Bin {
     const uintptr_t block = run_.base + lowest_bit(run_.blocks) * stride;
     __atomic_store_n(&run_.blocks, run_.blocks & (run_.blocks - 1), __ATOMIC_RELAXED);  // see run()
     __builtin_prefetch(pointer_to(block + kBlocksAhead * stride));
-    if (contents_ == Contents::kMarks) link::wipe(block);
+    if (contents_ != Contents::kAnything) link::wipe(block);
     return block;
   }
 

@@ -1,8 +1,8 @@
 // What a free block holds in its first 16 bytes.
 //
 // On a list it holds the next block's address, and then a check: that address mixed with the block's own and a key. So
-// a stray write is noticed before the link is followed. Addresses have 48 bits, so the top 16 of every check are the
-// key's. They are the block's mark, which it keeps in its slab too. free looks for the mark, and takes care only if it
+// a stray write is noticed before the link is followed. Addresses have 48 bits, so the top byte of every check is the
+// key's. That is the block's mark, which it keeps in its slab too. free looks for the mark, and takes care only if it
 // is there.
 #pragma once
 
@@ -38,10 +38,11 @@ inline uintptr_t next_of(uintptr_t block) { return load(block); }
 // A link is wiped whenever its block leaves a list, so this is true of no block that the program holds.
 inline bool is_listed(uintptr_t block) { return (load(block) ^ load(block + kCheckOffset) ^ block) == kKey; }
 
-// This may be true of a block that the program holds, by chance or left over.
+// This may be true of a block that the program holds, by chance or left over. A wider mark would be so less often, but
+// reading it would stall when the program has just written one of its bytes.
 inline bool is_marked(uintptr_t block) {
   static_assert(std::endian::native == std::endian::little);
-  return load<uint16_t>(block + kCheckOffset + os::kAddressBits / 8) == kKey >> os::kAddressBits;
+  return load<uint8_t>(block + kCheckOffset + 7) == kKey >> 56;
 }
 
 // The other bits differ from the key's, or a block that points to itself would look listed.

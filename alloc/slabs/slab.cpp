@@ -12,6 +12,9 @@ constexpr uint8_t kWords = kMostBlocks / kWordBits;
 // Pages that come in one call take a third less time than a fault for each. In a small heap the unused ends would show.
 constexpr size_t kLeastToPopulate = 2 * kMiB;
 
+// On huge pages, the unused end of a class's last slab is resident. After so many it is under a third of the class.
+constexpr size_t kTentativeSlabs = 2;
+
 // The pages that `range` touches; it is in the slab, and not empty.
 uint64_t pages_under(const Slab& slab, Range range) {
   const size_t offset = range.start - slab.span().range.start;
@@ -36,12 +39,13 @@ size_t Slab::alignment_for(SizeClass size_class) {
   return std::max(kGranule, bit(lowest_bit(shape_of(size_class).stride)));
 }
 
-Slab::Made Slab::make(SizeClass size_class, size_t granules, Heap& owner, size_t shard) {
+Slab::Made Slab::make(SizeClass size_class, size_t granules, Heap& owner, size_t shard, size_t siblings) {
   const ClassShape& shape = shape_of(size_class);
   auto [span, new_bytes, is_resident] = spans::take({.bytes = granules * kGranule,
                                                      .shard = shard,
                                                      .block_bytes = shape.block_bytes,
-                                                     .alignment = alignment_for(size_class)});
+                                                     .alignment = alignment_for(size_class),
+                                                     .is_tentative = siblings < kTentativeSlabs});
   if (span == nullptr) return {};
   if (!is_resident && granules > shape.starter_granules && shape.block_bytes <= kLargestSmall &&
       account.used >= kLeastToPopulate && !terms.is_tight) {
@@ -64,10 +68,9 @@ void Slab::format(SizeClass new_class) {
   const size_t words = divide_up(count, kWordBits);
   std::fill_n(bitmap.begin(), words - 1, ~uint64_t{0});
   bitmap[words - 1] = bits_between(0, (count - 1) % kWordBits);
-  span().offset =
-      size_classes::has_twin(index_of(new_class)) ? next_offset(span().range.bytes - count * shape().stride) : 0;
+  const size_t spare = span().range.bytes - count * shape().stride;
+  span().offset = size_classes::has_twin(index_of(new_class)) ? offset_for(span().range.start, spare) : 0;
   zero_from = kWords;
-  careful = 0;
   used = 0;
 }
 

@@ -23,7 +23,7 @@ struct Run {
 
 // What a run's blocks hold when they leave their slab.
 enum class Contents : uint8_t {
-  kZeros,
+  kZeros,  // wiped all the same: if free's look at the mark were a page's first touch, that page would fault twice
   kAnything,
   kMarks,  // to be wiped, or the next free would take care for nothing
 };
@@ -67,7 +67,8 @@ struct Slab {
   };
 
   // An empty slab, in no list and without routes. It makes system calls, so the caller holds no shared lock.
-  static Made make(SizeClass size_class, size_t granules, Heap& owner, size_t shard);
+  // `owner` has `siblings` slabs of the class so far.
+  static Made make(SizeClass size_class, size_t granules, Heap& owner, size_t shard, size_t siblings);
 
   // The multiple at which a slab of the class has to start.
   static size_t alignment_for(SizeClass size_class);
@@ -102,7 +103,7 @@ struct Slab {
     return {block_at(align_down(index, kWordBits)), bit(index % kWordBits)};
   }
 
-  // Makes every block free.
+  // Makes every block free. A careful slab stays so, since a heap that gets parcels will get more.
   void format(SizeClass new_class);
 
   // Takes up to `most` blocks from the lowest word that has any. The slab has a free block.

@@ -42,7 +42,9 @@ bool spend_evidence(uint8_t trial, size_t bytes) {
 void judge(Span& span, Range data) {
   const uint8_t trial = std::exchange(span.trial, 0);
   if (trial == 0 || !are_allowed()) return;
-  looks_filled(data) ? evidence[trial].add(span.range.bytes) : evidence[trial].take();
+  Sum& bytes = evidence[trial];
+  if (span.was_written && static_cast<ptrdiff_t>(bytes - span.range.bytes) >= 0) return;
+  looks_filled(data) ? bytes.add(span.range.bytes) : bytes.take();
 }
 
 void forget_evidence() {

@@ -1,9 +1,10 @@
 // Huge pages, only where they will be filled, and with no system call to find that out.
 //
 // Slabs of blocks up to about a page need no evidence: glibc writes a header into each block, so under it all of their
-// pages are resident too. Larger blocks prove it by their size. A span that starts out zeroed is on trial, and when it
-// is given up, a few of its pages are looked at. If they were written to, so many bytes of such blocks count as dense
-// later. So a program that turns from dense to sparse use wastes no more than it had filled.
+// pages are resident too. Larger blocks prove it by their size. When a span is given up, a few of its pages are looked
+// at. If they were written to, so many bytes of such blocks count as dense later. So a program that turns from dense to
+// sparse use wastes no more than it had filled. A span that did not start out zeroed may show what an earlier block
+// left there, so such spans never add up to evidence for more than two.
 //
 // Dense spans earn their shard a credit, which chunks on huge pages spend. That bounds what their neighbours waste.
 #pragma once

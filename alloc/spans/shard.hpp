@@ -13,10 +13,12 @@ namespace arena::spans {
 // `lock` guards the rest. Those that are Relaxed are also read without it, as hints.
 struct alignas(kCacheLine) Shard {
   os::Lock<os::Rank::kShard> lock;
-  Relaxed<size_t> waiting;  // this shard's part of `account.waiting`
-  Relaxed<size_t> stale;    // the part of that which has served nobody for Age::kStale
+  Relaxed<size_t> waiting;   // this shard's part of `account.waiting`
+  Relaxed<size_t> stale;     // the part of that which has served nobody for Age::kStale
+  Relaxed<size_t> supplied;  // by the first shard; written without the lock, so it may miss some
   size_t mapped = 0;
   size_t huge_credit = 0;
+  Range growing_room;  // after the last span that was taken to grow; the next such starts past it if it can
 
   // The least that waited during each of the last ticks, the present one first.
   std::array<size_t, static_cast<size_t>(Age::kStale)> least_waiting{};

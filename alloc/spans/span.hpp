@@ -1,6 +1,7 @@
 // A span is a stretch of pages with one use: a slab, a large block, or nothing.
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "base/range.hpp"
@@ -38,13 +39,14 @@ struct alignas(kCacheLine) Span {
   // stores it with release once `use` is filled in, to pair with the acquire of statistics.
   Atomic<SpanKind> kind{SpanKind::kUnused};
   uint8_t shard = 0;
-  uint8_t trial = 0;  // see huge_pages.hpp
+  uint8_t trial = 0;         // see huge_pages.hpp
+  bool was_written = false;  // before the trial
 
   // When the taker last used it, by the clock and by the number of forks.
   uint8_t tick = 0;
   uint8_t generation = 0;
 
-  uint16_t offset = 0;  // of its first block; see next_offset()
+  uint16_t offset = 0;  // of its first block; see offset_for()
 
   // A record of the layer that has it: a Slab, a LargeBlock, or the free spans' own.
   alignas(uint64_t) std::array<std::byte, 152> use{};
@@ -59,15 +61,15 @@ struct alignas(kCacheLine) Span {
 
 static_assert(sizeof(Span) == 3 * kCacheLine);
 
-// Arrays that start at one offset in their pages evict each other from the cache when they are walked in step. So
-// successive spans start their blocks at different ones: whole lines, under kPageUnit and at most `room`.
-inline uint16_t next_offset(size_t room) {
-  constexpr size_t kLines = kPageUnit / kCacheLine;
-  constexpr size_t kStep =
-      23;  // odd, so that every line gets its turn; near the golden section, so that none comes soon
-  [[gnu::tls_model("initial-exec")]] static constinit thread_local uint8_t turn = 0;
-  turn = static_cast<uint8_t>((turn + kStep) % kLines);
-  return static_cast<uint16_t>(turn % (room / kCacheLine + 1) * kCacheLine);
+// Arrays that start at one offset in their pages evict each other from the cache when they are walked in step. So spans
+// start their blocks at different ones: whole lines, under kPageUnit and at most `room`. The offset follows from the
+// address, so that memory which is reused meets the lines that it has left in the cache. It is hashed twice, since
+// once would put spans at some distances all near one line.
+constexpr uint16_t offset_for(uintptr_t start, size_t room) {
+  const uint64_t once = start / kGranule * kGoldenRatio;
+  const uint64_t twice = (once ^ (once >> 32)) * kGoldenRatio;
+  const size_t lines = std::min(room / kCacheLine + 1, kPageUnit / kCacheLine);
+  return static_cast<uint16_t>(((twice >> 32) * lines >> 32) * kCacheLine);
 }
 
 }  // namespace arena

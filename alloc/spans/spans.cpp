@@ -2,6 +2,8 @@
 //
 //   1. a warm span of its own shard     3. a cold span of its own shard     5. any span of any shard
 //   2. a warm span of another shard     4. a new mapping
+//
+// While a shard is young, the first shard stands in for it in 3 and 4.
 #include "spans/marks.hpp"
 #include "spans/shard.hpp"
 
@@ -13,9 +15,10 @@ namespace {
 constexpr size_t kFirstStep = 512 * kKiB;
 constexpr size_t kLargestStep = 64 * kMiB;
 
-// The unused end of a huge page has to be a small share of a shard. Each further shard in use raises this, up to 4
-// times.
-constexpr size_t kLeastForHugePages = 4 * kMiB;
+// The unused end of a huge page has to be a small share of its shard, or those of all shards a small share of the heap.
+// The first shard starts sooner, and supplies the others until they have asked for this much.
+constexpr size_t kLeastForHugePages = 12 * kMiB;
+constexpr size_t kLeastInFirstShard = 4 * kMiB;
 
 // Linux often aligns a mapping unasked, since it puts it right below the last.
 Range map_aligned(size_t bytes, size_t alignment) {
@@ -67,10 +70,11 @@ Span* add_address_space(Shard& shard, size_t bytes) {
   return &shard.free.insert(shard.records, shard.records.take(range));
 }
 
-// Where in a free span to cut: at its first resident granule, or as near as still leaves `wanted` bytes.
-uintptr_t best_start(Span& from, size_t wanted, size_t alignment) {
-  const uintptr_t first =
+// Where in a free span to cut: at its first resident granule past `spared`, or as near as still leaves `wanted` bytes.
+uintptr_t best_start(Span& from, size_t wanted, size_t alignment, Range spared) {
+  uintptr_t first =
       FreeSpan::of(from).resident_bytes == 0 ? from.range.start : marks::find(marks::kResident, from.range, true);
+  if (spared.start == from.range.start) first = std::max(first, spared.end());
   return std::min(align_up(first, alignment), align_down(from.range.end() - wanted, alignment));
 }
 
@@ -86,21 +90,23 @@ Range untouched_chunks(const Span& from, Range part) {
 // Those that get huge pages. A short span that is not dense may open one too, as it may lie in one.
 Range choose_huge_chunks(Shard& shard, const Span& from, Range part, bool is_dense) {
   if (is_dense) shard.huge_credit = std::min(shard.huge_credit, 2 * kChunk) + part.bytes + part.bytes / 8;
-  const size_t least = kLeastForHugePages * std::min<size_t>(shards_in_use, 4);
-  if ((!is_dense && part.bytes > kChunk / 8) || shard.used() + part.bytes < least || !huge_pages::are_allowed())
-    return {};
+  const size_t used = std::max<size_t>(shard.used(), account.used / shards_in_use) + part.bytes;
+  const bool is_large_enough = used >= (shard.index() == 0 ? kLeastInFirstShard : kLeastForHugePages);
+  if ((!is_dense && part.bytes > kChunk / 8) || !is_large_enough || !huge_pages::are_allowed()) return {};
   Range chunks = untouched_chunks(from, part);
   chunks.bytes = std::min(chunks.bytes, align_down(shard.huge_credit, kChunk));
   shard.huge_credit -= chunks.bytes;
   return chunks;
 }
 
-// Takes `part` of the free span in hand. `is_dense()` is asked only if it is mostly new. It may let go of the lock.
+// Takes `part` of the free span in hand. `is_dense(new_bytes)` is asked only if much of it is new.
+// It may let go of the lock.
 template <typename IsDense>
 Taken use(Shard& shard, Span& span, Range part, IsDense is_dense) {
   const size_t cold = part.bytes - marks::count(marks::kResident, part);
-  const bool is_new = marks::count(marks::kWritten, part) <= part.bytes / 2;
-  Range huge = is_new ? choose_huge_chunks(shard, span, part, is_dense()) : Range{};
+  const size_t unwritten = part.bytes - marks::count(marks::kWritten, part);
+  const bool is_new = unwritten >= std::min(part.bytes / 2, kChunk);
+  Range huge = is_new ? choose_huge_chunks(shard, span, part, is_dense(unwritten)) : Range{};
   shard.free.cut(shard.records, span, part);
   marks::clear(marks::kResident, part);
   page_map::set_span(part.start, span);
@@ -133,10 +139,14 @@ Taken take_from(Shard& shard, const Request& request, Source source) {
     }
     if (from == nullptr) break;
 
-    const Range part{best_start(*from, wanted, request.alignment), request.bytes};
+    const Range spared = request.room != 0 ? shard.growing_room : Range{};
+    const Range part{best_start(*from, wanted, request.alignment, spared), request.bytes};
+    if (request.room != 0) shard.growing_room = {part.end(), request.room};
     const uint8_t trial = huge_pages::trial_for(request);
-    from->trial = marks::any(marks::kWritten, part) ? 0 : trial;
-    return use(shard, *from, part, [&] { return huge_pages::spend_evidence(trial, part.bytes); });
+    from->was_written = marks::any(marks::kWritten, part);
+    from->trial = from->was_written && part.bytes < kChunk / 2 ? 0 : trial;  // such would not pay for the looks
+    return use(shard, *from, part,
+               [&](size_t bytes) { return !request.is_tentative && huge_pages::spend_evidence(trial, bytes); });
   }
   return {};
 }
@@ -144,6 +154,13 @@ Taken take_from(Shard& shard, const Request& request, Source source) {
 // A shard keeps up to a chunk to itself, which may be the rest of the huge page that its threads are filling.
 bool has_to_spare(const Shard& shard, size_t bytes) {
   return shard.waiting >= bytes / 2 + (terms.keeps_pages ? 0 : kChunk);
+}
+
+// Many threads with modest heaps would each stay too small for huge pages, so they fill the first shard's together.
+Shard& supplier(Shard& own, const Request& request) {
+  if (request.is_tentative || request.bytes > kChunk / 8 || own.supplied >= kLeastForHugePages) return own;
+  own.supplied += request.bytes;
+  return shards[0];
 }
 
 }  // namespace
@@ -182,7 +199,7 @@ Taken take(const Request& request) {
   Taken taken;
   if (count > 1 && own.waiting >= request.bytes / 2) taken = take_from(own, request, Source::kWarm);
   if (taken.span == nullptr) taken = from_others(request, Source::kWarm);
-  if (taken.span == nullptr) taken = take_from(own, request, Source::kAnyOrNew);
+  if (taken.span == nullptr) taken = take_from(supplier(own, request), request, Source::kAnyOrNew);
   if (taken.span != nullptr) return taken;
 
   Request modest = request;
@@ -203,7 +220,7 @@ bool grow(Span& span, size_t bytes, bool will_be_filled) {
   const Range more = Range::between(span.range.end(), span.range.start + bytes);
   Span* following = shard.stock_records() ? FreeSpans::after(span) : nullptr;
   if (following == nullptr || following->range.bytes < more.bytes) return false;
-  use(shard, *following, more, [&] { return will_be_filled; });
+  use(shard, *following, more, [&](size_t /*bytes*/) { return will_be_filled; });
   shard.records.give(*following);
   span.range.bytes = bytes;
   span.trial = 0;

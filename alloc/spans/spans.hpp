@@ -18,8 +18,9 @@ struct Request {
   size_t shard;
   size_t block_bytes;  // of the blocks that it will hold
   size_t alignment = kGranule;
-  size_t room = 0;         // if the span is likely to grow: by how much
-  bool is_zeroed = false;  // for calloc
+  size_t room = 0;            // if the span is likely to grow: by how much
+  bool is_zeroed = false;     // for calloc
+  bool is_tentative = false;  // one of a heap's first slabs of a class, which may stay mostly untouched
 };
 
 struct Taken {

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <ctime>
 
@@ -44,12 +45,12 @@ double repeat_for(double seconds, const Round& round) {
 // Repeats `round` until it has stopped faulting pages in, or for `most_seconds`. Returns the seconds that it took.
 template <class Round>
 double warm_up(double most_seconds, const Round& round) {
-  constexpr double kWindowSeconds = 0.005;
+  const double window_seconds = std::max(0.005, most_seconds / 50);  // faults on huge pages are few and far between
   constexpr long kStrayFaults = 1;
   const double began = processor_seconds();
   for (bool quiet = false; !quiet && processor_seconds() - began < most_seconds;) {
     const long before = page_faults();
-    repeat_for(kWindowSeconds, round);
+    repeat_for(window_seconds, round);
     quiet = page_faults() - before <= kStrayFaults;
   }
   return processor_seconds() - began;
