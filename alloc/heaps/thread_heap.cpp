@@ -25,6 +25,7 @@ void ThreadHeap::wake() {
 Supply ThreadHeap::take_from_new_slab(SizeClass size_class) {
   const Slab::Made made = add_slab(size_class);
   if (made.slab == nullptr) return {};
+  if (account.borrowed >= terms.lendable) large_cache_.give_way(made.new_bytes);
   Budget budget(Budget::kSlice / 4);
   large_cache_.release(subtract_or_zero(large_cache_.bytes(), 2 * made.new_bytes), budget);
   return take(size_class);
@@ -32,7 +33,10 @@ Supply ThreadHeap::take_from_new_slab(SizeClass size_class) {
 
 // Free memory is used before new memory is. Twice the bytes, since spans that are not neighbours do not merge.
 void ThreadHeap::note_new_large(bool has_missed_cache, size_t new_bytes) {
-  if (has_missed_cache) large_cache_.note_miss();
+  if (has_missed_cache) {
+    if (account.borrowed >= terms.lendable) empties_.give_way(new_bytes);
+    large_cache_.note_miss();
+  }
   if (new_bytes == 0) return;
   Budget budget(Budget::kSlice / 4 + price::of_pages(new_bytes));
   large_cache_.release(subtract_or_zero(large_cache_.bytes(), 2 * new_bytes), budget);

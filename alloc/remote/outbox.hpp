@@ -20,11 +20,7 @@ class Outbox {
   // bin_offset(). Any other address is refused without being read, and so is misuse.
   bool try_gather(uintptr_t block, size_t offset) {
     Gathering& gathering = *pointer_to<Gathering>(address_of(gatherings_.data()) + offset);
-    if ((block - gathering.run.base) / kUnit >= gathering.units) return false;
-    const auto [index, is_exact] = gathering.divider.divide(block - gathering.run.base);
-    const uint64_t blocks = gathering.run.blocks | bit(index % kWordBits);
-    if (!is_exact || blocks == gathering.run.blocks || link::is_marked(block)) return false;
-    gathering.run.blocks = blocks;
+    if (!gathering.try_add(block, [block] { return !link::is_marked(block); })) return false;
     __builtin_prefetch(pointer_to(block + kBytesAhead));
     return true;
   }
@@ -32,9 +28,9 @@ class Outbox {
   // The result is null, or stays valid until the next call and is the caller's to send and clear.
   Mail* add(uintptr_t block, const Slab& slab, Heap& owner) {
     const SizeClass size_class = slab.size_class;
-    if (try_gather(block, bin_offset(size_class))) return nullptr;
-    const Run run = slab.run_of(block);
     Gathering& gathering = gatherings_[index_of(size_class)];
+    if (gathering.try_add(block, [] { return true; })) return nullptr;
+    const Run run = slab.run_of(block);
     if (gathering.run.base == run.base) stop_double_free(block);
 
     Mail* mail = pack(size_class);
@@ -93,6 +89,17 @@ class Outbox {
     uint16_t units = 0;    // that the run's word covers
     uint16_t carrier = 0;  // the units up to the block that started it, and will carry the parcel
     Heap* owner = nullptr;
+
+    // `is_wanted()` is asked only about a block that the run lacks.
+    template <typename IsWanted>
+    bool try_add(uintptr_t block, IsWanted is_wanted) {
+      if ((block - run.base) / kUnit >= units) return false;
+      const auto [index, is_exact] = divider.divide(block - run.base);
+      const uint64_t blocks = run.blocks | bit(index % kWordBits);
+      if (!is_exact || blocks == run.blocks || !is_wanted()) return false;
+      run.blocks = blocks;
+      return true;
+    }
   };
   static_assert(sizeof(Gathering) == kBinBytes && kMostSlabGranules * kGranule / kUnit <= UINT16_MAX);
 

@@ -66,6 +66,13 @@ class SpanCache {
     return subtract_or_zero(bytes_, (hoards_ ? 16 : 2) * new_bytes);
   }
 
+  // The heap takes new pages for another use, whose cache may need the room.
+  void give_way(size_t new_bytes) {
+    const size_t bytes = std::min(room_, 2 * new_bytes);
+    account.borrowed.subtract(bytes);
+    room_ -= bytes;
+  }
+
   // Takes every span from now on, as far as the account lends.
   void hoard() { hoards_ = true; }
 

@@ -41,7 +41,12 @@ Range map_more(size_t bytes, size_t mapped) {
     const Range mapping{os::map(kFirstStep + kLargestPage), kFirstStep + kLargestPage};
     if (mapping.start != 0) range = mapping.inner(kGranule);
   } else {
-    range = map_aligned(align_up(std::max(bytes, std::min(mapped / 2, kLargestStep)), kChunk), kChunk);
+    // Under a limit on address space, the steps get shorter.
+    size_t step = std::min(mapped / 2, kLargestStep);
+    do {
+      range = map_aligned(align_up(std::max(bytes, step), kChunk), kChunk);
+      step /= 2;
+    } while (range.empty() && step > std::max(bytes, kChunk));
   }
   if (range.empty()) range = map_aligned(align_up(bytes, kLargestPage), kLargestPage);
   if (range.empty()) return {};

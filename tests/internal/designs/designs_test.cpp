@@ -51,6 +51,19 @@ TEST_ON(every_design, Designs, MemoryThatASleeperFreedServesARequestThatWouldFai
   EXPECT_NE(blocks::allocate(24 * kMiB, kBlockAlignment, Fill::kAnything), 0U);
 }
 
+TEST_ON(tiered, Tiered, AThreadReusesAnothersBlocksOnlyAfterItHasFreed64OfTheirSize) {
+  constexpr size_t kSize = 48;
+  const Blocks foreign = allocate_many(kSize, 66 * kWordBits);
+  in_a_thread([&] {
+    allocate_many(kSize, 1000);
+    for (size_t count = 1; count <= 65; ++count) {
+      const uintptr_t block = foreign[count * kWordBits];  // each of another run
+      free_all({block});
+      EXPECT_EQ(allocate_many(kSize, 1)[0] == block, count > 64) << count;
+    }
+  });
+}
+
 TEST_ON(tiered, Tiered, AThreadThatAllocatesLittleHasNoHeapOfItsOwn) {
   allocate_many(16, 1);
   in_a_thread([] {

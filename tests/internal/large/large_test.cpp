@@ -36,6 +36,23 @@ TEST_ON(every_page_size, Large, PagesThatTheKernelWouldNotTakeBackAreStillZeroed
   EXPECT_TRUE(support::is_zero(pointer_to(allocate_large(kMiB, Fill::kZero).first_block()), kMiB));
 }
 
+TEST_ON(small_pages, Large, BlocksThatGrowSideBySideCanEachDoubleInPlace) {
+  give_span(take_and_touch(8 * kMiB));
+  std::array<Span*, 8> blocks{};
+  for (Span*& span : blocks) span = &allocate_large(128 * kKiB, Fill::kGrowing);
+  for (Span* span : blocks) EXPECT_TRUE(large::resize(*span, 256 * kKiB, large::Moving::kForbidden));
+}
+
+TEST(Offsets, ThoseOf32SpansAtAnyDistanceCrowdNoSetOfAnEightWayCache) {
+  for (size_t granules = 1; granules <= 4096; ++granules) {
+    std::array<int, kPageUnit / kCacheLine> spans_on_line{};
+    for (size_t span = 0; span < 32; ++span) {
+      ++spans_on_line.at(offset_for(kGiB + span * granules * kGranule, kPageUnit) / kCacheLine);
+    }
+    ASSERT_LE(std::ranges::max(spans_on_line), 8) << granules;
+  }
+}
+
 TEST_ON(every_page_size, Large, ABlockGrowsInManyStepsWithoutACopyAndWithFewSystemCalls) {
   Ledger ledger;
   Span& span = allocate_large(4 * kMiB, Fill::kGrowing);

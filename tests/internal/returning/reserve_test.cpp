@@ -75,10 +75,10 @@ TEST(Reserve, ShrinksByWhatLayUnused) {
 
 TEST(Reserve, ForgetsWhatWasReturnedLongAgo) {
   Reserve reserve;
-  reserve.note_returned(4 * kMiB, Reserve::kFloor);
+  reserve.note_returned(40 * kMiB, Reserve::kFloor);
   reserve.age(0);
-  reserve.note_needed(4 * kMiB, kGiB);
-  EXPECT_EQ(helped(reserve), Reserve::kFloor);
+  reserve.note_needed(40 * kMiB, kGiB);
+  EXPECT_EQ(helped(reserve), helped(Reserve{}));
 }
 
 }  // namespace

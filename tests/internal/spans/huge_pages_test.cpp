@@ -59,6 +59,23 @@ TEST_ON(small_pages, HugePages, LargeBlocksGetThemOnceSuchBlocksWereSeenFilledAn
   EXPECT_EQ(fake::calls(fake::Call::kMincore), 0U);
 }
 
+TEST_ON(small_pages, HugePages, WhatAnEarlierBlockLeftBehindIsEvidenceForTwoBlocksAtMost) {
+  constexpr size_t kSize = 8 * kMiB;
+  give_span(take_and_touch(2 * kSize));
+  for (int cycle = 0; cycle < 50; ++cycle) large::free(*grow_by_blocks(1, 0, kSize)[0]);
+  release_spans();
+  grow_by_blocks(20, 0, kSize);
+  EXPECT_GT(fake::huge_bytes(HugeMode::kMadvise), 0U);
+  EXPECT_LE(fake::huge_bytes(HugeMode::kMadvise), 2 * kSize + 2 * kChunk);
+}
+
+TEST_ON(small_pages, HugePages, TheFirstSlabsOfManyHeapsGetNone) {
+  for (size_t heap = 0; heap < 4000; ++heap) {
+    spans::take({.bytes = kGranule, .shard = 0, .block_bytes = 64, .is_tentative = true});
+  }
+  EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), 0U);
+}
+
 TEST_ON(small_pages, HugePages, ALargeHeapThatIsBarelyTouchedOrHalfUsedGetsNone) {
   for (const size_t touched : {size_t{0}, 16 * kKiB, kTried / 2}) {
     const std::vector<Span*> taken = grow_by_blocks(32, touched);

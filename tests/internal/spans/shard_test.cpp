@@ -9,8 +9,14 @@ namespace arena {
 namespace {
 
 TEST_ON(every_page_size, Shards, NewPagesComeFromTheOneThatWasAsked) {
-  for (size_t shard = 0; shard < spans::kShards; ++shard) EXPECT_EQ(take_span(kGranule, shard).shard, shard);
+  for (size_t shard = 0; shard < spans::kShards; ++shard) EXPECT_EQ(take_span(kMiB, shard).shard, shard);
   audit::of_spans();
+}
+
+TEST_ON(small_pages, Shards, TheFirstSuppliesTheShortSpansOfAnotherUpTo12MiB) {
+  for (size_t bytes = 0; bytes < 12 * kMiB; bytes += kChunk / 8) ASSERT_EQ(take_span(kChunk / 8, 1).shard, 0);
+  release_spans();
+  EXPECT_EQ(take_span(kChunk / 8, 1).shard, 1);
 }
 
 TEST_ON(every_page_size, Shards, AnothersWarmSpanIsUsedBeforeNewPagesAndGoesHomeAfterwards) {
@@ -32,7 +38,7 @@ TEST_ON(small_pages, Shards, EachUsesItsOwnWarmSpansFirst) {
 
 TEST_ON(small_pages, Shards, EachKeepsUpToAChunkToItself) {
   spans::give(take_span(kChunk, 0));
-  EXPECT_EQ(take_span(kGranule, 1).shard, 1);
+  EXPECT_EQ(take_span(kChunk / 4, 1).shard, 1);
 }
 
 TEST_ON(small_pages, Shards, MemoryThatMovesFromOneToTheNextPeaksNoHigherThanInOne) {
