@@ -36,7 +36,6 @@ function(add_shared_allocator target name)
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION 0 LINKER_LANGUAGE C
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-  target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})  # part of libc from glibc 2.34 on
   target_link_options(${target} PRIVATE -pthread
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--as-needed,-z,now,-z,nodelete,-z,initfirst)
 endfunction()

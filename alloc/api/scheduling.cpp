@@ -7,6 +7,7 @@
 
 #include "api/calls.hpp"
 #include "api/wrapped.hpp"
+#include "include/arena.h"
 #include "os/thread.hpp"
 
 namespace os = arena::os;

@@ -12,7 +12,6 @@ namespace arena::api {
 // not set `environ` yet; glibc passes it to constructors.
 void start(int /*argc*/, char** /*argv*/, char** environment) {
   lifecycle::start(environ != nullptr ? environ : environment);
-  helper::prepare();
   inspect::start();
   if (settings.helper_thread != HelperThread::kAlways) return;
   lifecycle::note_this_thread();

@@ -39,8 +39,8 @@ Scheduling scheduling_of(const pthread_attr_t* attributes) {
 template <typename Create>
 int start_thread(Routine run, void* argument, Create create) {
   const int error = lifecycle::start_thread(
-      [](void* context, Routine begin, void* start) { return (*static_cast<Create*>(context))(begin, start); },
-      &create, run, argument);
+      [](void* context, Routine begin, void* start) { return (*static_cast<Create*>(context))(begin, start); }, &create,
+      run, argument);
   const watch::Pause pause;
   if (error == 0 && !this_thread.is_inside) helper::start_if_wanted();
   return error;
@@ -74,8 +74,7 @@ ARENA_API int thrd_create(thrd_t* thread, thrd_start_t run, void* argument) {
   using Erased = void (*)();
   int result = thrd_success;
   start_thread(reinterpret_cast<Routine>(reinterpret_cast<Erased>(run)), argument, [&](Routine begin, void* start) {
-    result = create(
-        thread, reinterpret_cast<thrd_start_t>(reinterpret_cast<Erased>(begin)), start);
+    result = create(thread, reinterpret_cast<thrd_start_t>(reinterpret_cast<Erased>(begin)), start);
     return result == thrd_success ? 0 : EAGAIN;
   });
   return result;

@@ -34,6 +34,7 @@ void end_noted_thread() {
 
 // A thread keeps its heap for the rounds of destructors that are sure to come, so that their frees stay fast.
 void on_thread_exit(void* /*unused*/) {
+  os::refuse_cancellation();
   if (this_thread.stage != Thread::Stage::kEnrolled || (this_thread.last_rounds-- != 0 && os::watch_thread_exit()))
     return;
   this_thread.stage = Thread::Stage::kEnded;

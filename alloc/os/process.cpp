@@ -38,7 +38,7 @@ constinit struct stat held_file {};
 // The program may have closed the descriptor and used its number again.
 bool still_holds_error() {
   struct stat file {};
-  return held_error >= 0 && fstat(held_error, &file) == 0 && file.st_dev == held_file.st_dev &&
+  return held_error >= 0 && syscall(SYS_fstat, held_error, &file) == 0 && file.st_dev == held_file.st_dev &&
          file.st_ino == held_file.st_ino;
 }
 
@@ -120,7 +120,8 @@ void keep_standard_error() {
 
 void hold_standard_error() {
   const KeepErrno keep;
-  if (fstat(STDERR_FILENO, &held_file) != 0 || pthread_atfork(nullptr, nullptr, release_held_error) != 0) return;
+  if (syscall(SYS_fstat, STDERR_FILENO, &held_file) != 0 || pthread_atfork(nullptr, nullptr, release_held_error) != 0)
+    return;
   held_error = static_cast<int>(syscall(SYS_fcntl, STDERR_FILENO, F_DUPFD_CLOEXEC, kLeastHeldDescriptor));
 }
 

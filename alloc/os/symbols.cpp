@@ -3,6 +3,7 @@
 #include <link.h>
 #include <sys/auxv.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "base/range.hpp"
@@ -22,6 +23,7 @@ class SymbolTable {
         const uintptr_t address = entry->d_un.d_ptr < base_ ? base_ + entry->d_un.d_ptr : entry->d_un.d_ptr;
         if (entry->d_tag == DT_GNU_HASH) hash_ = pointer_to<uint32_t>(address);
         if (entry->d_tag == DT_SYMTAB) symbols_ = pointer_to<ElfW(Sym)>(address);
+        if (entry->d_tag == DT_VERSYM) versions_ = pointer_to<uint16_t>(address);
         if (entry->d_tag == DT_STRTAB) names_ = pointer_to<char>(address);
       }
     }
@@ -39,7 +41,7 @@ class SymbolTable {
     const uint32_t* buckets = hash_ + 4 + hash_[2] * (sizeof(ElfW(Addr)) / sizeof(uint32_t));
     for (uint32_t index = buckets[hash % bucket_count]; index != 0 && index >= first_hashed; ++index) {
       const ElfW(Sym)& symbol = symbols_[index];
-      if (symbol.st_shndx != SHN_UNDEF && std::strcmp(names_ + symbol.st_name, name) == 0) {
+      if (symbol.st_shndx != SHN_UNDEF && !is_old_version(index) && std::strcmp(names_ + symbol.st_name, name) == 0) {
         return pointer_to(base_ + symbol.st_value);
       }
       if ((buckets[bucket_count + index - first_hashed] & 1U) != 0) break;
@@ -48,9 +50,14 @@ class SymbolTable {
   }
 
  private:
+  [[nodiscard]] bool is_old_version(uint32_t index) const {
+    return versions_ != nullptr && versions_[index] >> 15 != 0;
+  }
+
   uintptr_t base_;
   const uint32_t* hash_ = nullptr;
   const ElfW(Sym) * symbols_ = nullptr;
+  const uint16_t* versions_ = nullptr;
   const char* names_ = nullptr;
 };
 
@@ -75,7 +82,31 @@ int search_unwinder(dl_phdr_info* library, size_t /*size*/, void* data) {
   return search.found != nullptr ? 1 : 0;
 }
 
+bool holds(const dl_phdr_info& library, uintptr_t address) {
+  return std::any_of(library.dlpi_phdr, library.dlpi_phdr + library.dlpi_phnum, [&](const ElfW(Phdr) & segment) {
+    return segment.p_type == PT_LOAD && Range{library.dlpi_addr + segment.p_vaddr, segment.p_memsz}.contains(address);
+  });
+}
+
+struct NextSearch : Search {
+  bool is_past_us = false;
+};
+
+int search_next(dl_phdr_info* library, size_t /*size*/, void* data) {
+  auto& search = *static_cast<NextSearch*>(data);
+  if (holds(*library, reinterpret_cast<uintptr_t>(&search_next))) return search.is_past_us = true, 0;
+  void* found = SymbolTable(*library).find(search.name);
+  if (found != nullptr) search.found = found;
+  return found != nullptr && search.is_past_us ? 1 : 0;
+}
+
 }  // namespace
+
+void* find_next_definition(const char* name) {
+  NextSearch search{{name, nullptr}};
+  dl_iterate_phdr(search_next, &search);
+  return search.found;
+}
 
 void* find_in_unwinder(const char* name) {
   Search search{name, nullptr};

@@ -13,6 +13,9 @@ void* find_function(const char* name);
 // The same in the first that defines both it and _Unwind_Backtrace.
 void* find_in_unwinder(const char* name);
 
+// As dlsym with RTLD_NEXT, which would wipe the program's dlerror(). If no later library has it, the last before ours.
+void* find_next_definition(const char* name);
+
 // The thread-local data of all that is loaded. glibc takes it out of each new thread's stack.
 size_t thread_local_bytes();
 

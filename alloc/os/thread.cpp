@@ -93,6 +93,11 @@ void drop_inherited_nice() {
   if (has_changed.nice) setpriority(PRIO_PROCESS, 0, 0);
 }
 
+void refuse_cancellation() {
+  int before = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
+}
+
 void name_thread(const char* name) { prctl(PR_SET_NAME, name); }
 
 bool is_only_thread() { return &__libc_single_threaded != nullptr && __libc_single_threaded != 0; }

@@ -34,13 +34,16 @@ void join_thread(pthread_t thread);
 
 // ---- These do not ----
 
-// What the program has asked of the scheduler, with success. A thread from start_thread() drops a policy or a single core
-// that it may have inherited so, and can drop the nice value. To ask the kernel instead would take system calls that a
-// filter may kill for, and would not tell these from what nice, chrt or taskset gave the whole process.
+// What the program has asked of the scheduler, with success. A thread from start_thread() drops a policy or a single
+// core that it may have inherited so, and can drop the nice value. To ask the kernel instead would take system calls
+// that a filter may kill for, and would not tell these from what nice, chrt or taskset gave the whole process.
 void note_nice(int value);
 void note_policy(int policy);
 void note_cores(size_t bytes, const cpu_set_t* cores);
 void drop_inherited_nice();
+
+// For a thread that is ending. glibc would still cancel one of the asynchronous type, with our locks held.
+void refuse_cancellation();
 
 // For ps and debuggers.
 void name_thread(const char* name);

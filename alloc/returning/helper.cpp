@@ -1,5 +1,8 @@
 #include "returning/helper.hpp"
 
+#include <optional>
+
+#include "os/signals.hpp"
 #include "os/symbols.hpp"
 #include "os/thread.hpp"
 #include "returning/allowance.hpp"
@@ -20,10 +23,13 @@ constexpr size_t kManyThreads = 8;
 // Fork does not wait for this lock, whose holder may be waiting for libc's. The child makes it anew.
 constinit os::Mutex lock;
 constinit size_t threads = 0;
-constinit size_t thread_local_bytes = 0;
+constinit std::optional<size_t> thread_local_bytes;
 constinit pthread_t handle{};
 constinit os::Milliseconds busy_until = 0;
 constinit bool has_prepared_fences = false;
+
+// Signals wait from a start or a stop until the lock is free: a handler may call exit, whose handlers join threads.
+using Undisturbed = std::optional<os::SignalsBlocked>;
 
 bool is_ticking() { return helper_state.load(kRelaxed) == returning::kTicking; }
 
@@ -71,8 +77,9 @@ bool may_start_now() {
 }
 
 // With the lock.
-bool stop() {
+bool stop(Undisturbed& undisturbed) {
   if (helper_state.load(kRelaxed) == returning::kAbsent) return false;
+  undisturbed.emplace();
   helper_state.store(returning::kStopping, kRelaxed);
   os::futex_wake_one(helper_state);
   os::join_thread(handle);
@@ -82,38 +89,45 @@ bool stop() {
 
 }  // namespace
 
-void prepare() { thread_local_bytes = os::thread_local_bytes(); }
-
 void note_thread() {
   const os::Guard guard(lock);
+  if (!thread_local_bytes) thread_local_bytes = os::thread_local_bytes();  // while nobody can hold the loader's lock
   if (++threads < least_threads() || settings.helper_thread == HelperThread::kOff) return;
   if (!std::exchange(has_prepared_fences, true)) os::prepare_fences();
 }
 
 bool note_end() {
+  Undisturbed undisturbed;
   const os::Guard guard(lock);
-  return --threads < least_threads() && stop();
+  return --threads < least_threads() && stop(undisturbed);
 }
 
 void start_if_wanted() {
+  Undisturbed undisturbed;
   const os::Guard guard(lock);
   if (helper_state.load(kRelaxed) != returning::kAbsent || threads < least_threads() ||
       settings.helper_thread == HelperThread::kOff || settings.return_delay == 0 || !returning::has_clock() ||
       !may_start_now()) {
     return;
   }
+  undisturbed.emplace();
   helper_state.store(returning::kTicking, kRelaxed);
-  if (!os::start_thread(handle, run, thread_local_bytes)) helper_state.store(returning::kAbsent, kRelaxed);
+  if (!os::start_thread(handle, run, thread_local_bytes.value_or(0))) helper_state.store(returning::kAbsent, kRelaxed);
   returning::decide();
 }
 
 bool give_way() {
+  Undisturbed undisturbed;
   const os::Guard guard(lock);
-  return stop();
+  return stop(undisturbed);
 }
 
 void reconsider() {
-  if (const os::Guard guard(lock); threads < least_threads()) stop();
+  {
+    Undisturbed undisturbed;
+    const os::Guard guard(lock);
+    if (threads < least_threads()) stop(undisturbed);
+  }
   start_if_wanted();
   uint32_t state = returning::kParked;
   helper_state.compare_exchange_strong(state, returning::kTicking, kRelaxed);

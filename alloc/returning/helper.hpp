@@ -9,9 +9,6 @@
 
 namespace arena::helper {
 
-// At the start of the process.
-void prepare();
-
 // One more of the program's threads is sure to call note_end().
 void note_thread();
 

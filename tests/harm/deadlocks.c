@@ -117,6 +117,22 @@ CASE(exit_from_a_signal_handler_ends_a_process_that_prints_statistics, kAnyMallo
   exit_from_handlers();
 }
 
+static void* end_at_any_moment(void* is_ending) {
+  pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL); /* NOLINT(cert-pos47-c): some programs do */
+  *(atomic_int*)is_ending = 1;
+  return NULL;
+}
+
+CASE(a_thread_may_be_cancelled_at_any_moment_of_its_end, kAnyMalloc, "") {
+  for (int run = 0; run < 40; ++run) {
+    atomic_int is_ending = 0;
+    const pthread_t thread = start(end_at_any_moment, &is_ending);
+    while (!is_ending) sched_yield();
+    pthread_cancel(thread);
+    CHECK(pthread_join(thread, NULL) == 0);
+  }
+}
+
 static void name_a_profile(void) {
   static char directory[] = "/tmp/harm-XXXXXX";
   CHECK(mkdtemp(directory) != NULL && chdir(directory) == 0 && setenv("ARENA_PROFILE", "heap", 1) == 0);

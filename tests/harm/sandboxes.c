@@ -41,24 +41,12 @@ CASE(one_thread_needs_only_the_calls_for_memory, kAnyMalloc, "") {
 }
 
 static void allow_only_the_calls_of_several_threads(void) {
-  struct sock_filter rules[] = {WHICH_CALL,
-                                ALLOW(mmap),
-                                ALLOW(munmap),
-                                ALLOW(mremap),
-                                ALLOW(mprotect),
-                                ALLOW(madvise),
-                                ALLOW(futex),
-                                ALLOW(clock_gettime),
-                                ALLOW(membarrier),
-                                ALLOW(clone),
-                                ALLOW(clone3),
-                                ALLOW(rt_sigprocmask),
-                                ALLOW(rt_sigaction),
-                                ALLOW(rseq),
-                                ALLOW(set_robust_list),
-                                ALLOW(exit),
-                                ALLOW(exit_group),
-                                OTHERWISE(SECCOMP_RET_KILL_PROCESS)};
+  struct sock_filter rules[] = {WHICH_CALL,          ALLOW(mmap),          ALLOW(munmap),
+                                ALLOW(mremap),       ALLOW(mprotect),      ALLOW(madvise),
+                                ALLOW(futex),        ALLOW(clock_gettime), ALLOW(membarrier),
+                                ALLOW(clone),        ALLOW(clone3),        ALLOW(rt_sigprocmask),
+                                ALLOW(rt_sigaction), ALLOW(rseq),          ALLOW(set_robust_list),
+                                ALLOW(exit),         ALLOW(exit_group),    OTHERWISE(SECCOMP_RET_KILL_PROCESS)};
   confine(rules, COUNT(rules));
 }
 
