@@ -2,21 +2,34 @@
 add_executable(exit_from_main exit_from_main.c)
 target_link_libraries(exit_from_main PRIVATE arena::arena Threads::Threads)
 add_executable(take_all take_all.c)
-foreach(program IN ITEMS exit_from_main take_all)
+add_executable(trivial trivial.c)
+foreach(program IN ITEMS exit_from_main take_all trivial)
   target_compile_options(${program} PRIVATE -fno-builtin)
 endforeach()
 
 add_suite_objects(memory_objects
   address_space_test.cpp hard_cases_test.cpp helper_thread_test.cpp huge_pages_test.cpp large_blocks_test.cpp
-  return_test.cpp reuse_test.cpp)
+  return_test.cpp reuse_test.cpp rule_test.cpp)
 target_compile_definitions(memory_objects PRIVATE
-  EXIT_FROM_MAIN="$<TARGET_FILE:exit_from_main>" TAKE_ALL="$<TARGET_FILE:take_all>" LIBARENA="$<TARGET_FILE:arena>")
+  EXIT_FROM_MAIN="$<TARGET_FILE:exit_from_main>" TAKE_ALL="$<TARGET_FILE:take_all>" LIBARENA="$<TARGET_FILE:arena>"
+  TRIVIAL="$<TARGET_FILE:trivial>" CLIFF_DIR="$<TARGET_FILE_DIR:cliff_regrow>")
 add_suite(memory_tests memory_objects arena::arena)
 
+# The rule is for the default settings, and most of its cases are the bench's cliffs.
+if(NOT ARENA_BUILD_BENCH)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/bench/cliffs cliffs EXCLUDE_FROM_ALL)
+endif()
+foreach(cliff IN ITEMS
+    fiber_stacks forked_churn free_then_map idle_worker read_tables regrow sparse_tables survivors thread_pool)
+  add_dependencies(memory_tests cliff_${cliff})
+endforeach()
+set(of_the_rule Rule*:Earning.*)
+add_plain_test(memory.rule memory_tests --gtest_filter=${of_the_rule})
+
 foreach(mode IN LISTS design_modes)
-  set(left_out "")
+  set(left_out ${of_the_rule})
   if(mode STREQUAL "per-thread")
-    set(left_out Reuse.MemoryFreedInOneThreadServesAnother) # that it does not is this design's point
+    string(APPEND left_out :Reuse.MemoryFreedInOneThreadServesAnother) # that it does not is this design's point
   endif()
   add_linked_test(memory ${mode} memory_tests --gtest_filter=-${left_out})
 endforeach()

@@ -1,0 +1,108 @@
+// With default settings, arena holds at most 1.25 times glibc's memory plus 16 MiB. Only an earned reserve may pass
+// that.
+#include <gtest/gtest.h>
+
+#include <array>
+#include <string>
+
+#include "memory/burst.hpp"
+#include "support/run.hpp"
+
+namespace support {
+namespace {
+
+const Strings kOnArena{"LD_PRELOAD=" LIBARENA};
+
+// The number that the program prints first.
+double figure(const Strings& command, const Strings& settings = {}) {
+  const Outcome outcome = run(command, settings);
+  EXPECT_EQ(outcome, success(outcome.out));
+  return std::stod(outcome.out);
+}
+
+void expect_rule(const Strings& command) { EXPECT_LE(figure(command, kOnArena), 1.25 * figure(command) + 16); }
+
+std::string cliff(const char* name) { return std::string(CLIFF_DIR "/cliff_") + name; }
+
+class RuleOnCliff : public testing::TestWithParam<const char*> {};
+
+TEST_P(RuleOnCliff, Holds) { expect_rule({cliff(GetParam())}); }
+
+INSTANTIATE_TEST_SUITE_P(Rule, RuleOnCliff,
+                         testing::Values("idle_worker", "fiber_stacks", "read_tables", "regrow", "thread_pool",
+                                         "forked_churn", "free_then_map"),
+                         [](const auto& test) { return std::string(test.param); });
+
+// These two bounds are far under the rule.
+TEST(Rule, SparseTablesCostLittleMoreThanTheirWrittenPages) {
+  EXPECT_LE(figure({cliff("sparse_tables")}, kOnArena), 64);
+}
+
+TEST(Rule, TheSlabsOfSleepersServeTheOthers) { EXPECT_LE(figure({cliff("survivors")}, kOnArena), 170); }
+
+TEST(Rule, HoldsForPythonAfterMakingAndDroppingMuch) {
+  expect_rule({"python3", "-c", R"(
+for _ in range(3):
+    made = [b"x" * (1 << 20) for _ in range(200)]
+    del made
+print(int(open("/proc/self/status").read().split("VmRSS:")[1].split()[0]) / 1024)
+)"});
+}
+
+// The kernel maps a file's pages in groups, so a single run depends on where the libraries land.
+TEST(Rule, ATrivialProgramIsAtMost300KiBLarger) {
+  constexpr int kRuns = 40;
+  double more = 0;
+  for (int i = 0; i < kRuns; ++i) more += figure({TRIVIAL}, kOnArena) - figure({TRIVIAL});
+  EXPECT_LE(more / kRuns, 300);
+}
+
+constexpr size_t kLittle = 16 * kMiB;
+
+// Enough to earn a reserve.
+constexpr int kManyCycles = 16;
+
+void cycle(Burst& burst, int times) {
+  for (int round = 0; round < times; ++round) {
+    burst.allocate();
+    burst.free_all();
+  }
+}
+
+TEST(Earning, AFewLargeJobsEarnNoReserveAndManyDo) {
+  IN_FRESH_PROCESS();
+  Burst burst(kMiB);
+  for (int job = 0; job < 5; ++job) {
+    cycle(burst, 1);
+    EXPECT_LE(burst.resident(), kLittle) << "job " << job;
+  }
+  EXPECT_TRUE(eventually([&] { return cycle(burst, 1), burst.resident() > kBurstBytes * 9 / 10; }));
+}
+
+TEST(Earning, AForkedChildKeepsNothingWhileIdleIfTheHelperIsAlwaysThere) {
+  IN_FRESH_PROCESS("ARENA_HELPER_THREAD=always");
+  const auto work = [] {
+    Burst burst(kMiB);
+    cycle(burst, kManyCycles);
+    EXPECT_TRUE(burst.falls_to(2 * kMiB));
+    return !HasFailure();
+  };
+  EXPECT_EQ(in_child(work), 0);
+}
+
+// Free spans, cached large blocks and the free pages of slabs in use, each of which would fill the cap alone.
+TEST(Earning, TheCapOnTheReserveIsForTheSumOfAllKinds) {
+  IN_FRESH_PROCESS("ARENA_RESERVE=24MiB");
+  constexpr size_t kBookkeeping = 3 * kMiB;
+  Burst thinned(2 * kKiB);
+  std::array dropped{Burst(100 * kKiB), Burst(4 * kMiB)};
+  for (int round = 0; round < kManyCycles / 3; ++round) {
+    thinned.allocate();
+    thinned.free_all_but_every(32);
+    for (Burst& burst : dropped) cycle(burst, 1);
+    EXPECT_LE(dropped.back().resident(), 24 * kMiB + thinned.bytes_pinned() + kBookkeeping) << "round " << round;
+  }
+}
+
+}  // namespace
+}  // namespace support
