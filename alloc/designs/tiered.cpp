@@ -36,7 +36,7 @@ Allocation allocate_globally(const Seat& seat, SizeClass size_class) {
 // From the heap's own shard if that has one.
 bool adopt(ThreadHeap& heap, SizeClass size_class) {
   for (size_t step = 0, count = shared_heaps::count; step < count; ++step) {
-    SharedHeap* global = shared_heaps::find((heap.shard + step) % count);
+    SharedHeap* global = shared_heaps::find((heap.global_shard + step) % count);
     if (global == nullptr || !global->seems_to_have_slab(size_class)) continue;
     const os::Guard guard(global->lock);
     if (Slab* slab = global->slab_with_room(size_class)) {

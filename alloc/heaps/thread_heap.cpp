@@ -7,6 +7,10 @@
 namespace arena {
 namespace {
 
+// Slabs change hands far more often than spans do, so the global heap has more shards. Still more would lengthen the
+// search through them that comes before each new slab.
+constexpr size_t kGlobalShards = 2 * spans::kShards;
+
 void post(Mail& mail) {
   send(*mail.owner, mail.chain);
   mail = {};
@@ -89,7 +93,7 @@ bool ThreadHeap::pass_slabs_on(Leaving leaving, Budget& budget) {
     return leaving == Leaving::kForGood ? any_full_slab() : nullptr;
   };
   for (Slab* slab = next(); slab != nullptr && !budget.is_spent(); budget.spend(kAtOnce * price::kSpan)) {
-    SharedHeap& global = shared_heaps::get(shard);
+    SharedHeap& global = shared_heaps::get(global_shard);
     const os::Guard guard(global.lock);
     for (size_t count = 0; slab != nullptr && count < kAtOnce; ++count, slab = next()) hand_over(*slab, global);
     global.report(0);
@@ -109,6 +113,7 @@ ThreadHeap* ThreadHeaps::make(Slabs slabs, Route tag) {
   if (heap == nullptr || number > kMostHeaps) return nullptr;
   heap->kind = HeapKind::kThread;
   heap->shard = (number - 1) % spans::kShards;
+  heap->global_shard = (number - 1) % kGlobalShards;
   heap->tag = tag != 0 ? tag : static_cast<Route>(number * kTagStep);
   heap->slabs = slabs;
   if (slabs == Slabs::kKept) heap->empties_.hoard();

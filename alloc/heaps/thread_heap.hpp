@@ -105,6 +105,7 @@ class ThreadHeap : public Gate, public Heap {
   }
 
   Slabs slabs = Slabs::kPassedOn;  // constant
+  uint8_t global_shard = 0;        // where its slabs are passed on to; constant
   ThreadHeap* older = nullptr;     // in the list of all; constant
 
   // Notes between the owner and returning/.
