@@ -33,6 +33,7 @@ Outcome drop(Heap& heap) {
 
 // Its lock is held for a short slice at a time, since allocating threads wait for it.
 Outcome tend(SharedHeap& heap, Budget& budget) {
+  if (reasons == kGrowth && heap.inbox.empty()) return Outcome::kStillActive;  // its slabs serve everyone already
   Budget piece(Budget::kSlice / 8);
   const os::Guard guard(heap.lock);
   bool is_done = heap.collect(piece);
