@@ -104,7 +104,8 @@ void name(const void* lock, const char* kind, size_t number) {
   }
   std::fprintf(stderr, "loaded %zu\n", arena::address_of(__ehdr_start));
   for (const auto& shard : arena::spans::shards) name(&shard.lock, "spans", shard.index());
-  arena::shared_heaps::for_each([](const arena::SharedHeap& heap) { name(&heap.lock, "global heap", heap.shard); });
+  size_t number = 0;
+  arena::shared_heaps::for_each([&](const arena::SharedHeap& heap) { name(&heap.lock, "global heap", number++); });
   arena::ThreadHeaps::for_each([](const arena::Gate& gate) { name(&gate, "gate", gate.offset_on(0) / arena::kTagStep); });
 }
 
