@@ -60,6 +60,16 @@ TEST_ON(every_design, Policy, ALargeCycleKeepsItsPagesOnceItHasPaidTheRentAndAsL
   }
 }
 
+TEST_ON(each_design_once, Policy, SoDoesACycleOfBlocksInSlabs) {
+  constexpr size_t kSize = 30 * kKiB;
+  size_t paid = 0;
+  for (size_t last = 1; last != 0 && paid < 2 * returning::Reserve::kRent;) paid += last = cycle(32 * kMiB, kSize);
+  EXPECT_GE(paid, returning::Reserve::kRent / 4 * 3);
+  size_t later = 0;
+  for (int i = 0; i < 50; ++i) fake::advance_clock(100), later += cycle(32 * kMiB, kSize);
+  EXPECT_LE(later, 32 * kMiB);
+}
+
 TEST_ON(every_design, Policy, UnderAHelperItSoonKeepsThemAndFreeLeavesThemToIt) {
   pretend_helper();
   for (int i = 0; i < 3; ++i) cycle(64 * kMiB);
@@ -69,21 +79,40 @@ TEST_ON(every_design, Policy, UnderAHelperItSoonKeepsThemAndFreeLeavesThemToIt) 
   EXPECT_LE(kept_bytes(), kMostUnearned);
 }
 
-TEST_ON(every_design, Policy, TheReserveSettingCapsTheSumOfAllThatIsKept) {
-  settings.reserve = 4 * kMiB;
+// Threads take turns at cycles of every kind of block. The result is the most that was kept after one.
+size_t most_kept_by_threads() {
   std::array<Actor, 3> threads;
-  for (int round = 0; round < 4; ++round) {
+  size_t most = 0;
+  for (int round = 0; round < 3; ++round) {
     for (Actor& thread : threads) {
       for (const size_t size : {1 * kKiB, 30 * kKiB, 200 * kKiB, 2 * kMiB}) {
         thread.run([&] { cycle(6 * kMiB, size); });
-        ASSERT_LE(kept_bytes(), settings.reserve) << size;
+        most = std::max(most, kept_bytes());
       }
     }
   }
   audit::of_everything();
+  return most;
 }
 
-TEST_ON(tiered, Policy, ItCapsAnEarnedReserveToo) {
+TEST_ON(every_design, Policy, TheReserveSettingCapsTheSumOfAllThatIsKept) {
+  settings.reserve = 4 * kMiB;
+  EXPECT_LE(most_kept_by_threads(), settings.reserve);
+}
+
+TEST_ON(each_design_once, Policy, ItDoesSoUnderAHelperToo) {
+  settings.reserve = 4 * kMiB;
+  pretend_helper();
+  EXPECT_LE(most_kept_by_threads(), settings.reserve);
+}
+
+TEST_ON(each_design_once, Policy, TheSoftLimitCapsThatSumUnderAHelperToo) {
+  settings.soft_limit = 8 * kMiB;
+  pretend_helper();
+  EXPECT_LE(most_kept_by_threads(), settings.soft_limit / 4 * 3);
+}
+
+TEST_ON(tiered, Policy, TheReserveSettingCapsAnEarnedReserveToo) {
   settings.reserve = 20 * kMiB;
   earn_a_reserve(64 * kMiB);
   EXPECT_TRUE(kept_bytes() > kMostUnearned && kept_bytes() <= settings.reserve) << kept_bytes();

@@ -93,6 +93,19 @@ TEST_ON(small_pages, Slices, OfEmptySlabsAreShort) {
   EXPECT_LE(slices.longest, Budget::kSlice / price::kSpan + 1);
 }
 
+TEST_ON(small_pages, Slices, OfCachedLargeBlocksAreShort) {
+  constexpr size_t kSize = 6 * kGranule - kPageUnit;
+  terms.lendable = kGiB;
+  LargeCache cache;
+  cache.hoard();
+  cache.note_miss();
+  for (int i = 0; i < 2000; ++i) ASSERT_TRUE(cache.give(*large::allocate(0, kSize, 16, Fill::kAnything).span));
+  const Measured slices = measure_slices([&] { return cache.bytes() / (kSize + kPageUnit); },
+                                         [&](Budget& budget) { return cache.release(0, budget); });
+  EXPECT_GT(slices.count, 2U);
+  EXPECT_LE(slices.longest, Budget::kSlice / price::kSpan + 1);
+}
+
 TEST_ON(small_pages, Slices, OfPassingSlabsOnAreShort) {
   ThreadHeap& heap = *ThreadHeaps::attach(Slabs::kPassedOn);
   take_blocks(heap, kLargestInSlab, 8000);
