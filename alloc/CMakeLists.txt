@@ -28,6 +28,11 @@ function(configure_as_allocator target)
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 endfunction()
 
+# gold and mold cannot insert into their layout, and make a library that takes a little more memory.
+include(CheckLinkerFlag)
+set(layout ${CMAKE_CURRENT_SOURCE_DIR}/layout.ld)
+check_linker_flag(C LINKER:-T,${layout} ARENA_LINKER_TAKES_LAYOUT)
+
 # nodelete: threads' destructors and the helper thread outlive a dlclose. initfirst: see api/start.cpp.
 function(add_shared_allocator target name)
   add_library(${target} SHARED ${api_sources} api/cxx_runtime_found.cpp api/scheduling.cpp api/threads.cpp
@@ -35,8 +40,8 @@ function(add_shared_allocator target name)
   configure_as_allocator(${target})
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION 0 LINKER_LANGUAGE C
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-  target_link_options(${target} PRIVATE -pthread
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map;${layout}")
+  target_link_options(${target} PRIVATE -pthread $<$<BOOL:${ARENA_LINKER_TAKES_LAYOUT}>:LINKER:-T,${layout}>
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--as-needed,-z,now,-z,nodelete,-z,initfirst)
 endfunction()
 

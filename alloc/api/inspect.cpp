@@ -80,7 +80,7 @@ void print_at_exit() {
 extern "C" ARENA_API stats::Record arena_record;
 constinit stats::Record arena_record{};
 
-void arena::inspect::start() {
+[[gnu::hot]] void arena::inspect::start() {
   arena_record.magic = stats::Record::kMagic;
   if (settings.stats == StatsFormat::kOff && settings.profile.empty()) return;
   os::keep_standard_error();

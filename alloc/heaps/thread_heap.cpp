@@ -29,7 +29,7 @@ void ThreadHeap::wake() {
 Supply ThreadHeap::take_from_new_slab(SizeClass size_class) {
   const Slab::Made made = add_slab(size_class);
   if (made.slab == nullptr) return {};
-  if (account.borrowed >= terms.lendable) large_cache_.give_way(made.new_bytes);
+  large_cache_.give_way(made.new_bytes);
   Budget budget(Budget::kSlice / 4);
   large_cache_.release(subtract_or_zero(large_cache_.bytes(), 2 * made.new_bytes), budget);
   return take(size_class);
@@ -38,7 +38,7 @@ Supply ThreadHeap::take_from_new_slab(SizeClass size_class) {
 // Free memory is used before new memory is. Twice the bytes, since spans that are not neighbours do not merge.
 void ThreadHeap::note_new_large(bool has_missed_cache, size_t new_bytes) {
   if (has_missed_cache) {
-    if (account.borrowed >= terms.lendable) empties_.give_way(new_bytes);
+    empties_.give_way(new_bytes);
     large_cache_.note_miss();
   }
   if (new_bytes == 0) return;
@@ -65,7 +65,7 @@ bool ThreadHeap::send_home(Slab& slab, uintptr_t block, Heap& owner) {
     send_block(slab, block);
     return true;
   }
-  if (try_keep_foreign(slab, block)) return false;
+  if (slabs == Slabs::kPassedOn && try_keep_foreign(slab, block)) return false;
   Mail* mail = outbox_.add(block, slab, owner);
   if (mail != nullptr) post(*mail);
   return mail != nullptr;

@@ -41,7 +41,8 @@ void decide() {
   // The last quarter of the soft limit is left to live blocks, and to the rest of the process.
   const size_t limit = settings.soft_limit / 4 * 3;
   const size_t room = limit == 0 ? SIZE_MAX : subtract_or_zero(limit, account.used);
-  if (room < bytes) bytes = room, is_helped = false;
+  if (room < bytes || settings.reserve < kDefaultReserve) is_helped = false;  // a cap holds for every kind, and at once
+  bytes = std::min(bytes, room);
   const size_t slack =
       is_helped ? std::min<size_t>({kSlackPerHeap * ThreadHeaps::attached, settings.reserve, room - bytes}) : 0;
 

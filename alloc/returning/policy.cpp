@@ -176,6 +176,10 @@ bool keep_up(ThreadHeap* own, size_t shard, size_t block_bytes) {
   }
   if (helper == kTicking || helper == kParked) return is_due(own, true) && !slice(own, shard, block_bytes);
 
+  // The clock's code would take more memory than a heap this small could return.
+  constexpr size_t kLeastForClock = 128 * kKiB;
+  if (account.peak_footprint < kLeastForClock && !allowance.is_exceeded() && !is_own_due(own)) return false;
+
   // A thread without a heap comes here at every call, and reads the clock only now and then.
   [[gnu::tls_model("initial-exec")]] static constinit thread_local uint8_t calls = 0;
   if (own == nullptr && !is_worth_watching() && ++calls % 32 != 0)

@@ -178,7 +178,7 @@ string_view start_of(string_view text, size_t length) { return {text.data(), std
 
 }  // namespace
 
-void apply_setting(Settings& target, string_view entry) {
+[[gnu::noinline]] void apply_setting(Settings& target, string_view entry) {
   const size_t equals = entry.find('=');
   if (equals == string_view::npos || !values::same_word(start_of(entry, kPrefix.size()), kPrefix)) return;
   const string_view name = start_of(entry, equals);
@@ -196,10 +196,11 @@ void apply_setting(Settings& target, string_view entry) {
         change == Change::kTooLate ? "it only once" : setting.choices});
 }
 
-void read_settings(char** environment) {
+[[gnu::hot]] void read_settings(char** environment) {
   if (getauxval(AT_SECURE) != 0) return;  // secure_getenv's rule: a setuid program takes no settings
   for (char** entry = environment; *entry != nullptr; ++entry) {
-    if (**entry == 'A' || **entry == 'a') apply_setting(settings, *entry);
+    const char* name = *entry;  // most variables are not worth a call
+    if ((name[0] | ' ') == 'a' && (name[1] | ' ') == 'r' && (name[2] | ' ') == 'e') apply_setting(settings, *entry);
   }
 }
 

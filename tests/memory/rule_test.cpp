@@ -51,7 +51,7 @@ print(int(open("/proc/self/status").read().split("VmRSS:")[1].split()[0]) / 1024
 
 // The kernel maps a file's pages in groups, so a single run depends on where the libraries land.
 TEST(Rule, ATrivialProgramIsAtMost300KiBLarger) {
-  constexpr int kRuns = 40;
+  constexpr int kRuns = 300;
   double more = 0;
   for (int i = 0; i < kRuns; ++i) more += figure({TRIVIAL}, kOnArena) - figure({TRIVIAL});
   EXPECT_LE(more / kRuns, 300);
