@@ -66,7 +66,12 @@ template <typename Miss>
   return fast::allocate(size, count_later, *this_thread.freeing);
 }
 
-// The same for any block.
+[[gnu::noinline]] void* allocate_small_after_miss(size_t size, uintptr_t caller) {
+  if (!profile::is_on) return allocate_in_full(size, caller, kBlockAlignment, Fill::kAnything);
+  return allocate_unsampled(size, [&] { return allocate(size, caller); });
+}
+
+// As allocate_unsampled(), for any block.
 [[gnu::noinline]] void* allocate_while_profiling(size_t size, uintptr_t caller, size_t alignment, Fill fill) {
   const std::optional<SizeClass> size_class = class_for(size, alignment);
   if (size_class && profile::passes_unsampled(size)) {
@@ -135,34 +140,28 @@ void* allocate(size_t size, uintptr_t caller, size_t alignment, Fill fill) {
 }
 
 void* allocate_plain(size_t size, uintptr_t caller) {
-  if (size - 1 < kLargestSmall) {
-    if (!profile::is_on) return allocate_in_full(size, caller, kBlockAlignment, Fill::kAnything);
-    return allocate_unsampled(size, [&] { return allocate(size, caller); });
+  const auto miss = [=] { return allocate(size, caller); };
+  if (size > kLargestSmall) [[likely]] {
+    return size <= kLargestInSlab ? fast::allocate_in(class_of(size), miss) : miss();
   }
-  if (size <= kLargestInSlab) {
-    if (const uintptr_t block = fast::allocate(class_of(size)).block; block != 0) return pointer_to(block);
-  }
-  return allocate(size, caller);
+  return size == 0 ? fast::allocate_in(class_of(0), miss) : allocate_small_after_miss(size, caller);
 }
 
 void* allocate_aligned(size_t size, uintptr_t caller, size_t alignment) {
-  if (const std::optional<SizeClass> size_class = class_for(size, alignment)) {
-    if (const uintptr_t block = fast::allocate(*size_class).block; block != 0) return pointer_to(block);
-  }
-  return allocate(size, caller, std::max(alignment, kBlockAlignment));
+  const auto miss = [=] { return allocate(size, caller, std::max(alignment, kBlockAlignment)); };
+  const std::optional<SizeClass> size_class = class_for(size, alignment);
+  return size_class ? fast::allocate_in(*size_class, miss) : miss();
 }
 
 void free(void* pointer, size_t size) {
   if (pointer == nullptr) return;
   const auto in_full = [=] { free_in_full(pointer, size); };
-  fast::turn_to(pointer) ? fast::free(pointer, in_full) : in_full();
+  fast::turn_to(pointer) ? fast::free(pointer, in_full) : in_full();  // it may lie in another window of the page map
 }
 
 void* resize(void* pointer, size_t size, uintptr_t caller) {
-  const Slab* slab = fast::slab_at(address_of(pointer));
-  if (slab == nullptr || size == 0) return resize_in_full(pointer, size, caller);
-  slab->check_block(address_of(pointer));
-  const size_t usable = slab->shape().block_bytes;
+  const size_t usable = fast::checked_block_bytes(address_of(pointer));
+  if (usable == 0 || size == 0) return resize_in_full(pointer, size, caller);
   return blocks::still_fits(size, usable) ? pointer : move(pointer, usable, size, caller);
 }
 

@@ -46,13 +46,9 @@ ARENA_API int mallopt(int parameter, int value) ARENA_LIBC {
   using namespace arena;              // NOLINT(google-build-using-namespace): the exported names must be global
   constexpr int kTrimThreshold = -1;  // glibc's M_TRIM_THRESHOLD and M_MMAP_MAX, which musl does not define
   constexpr int kMmapMax = -4;
-  constexpr int kLeastForRealTime = 8 * kMiB;  // programs also set a low threshold, to save memory
-  if (parameter == kTrimThreshold) {
-    returning::kept_on_request = value < 0 || value == INT_MAX ? returning::kEverything : static_cast<size_t>(value);
-    terms.keeps_pages = value < 0 || value >= kLeastForRealTime;
-    returning::decide();
-  }
-  if (parameter == kMmapMax) terms.keeps_mappings = value <= 0;
+  if (parameter == kTrimThreshold)
+    returning::keep_on_request(value < 0 || value == INT_MAX ? returning::kEverything : static_cast<size_t>(value));
+  if (parameter == kMmapMax) returning::keep_mappings(value <= 0);
   return 1;
 }
 

@@ -28,8 +28,12 @@ using namespace arena;  // NOLINT(google-build-using-namespace): the exported na
 }
 
 [[gnu::noinline]] int allocate_aligned_after_miss(void** result, size_t alignment, size_t size, uintptr_t caller) {
-  const os::KeepErrno keep_errno;
-  void* block = api::allocate_aligned(size, caller, alignment);
+  const auto in_full = [=]() __attribute__((noinline)) {
+    const os::KeepErrno keep_errno;
+    return api::allocate_aligned(size, caller, alignment);
+  };
+  const std::optional<SizeClass> size_class = class_for(size, alignment);
+  void* block = size_class ? fast::allocate_in(*size_class, in_full) : in_full();
   if (block == nullptr) return ENOMEM;
   *result = block;
   return 0;

@@ -11,7 +11,6 @@ namespace arena {
 // In nanoseconds, with cold caches, on a virtual machine. They only have to be right within a factor of two or three.
 namespace price {
 
-inline constexpr size_t kLook = 20;          // at a list or a heap that has nothing to do
 inline constexpr size_t kBlock = 100;        // following one link, and putting a block or a run back
 inline constexpr size_t kSpan = 300;         // moving, freeing or scanning one
 inline constexpr size_t kSystemCall = 6000;  // with its flush of the other cores' TLBs

@@ -13,7 +13,8 @@ Allocation allocate(Seat& seat, SizeClass size_class) {
   ThreadHeap* heap = own_heap(seat);
   if (heap == nullptr) return kOneLockDesign.allocate(seat, size_class);
   const ThreadHeap::Stay stay(*heap);
-  return heap->allocate(size_class, [] { return false; });
+  const Allocation allocation = heap->allocate(size_class);
+  return allocation.block != 0 ? allocation : heap->allocate_from_new_slab(size_class);
 }
 
 void free(Seat& seat, Slab& slab, uintptr_t block) {

@@ -9,7 +9,7 @@ namespace arena {
 namespace {
 
 // A thread gets a heap once it has spent this much, a call costing its block's bytes and at least kCostOfACall. A heap
-// takes 12 KiB and a page for each class in use; a longer youth takes the global heap's lock more often.
+// takes up to 18 KiB and a page for each class in use; a longer youth takes the global heap's lock more often.
 constexpr uint32_t kYouth = 64 * kKiB;
 constexpr uint32_t kCostOfACall = 512;
 
@@ -52,7 +52,9 @@ Allocation allocate(Seat& seat, SizeClass size_class) {
   ThreadHeap* heap = heap_if_grown_up(seat, shape_of(size_class).block_bytes);
   if (heap == nullptr) return allocate_globally(seat, size_class);
   const ThreadHeap::Stay stay(*heap);
-  return heap->allocate(size_class, [&] { return adopt(*heap, size_class); });
+  Allocation allocation = heap->allocate(size_class);
+  if (allocation.block == 0 && adopt(*heap, size_class)) allocation = heap->allocate(size_class);
+  return allocation.block != 0 ? allocation : heap->allocate_from_new_slab(size_class);
 }
 
 void free(Seat& seat, Slab& slab, uintptr_t block) {

@@ -5,7 +5,7 @@
 #include "front/lifecycle.hpp"
 #include "front/reentry.hpp"
 #include "front/slow_call.hpp"
-#include "spans/marks.hpp"
+#include "spans/granule_bits.hpp"
 
 namespace arena::blocks {
 namespace {
@@ -116,8 +116,8 @@ Span& span_of(uintptr_t block) {
     return *span;
   }
   if (kind == SpanKind::kCached && span->first_block() == block) stop_double_free(block);
-  // A block's first free may have released its span. The map's entry is then stale, but the marks are not.
-  if (marks::any(marks::kResident, Range{block, 1}.outer(kGranule))) stop_double_free(block);
+  // A block's first free may have released its span. The map's entry is then stale, but its granule bits are not.
+  if (granule_bits::any(granule_bits::kResident, Range{block, 1}.outer(kGranule))) stop_double_free(block);
   stop_foreign_pointer(block);
 }
 

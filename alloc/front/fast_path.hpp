@@ -9,23 +9,42 @@ namespace arena::fast {
 // Only a heap's gate ever admits anything.
 inline ThreadHeap& heap_behind(Gate& gate) { return static_cast<ThreadHeap&>(gate); }
 
+// The caller has entered the gate, and this leaves it.
+template <typename Miss>
+[[gnu::always_inline]] inline void* allocate_from(Bin& bin, Gate& gate, Miss miss) {
+  if (bin.has_listed()) [[likely]] {
+    if (bin.is_intact()) [[likely]] {  // else the slow path reports it: a call from here would need a stack frame
+      const uintptr_t block = bin.pop_listed();
+      gate.leave();
+      return pointer_to(block);
+    }
+  } else if (bin.has_run()) [[likely]] {
+    const uintptr_t block = bin.pop_from_run();
+    gate.leave();
+    return pointer_to(block);
+  }
+  gate.leave();
+  return miss();
+}
+
 // For sizes up to kLargestSmall, whose bin is a shift away.
 template <typename Miss>
 [[gnu::always_inline]] inline void* allocate(size_t size, Miss miss, Gate& gate = *this_thread.allocating) {
   gate.enter();
   if (gate.admits_size(size)) [[likely]] {
-    Bin& bin = heap_behind(gate).bin_at(small_bin_offset(size));
-    if (bin.has_listed()) [[likely]] {
-      if (bin.is_intact()) [[likely]] {  // else the slow path reports it: a call from here would need a stack frame
-        const uintptr_t block = bin.pop_listed();
-        gate.leave();
-        return pointer_to(block);
-      }
-    } else if (bin.has_run()) [[likely]] {
-      const uintptr_t block = bin.pop_from_run();
-      gate.leave();
-      return pointer_to(block);
-    }
+    return allocate_from(heap_behind(gate).bin_at(small_bin_offset(size)), gate, miss);
+  }
+  gate.leave();
+  return miss();
+}
+
+// For any size class.
+template <typename Miss>
+[[gnu::always_inline]] inline void* allocate_in(SizeClass size_class, Miss miss) {
+  Gate& gate = *this_thread.allocating;
+  gate.enter();
+  if (gate.is_open()) [[likely]] {
+    return allocate_from(heap_behind(gate).bin(size_class), gate, miss);
   }
   gate.leave();
   return miss();
@@ -52,7 +71,7 @@ template <typename Miss>
   return allocate(align_up(size, alignment), miss);
 }
 
-// For any size class. No block means a miss.
+// As allocate_in(), for a caller who wants to know whether the block is zero. No block means a miss.
 inline Allocation allocate(SizeClass size_class, Gate& gate = *this_thread.allocating) {
   gate.enter();
   const Allocation allocation = gate.is_open() ? heap_behind(gate).bin(size_class).allocate() : Allocation{};
@@ -60,21 +79,21 @@ inline Allocation allocate(SizeClass size_class, Gate& gate = *this_thread.alloc
   return allocation;
 }
 
-// The slab that holds the address, if its route has a tag and free() below would not miss. Else null.
+// The size of the blocks at this address, if its route has a tag and free() below would not miss. Else 0.
 // Only the owner moves its gate's window, so looking through it needs no entry.
-inline const Slab* slab_at(uintptr_t address) {
-  const Gate& gate = *this_thread.freeing;
-  const size_t position = gate.position_of(address);
-  return gate.admits_position(position) && has_tag(gate.route_at(position)) ? &Slab::of(gate.span_at(position))
-                                                                            : nullptr;
-}
-
-// The size of that slab's blocks, without reading its record. Else 0.
 inline size_t block_bytes_at(uintptr_t address) {
   const Gate& gate = *this_thread.freeing;
   const size_t position = gate.position_of(address);
   const Route route = gate.admits_position(position) ? gate.route_at(position) : 0;
   return has_tag(route) ? shape_of(class_on(route)).block_bytes : 0;
+}
+
+// The same, and it stops the program unless a block starts there. Nothing waits for that look at the slab's record.
+inline size_t checked_block_bytes(uintptr_t address) {
+  const Gate& gate = *this_thread.freeing;
+  const size_t bytes = block_bytes_at(address);
+  if (bytes != 0) Slab::of(gate.span_at(gate.position_of(address))).check_block(address);
+  return bytes;
 }
 
 // The ways on from free() below, for a block whose route has a tag. They leave the gate.
@@ -95,10 +114,11 @@ template <typename Miss>
   }
   ThreadHeap& heap = heap_behind(gate);
   const Route offset = gate.offset_on(gate.route_at(position));
-  if (offset >= kCareful) [[unlikely]] {
+  if (offset >= kCareful) [[unlikely]] {  // another heap's block, which often joins a run in the outbox; or a careful slab
     if (heap.outbox().try_gather(block, offset % kCareful)) return gate.leave();
     if (offset < kTagStep) return free_with_care(block, heap);
-    return has_tag(gate.offset_on(offset)) ? free_not_own(block, heap) : (gate.leave(), miss());
+    const Route route = gate.offset_on(offset);  // which undoes itself
+    return has_tag(route) ? free_not_own(block, heap) : (gate.leave(), miss());
   }
   if (link::is_marked(block)) [[unlikely]] {
     return free_with_care(block, heap);

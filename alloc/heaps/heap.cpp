@@ -9,7 +9,7 @@ namespace {
 
 // A list that keeps overflowing and running dry doubles, up to this. A longer one keeps larger batches on the fast
 // path, and hands their blocks out in a more scattered order.
-constexpr size_t kMostListedBytes = kMiB;
+constexpr size_t kMostListedBytes = 4 * kMiB;
 constexpr size_t kMostListed = 4096;
 
 // Slab::careful starts at this. With less, a slab that keeps getting parcels would be marked anew more often.
@@ -65,21 +65,23 @@ Supply Heap::take(SizeClass size_class, size_t most) {
 
 void Heap::refill(SizeClass size_class, const Supply& supply, size_t room) {
   if (room == 0) room = room_for(size_class);
-  classes_[index_of(size_class)].room = static_cast<uint16_t>(room);
+  classes_[index_of(size_class)].capacity = static_cast<uint16_t>(room);
   bin(size_class).refill(supply, shape_of(size_class), room);
 }
 
 // A longer list is faster than a cache of empty slabs, so it is the first to borrow.
 bool Heap::may_double_bin(SizeClass size_class) {
-  const size_t room = classes_[index_of(size_class)].room;
+  const size_t room = classes_[index_of(size_class)].capacity;
   const size_t bytes = room * shape_of(size_class).block_bytes;
-  return bin(size_class).has_overflowed() && 2 * room <= kMostListed && 2 * bytes <= kMostListedBytes &&
-         account.borrowed + bytes <= terms.lendable;
+  if (!bin(size_class).has_overflowed() || 2 * room > kMostListed || 2 * bytes > kMostListedBytes) return false;
+  if (account.borrowed + bytes <= terms.lendable) return true;
+  account.most_refused.raise_to(account.borrowed + bytes);
+  return false;
 }
 
 size_t Heap::room_for(SizeClass size_class) {
   const ClassShape& shape = shape_of(size_class);
-  const size_t room = classes_[index_of(size_class)].room;
+  const size_t room = classes_[index_of(size_class)].capacity;
   if (room == 0) return shape.listed;
   if (!may_double_bin(size_class)) return room;
   const size_t bytes = room * shape.block_bytes;
@@ -174,8 +176,8 @@ bool Heap::free(Slab& slab, uintptr_t block, Bin& into) {
 // trip and the memory in transit. In a careful slab, a block may be free already without showing it.
 bool Heap::try_keep_foreign(const Slab& slab, uintptr_t block) {
   OfClass& of_class = classes_[index_of(slab.size_class)];
-  if (of_class.room == 0 || (page_map::route_of(block).load(kRelaxed) & kCareful) != 0) return false;
-  if (of_class.foreign_frees < std::min(of_class.room, kForeignFreesSentHome)) return ++of_class.foreign_frees, false;
+  if (of_class.capacity == 0 || (page_map::route_of(block).load(kRelaxed) & kCareful) != 0) return false;
+  if (of_class.foreign_frees < std::min(of_class.capacity, kForeignFreesSentHome)) return ++of_class.foreign_frees, false;
   slab.check_block(block);
   return bin(slab.size_class).push(block);
 }
@@ -215,11 +217,11 @@ bool Heap::discard_empty(Slab& slab) {
   if (slab.span().trial != 0)
     huge_pages::judge(slab.span(), Range::between(slab.block_at(0), slab.block_at(slab.blocks())));
   if (empties_.add(slab.span())) return false;
-  release(slab.span());
+  give_to_shard(slab.span());
   return true;
 }
 
-void Heap::release(Span& span) {
+void Heap::give_to_shard(Span& span) {
   set_routes(span.range, 0);
   spans::give(span);
 }
@@ -300,7 +302,7 @@ bool Heap::report(size_t step) {
 
 size_t Heap::binned_blocks(SizeClass size_class) const {
   const Bin& its = bins_[index_of(size_class)];
-  return classes_[index_of(size_class)].room - its.room() + count_bits(its.run().blocks);
+  return classes_[index_of(size_class)].capacity - its.room() + count_bits(its.run().blocks);
 }
 
 bool Heap::is_consistent() const {

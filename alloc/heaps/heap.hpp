@@ -167,7 +167,7 @@ class Heap {
 
   [[nodiscard]] Slab* any_full_slab() const { return full_.empty() ? nullptr : &Slab::of(*full_.front()); }
 
-  bool release_empties_down_to(size_t bytes, Budget& budget) { return empties_.release(bytes, budget, release); }
+  bool release_empties_down_to(size_t bytes, Budget& budget) { return empties_.release(bytes, budget, give_to_shard); }
 
   // Undoes take().
   void give_back(SizeClass size_class, Run run);
@@ -184,7 +184,7 @@ class Heap {
     List<Span> swept;
     uintptr_t last_freed = 0;
     uint32_t slabs = 0;          // that are not empty
-    uint16_t room = 0;           // of the bin's list when that is empty; 0 while the bin is closed
+    uint16_t capacity = 0;  // of the bin's list; 0 while the bin is closed
     uint16_t foreign_frees = 0;  // since it opened
   };
 
@@ -194,7 +194,7 @@ class Heap {
   bool may_double_bin(SizeClass size_class);
   size_t room_for(SizeClass size_class);
   void receive(Slab& slab, Parcel parcel);
-  void put_back(Slab& slab, Parcel parcel);
+  void receive_or_forward(Slab& slab, Parcel parcel);
   void close_bin(SizeClass size_class);
   void sweep(Slab& slab, Budget& budget, HeldLock held);
 
@@ -202,7 +202,7 @@ class Heap {
   void delist(Slab& slab);
   void recount(Slab& slab);
   bool discard_empty(Slab& slab);
-  static void release(Span& span);
+  static void give_to_shard(Span& span);
   void route(const Slab& slab) const;
   void make_careful(Slab& slab) const;
   void update_hint(SizeClass size_class);

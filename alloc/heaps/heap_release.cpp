@@ -2,6 +2,18 @@
 #include "heaps/heap.hpp"
 
 namespace arena {
+namespace {
+
+// The sender gathered these blocks without reading them, so one may be in a bin's list as well.
+void check_unlisted(const Slab& slab, Parcel parcel) {
+  const uintptr_t base = slab.run_of(parcel.block).base;
+  for (uint64_t blocks = parcel.blocks; blocks != 0; blocks &= blocks - 1) {
+    const uintptr_t block = base + lowest_bit(blocks) * slab.shape().stride;
+    if (block != parcel.block && link::is_listed(block)) stop_double_free(block);
+  }
+}
+
+}  // namespace
 
 bool Heap::collect(Budget& budget) {
   if (inbox.empty()) return true;
@@ -11,8 +23,9 @@ bool Heap::collect(Budget& budget) {
     const size_t count = count_bits(parcel.blocks);
     freight.add(count * slab.shape().block_bytes);
     if (owns(slab)) remote_frees += count;
+    if (bin(slab.size_class).has_listed()) check_unlisted(slab, parcel);
     if (count == slab.used) budget.spend(price::kSpan);
-    put_back(slab, parcel);
+    receive_or_forward(slab, parcel);
   }
   if (kind != HeapKind::kPrivate) {
     account.travelling.subtract(freight.weight);
@@ -22,7 +35,7 @@ bool Heap::collect(Budget& budget) {
   return !budget.is_spent();
 }
 
-// Only a block that was free already can let its slab go.
+// If collecting frees the slab, the block was free already.
 void Heap::look_for_parcels(Slab& slab, uintptr_t block) {
   Budget budget;
   collect(budget);
@@ -31,7 +44,7 @@ void Heap::look_for_parcels(Slab& slab, uintptr_t block) {
 }
 
 // A slab may have changed hands since its blocks set out, or since they came into a bin.
-void Heap::put_back(Slab& slab, Parcel parcel) {
+void Heap::receive_or_forward(Slab& slab, Parcel parcel) {
   if (Heap& owner = *slab.owner.load(kAcquire); &owner != this) {
     Chain chain;
     chain.add(parcel, slab.shape().block_bytes);
@@ -47,12 +60,12 @@ void Heap::put_back(Slab& slab, Parcel parcel) {
 
 bool Heap::flush(Budget& budget) {
   for_each_class([&](SizeClass size_class) {
-    if (classes_[index_of(size_class)].room == 0) return;
+    if (classes_[index_of(size_class)].capacity == 0) return;
     for (Bin& its = bin(size_class); its.has_listed() && !budget.is_spent(); budget.spend(price::kBlock)) {
       const uintptr_t block = its.pop_listed();
       Slab& slab = Slab::around(block);
       if (slab.used == 1) budget.spend(price::kSpan);
-      put_back(slab, {block, slab.run_of(block).blocks});
+      receive_or_forward(slab, {block, slab.run_of(block).blocks});
     }
     if (!budget.is_spent()) close_bin(size_class);
   });
@@ -62,7 +75,7 @@ bool Heap::flush(Budget& budget) {
 
 void Heap::close_bin(SizeClass size_class) {
   const ClassShape& shape = shape_of(size_class);
-  const size_t room = std::exchange(classes_[index_of(size_class)].room, 0);
+  const size_t room = std::exchange(classes_[index_of(size_class)].capacity, 0);
   classes_[index_of(size_class)].foreign_frees = 0;
   const size_t borrowed = std::min(subtract_or_zero(room, shape.listed) * shape.block_bytes, borrowed_for_bins_);
   borrowed_for_bins_ -= borrowed;
@@ -75,7 +88,7 @@ void Heap::close_bin(SizeClass size_class) {
 void Heap::give_back(SizeClass size_class, Run run) {
   const Parcel parcel{run.base + lowest_bit(run.blocks) * shape_of(size_class).stride, run.blocks};
   Slab& slab = Slab::around(parcel.block);
-  owns(slab) ? receive(slab, parcel) : put_back(slab, parcel);
+  owns(slab) ? receive(slab, parcel) : receive_or_forward(slab, parcel);
 }
 
 bool Heap::release_empties(Age age, Budget& budget) {
@@ -123,7 +136,7 @@ void Heap::sweep(Slab& slab, Budget& budget, HeldLock held) {
 
 bool Heap::is_bare() const {
   return empties_.room() == 0 && empties_.bytes() == 0 && std::ranges::all_of(classes_, [](const OfClass& of_class) {
-           return of_class.recent.empty() && of_class.room == 0;
+           return of_class.recent.empty() && of_class.capacity == 0;
          });
 }
 
@@ -131,7 +144,7 @@ bool Heap::is_bare() const {
 void Heap::drop_everything() {
   inbox.clear();
   for_each_class([this](SizeClass size_class) {
-    if (classes_[index_of(size_class)].room == 0) return;
+    if (classes_[index_of(size_class)].capacity == 0) return;
     Bin& its = bin(size_class);
     while (its.has_listed()) its.pop_listed();
     its.close();
@@ -141,7 +154,7 @@ void Heap::drop_everything() {
   release_empties(Age::kAny, budget);
   for_each_slab([this](Slab& slab) {
     delist(slab);
-    release(slab.span());
+    give_to_shard(slab.span());
   });
   live_ = 0;
   report(0);

@@ -26,13 +26,23 @@ void ThreadHeap::wake() {
   active::add_held(*this);
 }
 
-Supply ThreadHeap::take_from_new_slab(SizeClass size_class) {
+Allocation ThreadHeap::allocate(SizeClass size_class) {
+  if (bin(size_class).empty()) {
+    Budget budget(Budget::kSlice / 2);
+    if (!inbox.empty()) collect(budget);
+    if (const Supply supply = take(size_class); supply.run.blocks != 0) refill(size_class, supply);
+  }
+  return bin(size_class).allocate();
+}
+
+Allocation ThreadHeap::allocate_from_new_slab(SizeClass size_class) {
   const Slab::Made made = add_slab(size_class);
   if (made.slab == nullptr) return {};
   large_cache_.give_way(made.new_bytes);
   Budget budget(Budget::kSlice / 4);
   large_cache_.release(subtract_or_zero(large_cache_.bytes(), 2 * made.new_bytes), budget);
-  return take(size_class);
+  refill(size_class, take(size_class));
+  return bin(size_class).allocate();
 }
 
 // Free memory is used before new memory is. Twice the bytes, since spans that are not neighbours do not merge.
@@ -59,13 +69,17 @@ void ThreadHeap::take_back(Slab& slab, uintptr_t block) {
   if (free(slab, block)) on_alarm(slab);
 }
 
-// A block that may be free already goes at once, so that its heap finds out before it hands the block out again.
+// A block that may be free already goes at once, so that its heap finds out before it hands the block out again. So do
+// the first few of each tick, since a gathered block has no mark by which a second free could tell.
 bool ThreadHeap::send_home(Slab& slab, uintptr_t block, Heap& owner) {
-  if (link::is_marked(block)) [[unlikely]] {
+  const bool is_suspect = link::is_marked(block);
+  if (!is_suspect && slabs == Slabs::kPassedOn && try_keep_foreign(slab, block)) return false;
+  if (const uint8_t tick = terms.tick; std::exchange(counted_at_, tick) != tick) sent_singly_ = 0;
+  if (is_suspect || sent_singly_ < kSentSingly) [[unlikely]] {
+    if (!is_suspect) ++sent_singly_;
     send_block(slab, block);
     return true;
   }
-  if (slabs == Slabs::kPassedOn && try_keep_foreign(slab, block)) return false;
   Mail* mail = outbox_.add(block, slab, owner);
   if (mail != nullptr) post(*mail);
   return mail != nullptr;

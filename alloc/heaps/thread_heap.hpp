@@ -34,26 +34,23 @@ class ThreadHeap : public Gate, public Heap {
 
   // ---- For the owner ----
 
-  // `find_slab()` may hand the heap a slab of the class, before it turns to the spans for one.
-  template <typename FindSlab>
-  Allocation allocate(SizeClass size_class, FindSlab find_slab) {
-    if (!bin(size_class).empty()) return bin(size_class).allocate();
-    if (!inbox.empty()) {
-      Budget budget(Budget::kSlice / 2);
-      collect(budget);
-    }
-    Supply supply = take(size_class);
-    if (supply.run.blocks == 0 && find_slab()) supply = take(size_class);
-    if (supply.run.blocks == 0) supply = take_from_new_slab(size_class);
-    if (supply.run.blocks != 0) refill(size_class, supply);
-    return bin(size_class).allocate();
-  }
+  // From the slabs that the heap has. No block if none of the class has room.
+  Allocation allocate(SizeClass size_class);
+
+  // No block if memory ran out.
+  Allocation allocate_from_new_slab(SizeClass size_class);
 
   // Any block of a slab, but a private heap's.
   void take_back(Slab& slab, uintptr_t block);
 
   // A block of another heap. True if parcels were sent.
   bool send_home(Slab& slab, uintptr_t block, Heap& owner);
+
+  // So many in each tick go alone and at once. With more, a thread that frees many would make more atomic operations.
+  static constexpr uint16_t kSentSingly = 256;
+
+  // For tests of the outbox: as if those of this tick had been sent.
+  void gather_at_once() { sent_singly_ = kSentSingly, counted_at_ = terms.tick; }
 
   Outbox& outbox() { return outbox_; }
   [[nodiscard]] const Outbox& outbox() const { return outbox_; }
@@ -117,7 +114,6 @@ class ThreadHeap : public Gate, public Heap {
   friend class ThreadHeaps;
 
   void wake();
-  Supply take_from_new_slab(SizeClass size_class);
 
   // Blocks that come and go through the cache leave the account alone.
   void count_large(size_t bytes) {
@@ -128,6 +124,8 @@ class ThreadHeap : public Gate, public Heap {
   // One more than the generation of its thread, or 0. Release pairs with the acquire in has_owner().
   Atomic<uint32_t> owned_in_{0};
   ThreadHeap* next_spare_ = nullptr;  // under the registry's lock
+  uint16_t sent_singly_ = 0;
+  uint8_t counted_at_ = 0;  // the tick of those
   LargeCache large_cache_;
   Outbox outbox_;
 };

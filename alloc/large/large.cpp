@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "spans/huge_pages.hpp"
-#include "spans/marks.hpp"
+#include "spans/granule_bits.hpp"
 
 namespace arena::large {
 namespace {
@@ -27,7 +27,7 @@ Range data_of(Span& span) { return {span.first_block(), LargeBlock::of(span).usa
 // Pages that are fresh from the kernel are zero already.
 void zero_written(const Span& span, Range data) {
   for (Range rest = span.range; !rest.empty();) {
-    const Range written = marks::first_stretch(marks::kWritten, rest);
+    const Range written = granule_bits::first_stretch(granule_bits::kWritten, rest);
     rest = Range::between(written.end(), rest.end());
     zero(written.overlap(data));
   }
@@ -80,7 +80,8 @@ spans::Taken allocate(size_t shard, size_t size, size_t alignment, Fill fill) {
                          .shard = shard,
                          .block_bytes = size,
                          .alignment = std::max(alignment, unit_for(size)),
-                         .room = fill == Fill::kGrowing && bytes < kLargestSpan ? bytes : 0,
+                         .room = fill == Fill::kGrowing && bytes < kLargestSpan ? std::max(bytes, std::min(3 * bytes, kMiB)) : 0,
+                         .tolerance = unit_for(size) == kGranule ? bytes / 4 : 0,
                          .is_zeroed = fill == Fill::kZero});
   }
   const bool is_mapped = taken.span == nullptr;
@@ -129,22 +130,25 @@ void zero(Range data) {
   const auto clear = [](Range range) { std::memset(pointer_to(range.start), 0, range.bytes); };
   if (data.bytes < kLeastToLookAt || terms.keeps_pages) return clear(data);
 
-  size_t empty_pages = 0;
-  for (size_t filled = 0; !data.empty();) {
-    const Range page = data.overlap({align_down(data.start, os::page_size()), os::page_size()});
-    Range done = page;
-    if (huge_pages::holds_data(page)) {
-      done = data.overlap(
-          {page.start, page.bytes + align_down(filled / 4, os::page_size())});  // a full table gets few looks
-      clear(done);
-      filled += done.bytes;
-    } else if (const Range pages = data.inner(os::page_size()); ++empty_pages % kMostEmptyPages == 0 &&
-                                                                empty_pages * os::page_size() > filled / 4 &&
-                                                                pages.bytes >= kLeastToLookAt) {
-      if (!spans::return_pages(pages)) return clear(data);
-      done = Range::between(data.start, pages.end());
+  const size_t page_size = os::page_size();
+  const auto first_page = [&] { return data.overlap({align_down(data.start, page_size), page_size}); };
+  const auto skip = [&](size_t bytes) { data = Range::between(std::min(data.start + bytes, data.end()), data.end()); };
+  for (size_t filled = 0, empty_pages = 0; !data.empty();) {
+    // A full table gets few looks, and one call of memset, which is fastest on long ranges.
+    const uintptr_t start = data.start;
+    while (huge_pages::holds_data(first_page()))
+      skip(first_page().bytes + align_down((filled + data.start - start) / 4, page_size));
+    clear(Range::between(start, data.start));
+    filled += data.start - start;
+
+    const Range pages = data.inner(page_size);
+    if (++empty_pages % kMostEmptyPages != 0 || empty_pages * page_size <= filled / 4 || pages.bytes < kLeastToLookAt) {
+      skip(first_page().bytes);
+    } else if (spans::return_pages(pages)) {
+      skip(pages.end() - data.start);
+    } else {
+      return clear(data);
     }
-    data = Range::between(done.end(), data.end());
   }
 }
 

@@ -12,10 +12,10 @@ inline constexpr size_t kLargestCached = kMiB;
 
 class LargeCache : public SpanCache<kLargestCached / kGranule + 1> {
  public:
-  // A block that fits within an eighth, or null. `size` is at most kLargestCached.
+  // A block that fits within a quarter, or null. `size` is at most kLargestCached.
   Span* take(size_t size, size_t alignment) {
     const size_t least = large::span_bytes_for(size, alignment) / kGranule;
-    const size_t most = std::min(least + least / 8, kLargestCached / kGranule + 1);
+    const size_t most = std::min(least + least / 4, kLargestCached / kGranule + 1);
     for (size_t granules = least; granules <= most; ++granules) {
       Span* span = newest(granules);
       if (span == nullptr || (span->first_block() & (alignment - 1)) != 0 ||

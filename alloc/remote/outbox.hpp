@@ -16,11 +16,11 @@ struct Mail {
 
 class Outbox {
  public:
-  // Adds a block of the run that is being gathered for its class, with no look at its slab. `offset` is the class's
-  // bin_offset(). Any other address is refused without being read, and so is misuse.
+  // Adds a block of the run that is being gathered for its class, with no look at the block or its slab. `offset` is
+  // the class's bin_offset(). Any other address is refused, and so is a block that the run has already.
   bool try_gather(uintptr_t block, size_t offset) {
     Gathering& gathering = *pointer_to<Gathering>(address_of(gatherings_.data()) + offset);
-    if (!gathering.try_add(block, [block] { return !link::is_marked(block); })) return false;
+    if (!gathering.try_add(block)) return false;
     __builtin_prefetch(pointer_to(block + kBytesAhead));
     return true;
   }
@@ -29,7 +29,7 @@ class Outbox {
   Mail* add(uintptr_t block, const Slab& slab, Heap& owner) {
     const SizeClass size_class = slab.size_class;
     Gathering& gathering = gatherings_[index_of(size_class)];
-    if (gathering.try_add(block, [] { return true; })) return nullptr;
+    if (gathering.try_add(block)) return nullptr;
     const Run run = slab.run_of(block);
     if (gathering.run.base == run.base) stop_double_free(block);
 
@@ -90,13 +90,11 @@ class Outbox {
     uint16_t carrier = 0;  // the units up to the block that started it, and will carry the parcel
     Heap* owner = nullptr;
 
-    // `is_wanted()` is asked only about a block that the run lacks.
-    template <typename IsWanted>
-    bool try_add(uintptr_t block, IsWanted is_wanted) {
+    bool try_add(uintptr_t block) {
       if ((block - run.base) / kUnit >= units) return false;
       const auto [index, is_exact] = divider.divide(block - run.base);
       const uint64_t blocks = run.blocks | bit(index % kWordBits);
-      if (!is_exact || blocks == run.blocks || !is_wanted()) return false;
+      if (!is_exact || blocks == run.blocks) return false;
       run.blocks = blocks;
       return true;
     }

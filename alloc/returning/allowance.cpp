@@ -30,6 +30,13 @@ size_t by_the_rule(bool is_helped) {
 
 }  // namespace
 
+void keep_on_request(size_t bytes) {
+  constexpr size_t kLeastForRealTime = 8 * kMiB;  // programs also set a low threshold, to save memory
+  kept_on_request = bytes;
+  terms.keeps_pages = bytes >= kLeastForRealTime;
+  decide();
+}
+
 bool has_clock() { return settings.return_delay != os::kForever && kept_on_request != kEverything; }
 
 void decide() {

@@ -1,4 +1,4 @@
-// The rule: how much free memory may be resident now. It is one figure, for the sum of all that the account shows.
+// The allowance: how much free memory may be resident now. It is one figure, for the sum of all that the account shows.
 #pragma once
 
 #include "returning/reserve.hpp"
@@ -46,6 +46,10 @@ inline constinit Allowance allowance;
 
 // Works out the allowance, and the terms for the layers below.
 void decide();
+
+// What mallopt asks for.
+void keep_on_request(size_t bytes);
+inline void keep_mappings(bool keeps) { terms.keeps_mappings = keeps; }
 
 // Whether time returns memory at all.
 bool has_clock();

@@ -62,19 +62,19 @@ bool is_worth_watching() { return account.waiting + account.borrowed > 4 * kMiB 
 // of the clock, and each time that much more has come to wait, its next few calls are diverted.
 bool watches_clock(os::Milliseconds now) {
   constexpr uint8_t kLooks = 16;
-  struct Watch {
+  struct Looking {
     uint16_t now;
     uint16_t kept_mib;
     uint8_t looks;
   };
-  [[gnu::tls_model("initial-exec")]] static constinit thread_local Watch watch{};
+  [[gnu::tls_model("initial-exec")]] static constinit thread_local Looking looking{};
 
   if (!is_worth_watching() || !has_clock()) return false;
   const size_t kept = account.waiting + account.borrowed;
-  const Watch before =
-      std::exchange(watch, {static_cast<uint16_t>(now), static_cast<uint16_t>(kept / kMiB), watch.looks});
-  if (before.now != watch.now || before.kept_mib < watch.kept_mib) watch.looks = kLooks;
-  return watch.looks != 0 && --watch.looks != 0;
+  const Looking before =
+      std::exchange(looking, {static_cast<uint16_t>(now), static_cast<uint16_t>(kept / kMiB), looking.looks});
+  if (before.now != looking.now || before.kept_mib < looking.kept_mib) looking.looks = kLooks;
+  return looking.looks != 0 && --looking.looks != 0;
 }
 
 // ---- One slice ----
@@ -88,6 +88,7 @@ bool learn() {
   const size_t fetched = account.fetched.take();
   if (const size_t swept = account.swept.take(); swept != 0 && allowance.counts_loose)
     reserve.note_returned(swept, allowance.bytes);
+  if (account.most_refused != 0) reserve.note_refused(account.most_refused.take());
   if (fetched == 0) return false;
   reserve.note_needed(fetched, account.peak_used);
   if (ThreadHeaps::made > 1 && !terms.keeps_pages &&
@@ -128,7 +129,8 @@ bool work_on_spans(size_t shard, bool has_grown, Budget& budget) {
   if (has_grown && has_clock()) {
     // A program that has paid for its gaps keeps them, unless a block in a mapping is what grows: they cannot serve
     // that.
-    const size_t gaps = account.peak_used / (reserve.is_bought() && account.mappings == 0 ? 1 : 5);
+    const size_t gaps = account.mappings != 0 ? account.peak_used / 5
+                                              : account.peak_used / (reserve.is_bought() ? 1 : 5) + reserve.rent_free();
     const size_t below_peak = subtract_or_zero(account.peak_used + gaps, account.used);
     keep = std::min(keep, std::max({below_peak, Reserve::kFloor, kept_on_request + 0}));
   }
@@ -161,7 +163,7 @@ bool slice(ThreadHeap* own, size_t shard, size_t block_bytes) {
 
 // A tick's round is left to the helper, if there is one.
 bool is_due(const ThreadHeap* own, bool is_helped) {
-  return account.fetched != 0 || allowance.is_exceeded() || is_own_due(own) ||
+  return account.fetched != 0 || (account.most_refused != 0 && reserve.rent_free() < Reserve::kRentFree) || allowance.is_exceeded() || is_own_due(own) ||
          (is_helped ? rounds::is_urgent() : rounds::is_pending() || state.has_stale);
 }
 

@@ -32,15 +32,17 @@ class Reserve {
 
   [[nodiscard]] bool is_bought() const { return paid_ >= kRent; }
 
+  [[nodiscard]] size_t rent_free() const { return std::min<size_t>(wanted_, kRentFree); }
+
   [[nodiscard]] size_t size(Backing backing) const {
     if (backing == Backing::kHelper) return kFloor + std::max<size_t>(wanted_, kRentFree);
     if (is_bought()) return kFloor + wanted_;
-    return streak_ > kFloor + kRentFree ? kFloorAfterJob : kFloor + std::min<size_t>(wanted_, kRentFree);
+    return streak_ > kFloor + kRentFree ? kFloorAfterJob : kFloor + rent_free();
   }
 
   // `bytes` were given up, because the reserve was no larger than `size`.
   void note_returned(size_t bytes, size_t size) {
-    lent_ += bytes;
+    returned_ += bytes;
     streak_ += bytes;
     chargeable_ = std::min(chargeable_ + bytes, kRent / kLeastCycles);
     cycle_ = subtract_or_zero(size, kFloor);
@@ -48,10 +50,10 @@ class Reserve {
 
   // `bytes` had to be fetched, by a heap that never held more than `peak`.
   void note_needed(size_t bytes, size_t peak) {
-    const size_t again = std::min<size_t>(bytes, lent_);
+    const size_t again = std::min<size_t>(bytes, returned_);
     if (again == 0) return;
     const size_t charged = std::min<size_t>(again, chargeable_);
-    lent_ = subtract_or_zero(lent_, again);
+    returned_ = subtract_or_zero(returned_, again);
     streak_ = subtract_or_zero(streak_, 4 * again);  // so that small cycles after a large job soon get their floor back
     chargeable_ = subtract_or_zero(chargeable_, charged);
     paid_ = std::min(paid_ + charged, kRent);
@@ -60,10 +62,13 @@ class Reserve {
     has_refaulted_ = true;
   }
 
+  // The caches of a program that works in cycles would have held `bytes`. Only what is rent-free is granted for that.
+  void note_refused(size_t bytes) { wanted_ = std::max<size_t>(wanted_, std::min(2 * bytes, kRentFree)); }
+
   // A whole delay has passed, in which at most `most_kept` bytes were kept. True if nothing was needed again in it.
   bool age(size_t most_kept) {
     if (has_refaulted_) return has_refaulted_ = false, false;
-    lent_ = 0;
+    returned_ = 0;
     chargeable_ = 0;
     wanted_ = std::min<size_t>(wanted_, most_kept + most_kept / 4);
     if (wanted_ <= kRentFree || paid_ < kRent) paid_ = 0;
@@ -79,7 +84,7 @@ class Reserve {
  private:
   Relaxed<size_t> wanted_;
   Relaxed<size_t> paid_;
-  Relaxed<size_t> lent_;        // returned lately, and not needed again so far
+  Relaxed<size_t> returned_;        // returned lately, and not needed again so far
   Relaxed<size_t> chargeable_;  // the part of that which counts as rent
   Relaxed<size_t> streak_;      // returned since the heap last grew
   Relaxed<size_t> cycle_;       // the reserve that would have carried the present cycle

@@ -34,13 +34,22 @@ enum class SizeClass : uint8_t {};
 
 constexpr size_t index_of(SizeClass size_class) { return static_cast<size_t>(size_class); }
 
+// The classes over kLargestSmall, in the finest of their steps. Finding a size's highest bit is slow on some processors.
+inline constexpr size_t kFinestStep = kLargestSmall >> kStepBits;
+inline constexpr auto kClassAtStep = [] {
+  std::array<SizeClass, kLargestInSlab / kFinestStep> classes{};
+  for (size_t bytes = kLargestSmall; bytes < kLargestInSlab; bytes += kFinestStep) {
+    const size_t doubling = highest_bit(bytes / kLargestSmall);
+    const size_t step = (bytes / kFinestStep >> doubling) - bit(kStepBits);
+    classes[bytes / kFinestStep] = static_cast<SizeClass>(kSmallClasses + (doubling << kStepBits) + step);
+  }
+  return classes;
+}();
+
 // `size` is at most kLargestInSlab.
 constexpr SizeClass class_of(size_t size) {
-  const size_t last = size - (size != 0 ? 1 : 0);
-  if (last < kLargestSmall) return static_cast<SizeClass>(last / kBlockAlignment);
-  const size_t doubling = highest_bit(last);
-  const size_t step = (last >> (doubling - kStepBits)) - bit(kStepBits);
-  return static_cast<SizeClass>(kSmallClasses + ((doubling - highest_bit(kLargestSmall)) << kStepBits) + step);
+  if (size > kLargestSmall) return kClassAtStep[(size - 1) / kFinestStep];
+  return static_cast<SizeClass>(size == 0 ? 0 : (size - 1) / kBlockAlignment);
 }
 
 // The class for an aligned block, or none if it needs a span. A size that is a multiple of a power of two has a class

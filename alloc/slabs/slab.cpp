@@ -1,7 +1,7 @@
 #include "slabs/slab.hpp"
 
 #include "slabs/link.hpp"
-#include "spans/marks.hpp"
+#include "spans/granule_bits.hpp"
 #include "spans/spans.hpp"
 
 namespace arena {
@@ -55,7 +55,7 @@ Slab::Made Slab::make(SizeClass size_class, size_t granules, Heap& owner, size_t
   Slab& slab = *new (span->use.data()) Slab;
   slab.format(size_class);
   if (!is_resident) slab.absent_pages = pages_under(slab, span->range);
-  if (!marks::any(marks::kWritten, span->range)) slab.zero_from = 0;
+  if (!granule_bits::any(granule_bits::kWritten, span->range)) slab.zero_from = 0;
   slab.owner.store(&owner, kRelease);
   page_map::for_each_granule(span->range, [taken = span](uintptr_t granule) { page_map::set_span(granule, *taken); });
   span->kind.store(SpanKind::kSlab, kRelease);

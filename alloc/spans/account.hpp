@@ -1,5 +1,5 @@
-// The one account of the heap's memory. The layers up to heaps/ count here what they hold, and decide nothing.
-// returning/ reads it, decides, and leaves its terms here for them to read.
+// The one account of the heap's memory. The layers up to heaps/ count here what they hold. returning/ reads it,
+// decides what goes back to the kernel, and leaves its terms here for them to read.
 #pragma once
 
 #include <algorithm>
@@ -22,6 +22,7 @@ struct Account {
 
   // ---- Free and resident in heaps ----
   alignas(kCacheLine) Sum borrowed;  // room for the caches that have grown
+  Sum most_refused;                  // what that would have come to, since returning/ last took this
   Sum loose;                         // free pages inside slabs, as far as they are certain without a look
   Sum travelling;        // blocks in inboxes, each parcel counting for at least part of the page that it pins
   Sum travelling_bytes;  // the same blocks, by their own size

@@ -1,7 +1,7 @@
 #include "spans/free_spans.hpp"
 
 #include "os/report.hpp"
-#include "spans/marks.hpp"
+#include "spans/granule_bits.hpp"
 
 namespace arena {
 namespace {
@@ -25,7 +25,7 @@ Span* FreeSpans::before(const Span& span) {
 }
 
 Span& FreeSpans::insert(SpanRecords& records, Span& span, Turn turn) {
-  size_t resident = marks::count(marks::kResident, span.range);
+  size_t resident = granule_bits::count(granule_bits::kResident, span.range);
   for (Span* neighbour : {before(span), after(span)}) {
     if (neighbour == nullptr) continue;
     resident += unlink(*neighbour);
@@ -41,10 +41,10 @@ void FreeSpans::cut(SpanRecords& records, Span& from, Range part, Turn turn) {
   const Range lower = Range::between(from.range.start, part.start);
   const Range upper = Range::between(part.end(), from.range.end());
 
-  // The marks of the longer side are not counted but deduced, so that cutting from a vast span stays cheap.
-  const size_t rest = unlink(from) - marks::count(marks::kResident, part);
+  // The bits of the longer side are not counted but deduced, so that cutting from a vast span stays cheap.
+  const size_t rest = unlink(from) - granule_bits::count(granule_bits::kResident, part);
   const size_t resident_below =
-      lower.bytes <= upper.bytes ? marks::count(marks::kResident, lower) : rest - marks::count(marks::kResident, upper);
+      lower.bytes <= upper.bytes ? granule_bits::count(granule_bits::kResident, lower) : rest - granule_bits::count(granule_bits::kResident, upper);
   if (!lower.empty()) link(records.take(lower), resident_below, turn);
   if (!upper.empty()) link(records.take(upper), rest - resident_below, turn);
   from.range = part;
@@ -55,13 +55,13 @@ void FreeSpans::mark_resident(Span* span, Range range) {
   if (span == nullptr) return;
   range = range.overlap(span->range);
   if (range.empty()) return;
-  const size_t resident = unlink(*span) + range.bytes - marks::count(marks::kResident, range);
-  marks::set(marks::kResident, range);
+  const size_t resident = unlink(*span) + range.bytes - granule_bits::count(granule_bits::kResident, range);
+  granule_bits::set(granule_bits::kResident, range);
   link(*span, resident, Turn::kNewest);
 }
 
 void FreeSpans::link(Span& span, size_t resident, Turn turn) {
-  check(!kDebug || resident == marks::count(marks::kResident, span.range), "a span's count of resident bytes is off",
+  check(!kDebug || resident == granule_bits::count(granule_bits::kResident, span.range), "a span's count of resident bytes is off",
         span.range.start);
   FreeSpan& record = *new (span.use.data()) FreeSpan{nullptr, nullptr, resident};
   span.kind.store(SpanKind::kFree, kRelaxed);

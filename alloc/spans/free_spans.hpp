@@ -24,7 +24,7 @@ class FreeSpans {
   // A cut takes up to so many spare records.
   static constexpr size_t kRecordsToCut = 2;
 
-  // Makes the span free, merged with its free neighbours in this shard. The marks of its granules are set already.
+  // Makes the span free, merged with its free neighbours in this shard. The bits of its granules are set already.
   Span& insert(SpanRecords& records, Span& span, Turn turn = Turn::kNewest);
 
   // Shrinks the free span to `part` and takes it in hand. The rest stays free.

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "settings/settings.hpp"
-#include "spans/marks.hpp"
+#include "spans/granule_bits.hpp"
 
 namespace arena::huge_pages {
 namespace {
@@ -16,7 +16,7 @@ constexpr size_t kLargestDense = 5 * kKiB;
 constinit std::array<Sum, 4 * os::kAddressBits> evidence{};
 
 bool is_huge(uintptr_t chunk) {
-  return page_map::section_of(chunk) != nullptr && marks::any(marks::kHuge, {chunk, kChunk});
+  return page_map::section_of(chunk) != nullptr && granule_bits::any(granule_bits::kHuge, {chunk, kChunk});
 }
 
 }  // namespace
@@ -67,10 +67,10 @@ bool holds_data(Range range) {
   return !range.empty() && (bytes[0] != 0 || std::memcmp(bytes, bytes + 1, range.bytes - 1) != 0);
 }
 
-// The marks are set after the call here and cleared before it below, so that a race leaves no huge chunk unmarked.
+// The bits are set after the call here and cleared before it below, so that a race leaves no huge chunk unmarked.
 bool request(Range chunks) {
   if (!os::prefer(chunks, os::PageKind::kHuge)) return false;
-  marks::set(marks::kHuge, chunks);
+  granule_bits::set(granule_bits::kHuge, chunks);
   return true;
 }
 
@@ -83,7 +83,7 @@ void withdraw(Range range) {
     uintptr_t end = chunk + kChunk;
     while (is_huge(start - kChunk)) start -= kChunk;
     while (is_huge(end)) end += kChunk;
-    marks::clear(marks::kHuge, Range::between(start, end));
+    granule_bits::clear(granule_bits::kHuge, Range::between(start, end));
     os::prefer(Range::between(start, end), os::PageKind::kBase);
   }
 }

@@ -2,7 +2,7 @@
 //
 // Such a span is aligned to pages and not to granules, and the page map knows only its first granule. No other span
 // starts in that one, since these are longer than a granule and all others are made of whole granules.
-#include "spans/marks.hpp"
+#include "spans/granule_bits.hpp"
 #include "spans/shard.hpp"
 
 namespace arena::spans {
@@ -46,11 +46,11 @@ bool remap(Span& span, size_t bytes, bool will_be_filled) {
   page_map::Provision provision;
   if (!provision || old.inner(os::page_size()).bytes != old.bytes) return false;
 
-  // From the call on, another thread may map the old addresses, and must find no mark on them.
+  // From the call on, another thread may map the old addresses, and must find no bit set for them.
   const bool leaves_shard = !span.is(SpanKind::kMapped);
   if (leaves_shard) {
     huge_pages::withdraw(old);  // which also joins the mappings that the advice had split
-    marks::clear(marks::kWritten, old);
+    granule_bits::clear(granule_bits::kWritten, old);
   }
   const Range range{os::remap(old, bytes), bytes};
   if (range.start == 0) return false;

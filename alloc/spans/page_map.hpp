@@ -17,21 +17,21 @@ inline constexpr size_t kSectionGranules = kSectionBytes / kGranule;
 // A number that the heaps keep for each granule, so that free need not read the span. 0 unless it was set.
 using Route = uint32_t;
 
-// One bit for each of 64 granules; marks.hpp has their meaning.
-using MarkWords = std::array<Atomic<uint64_t>, 3>;
+// One bit for each of 64 granules; granule_bits.hpp has their meaning.
+using BitWords = std::array<Atomic<uint64_t>, 3>;
 
 // Tables and spans are stored with release, to pair with the acquire of whoever finds them by an address alone.
 struct Section {
   // Right for every granule of a slab, the first of a block and both ends of a free span. Others may be stale.
   std::array<Atomic<Span*>, kSectionGranules> spans;
-  std::array<MarkWords, kSectionGranules / kWordBits> marks;
+  std::array<BitWords, kSectionGranules / kWordBits> bits;
 };
 
 struct Window {
-  std::array<Atomic<Section*>, kWindowBytes / kSectionBytes> sections;
-
   // Relaxed: whoever frees a block got it, through the program's own ordering, from a thread that had seen its route.
   std::array<Atomic<Route>, kWindowBytes / kGranule> routes;
+
+  std::array<Atomic<Section*>, kWindowBytes / kSectionBytes> sections;
 };
 
 using Root = std::array<Atomic<Window*>, (size_t{1} << os::kAddressBits) / kWindowBytes>;

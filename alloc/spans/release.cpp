@@ -1,5 +1,5 @@
 // Free spans' way back to the kernel. A span leaves its shard's lists for the length of the system call.
-#include "spans/marks.hpp"
+#include "spans/granule_bits.hpp"
 #include "spans/shard.hpp"
 
 namespace arena::spans {
@@ -17,18 +17,18 @@ constexpr size_t kLeastToUnmap = 32 * kMiB;
 size_t unit() { return std::max(kGranule, os::page_size()); }
 
 // Pages that the kernel would not take back are locked, and the program counts on their staying.
-bool may_unmap(const Span& span) { return !terms.keeps_mappings && !marks::any(marks::kWritten, span.range); }
+bool may_unmap(const Span& span) { return !terms.keeps_mappings && !granule_bits::any(granule_bits::kWritten, span.range); }
 
 // `range` is whole pages of the cold span, and records are in stock.
 bool unmap_part(Shard& shard, Span& span, Range range) {
   if (range.empty()) return false;
   shard.free.cut(shard.records, span, range);
-  const bool was_written = marks::any(marks::kWritten, range);
+  const bool was_written = granule_bits::any(granule_bits::kWritten, range);
   bool is_unmapped = false;
   {
     const os::Unlocked unlocked(shard.lock);
     huge_pages::withdraw(range);
-    marks::clear(marks::kWritten, range);  // from the call on, another thread may map these addresses
+    granule_bits::clear(granule_bits::kWritten, range);  // from the call on, another thread may map these addresses
     is_unmapped = os::unmap(range);
   }
   if (is_unmapped) {
@@ -36,7 +36,7 @@ bool unmap_part(Shard& shard, Span& span, Range range) {
     account.mapped.subtract(range.bytes);
     shard.records.give(span);
   } else {
-    marks::assign(marks::kWritten, range, was_written);
+    granule_bits::assign(granule_bits::kWritten, range, was_written);
     shard.free.insert(shard.records, span);
   }
   return is_unmapped;
@@ -45,7 +45,7 @@ bool unmap_part(Shard& shard, Span& span, Range range) {
 // From the span's first resident granule on. It goes to the end of a chunk if it can: one that is returned in part
 // stays on base pages, and costs ten times as much to fault in again.
 Range choose_range(const Span& span, size_t bytes) {
-  const uintptr_t start = align_down(marks::find(marks::kResident, span.range, true), unit());
+  const uintptr_t start = align_down(granule_bits::find(granule_bits::kResident, span.range, true), unit());
   const uintptr_t end = align_up(start + std::min(bytes, kLargestReturn), unit());
   const bool ends_chunk = span.range.inner(kChunk).contains(end - 1);
   return Range::between(start, ends_chunk ? align_up(end, kChunk) : end).overlap(span.range);
@@ -56,7 +56,7 @@ size_t return_oldest(Shard& shard, size_t bytes, Budget& budget) {
   Span* span = shard.stock_records() ? shard.free.oldest() : nullptr;
   if (span == nullptr) return 0;
   const Range range = choose_range(*span, std::min(bytes, (budget.left() / price::kPage / 2 + 1) * kPageUnit));
-  const size_t resident = marks::count(marks::kResident, range);
+  const size_t resident = granule_bits::count(granule_bits::kResident, range);
   shard.stale = subtract_or_zero(shard.stale, resident);
   for (size_t& least : shard.least_waiting) least = subtract_or_zero(least, resident);
   shard.free.cut(shard.records, *span, range, Turn::kOldest);
@@ -68,10 +68,10 @@ size_t return_oldest(Shard& shard, size_t bytes, Budget& budget) {
     const Range pages = range.inner(unit());
     huge_pages::withdraw(pages);
     if (!pages.empty() && os::discard(pages)) {
-      marks::clear(marks::kWritten, pages);
+      granule_bits::clear(granule_bits::kWritten, pages);
       account.returned.add(std::min(resident, pages.bytes));
     }
-    marks::clear(marks::kResident, range);
+    granule_bits::clear(granule_bits::kResident, range);
   }
   const bool has_records = shard.stock_records();
   Span& merged = shard.free.insert(shard.records, *span, Turn::kOldest);

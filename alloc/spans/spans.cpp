@@ -3,8 +3,8 @@
 //   1. a warm span of its own shard     3. a cold span of its own shard     5. any span of any shard
 //   2. a warm span of another shard     4. a new mapping
 //
-// While a shard is young, the first shard stands in for it in 3 and 4.
-#include "spans/marks.hpp"
+// Until a shard has asked for much, the first shard stands in for it in 3 and 4.
+#include "spans/granule_bits.hpp"
 #include "spans/shard.hpp"
 
 namespace arena::spans {
@@ -78,7 +78,7 @@ Span* add_address_space(Shard& shard, size_t bytes) {
 // Where in a free span to cut: at its first resident granule past `spared`, or as near as still leaves `wanted` bytes.
 uintptr_t best_start(Span& from, size_t wanted, size_t alignment, Range spared) {
   uintptr_t first =
-      FreeSpan::of(from).resident_bytes == 0 ? from.range.start : marks::find(marks::kResident, from.range, true);
+      FreeSpan::of(from).resident_bytes == 0 ? from.range.start : granule_bits::find(granule_bits::kResident, from.range, true);
   if (spared.start == from.range.start) first = std::max(first, spared.end());
   return std::min(align_up(first, alignment), align_down(from.range.end() - wanted, alignment));
 }
@@ -86,10 +86,10 @@ uintptr_t best_start(Span& from, size_t wanted, size_t alignment, Range spared) 
 // The chunks that `part` is the first to use: wholly in the free span, with nothing resident.
 Range untouched_chunks(const Span& from, Range part) {
   Range chunks = part.outer(kChunk).overlap(from.range.inner(kChunk));
-  while (!chunks.empty() && marks::any(marks::kResident, {chunks.start, kChunk})) {
+  while (!chunks.empty() && granule_bits::any(granule_bits::kResident, {chunks.start, kChunk})) {
     chunks = Range::between(chunks.start + kChunk, chunks.end());
   }
-  return Range::between(chunks.start, align_down(marks::find(marks::kResident, chunks, true), kChunk));
+  return Range::between(chunks.start, align_down(granule_bits::find(granule_bits::kResident, chunks, true), kChunk));
 }
 
 // Those that get huge pages. A short span that is not dense may open one too, as it may lie in one.
@@ -108,12 +108,12 @@ Range choose_huge_chunks(Shard& shard, const Span& from, Range part, bool is_den
 // It may let go of the lock.
 template <typename IsDense>
 Taken use(Shard& shard, Span& span, Range part, IsDense is_dense) {
-  const size_t cold = part.bytes - marks::count(marks::kResident, part);
-  const size_t unwritten = part.bytes - marks::count(marks::kWritten, part);
+  const size_t cold = part.bytes - granule_bits::count(granule_bits::kResident, part);
+  const size_t unwritten = part.bytes - granule_bits::count(granule_bits::kWritten, part);
   const bool is_new = unwritten >= std::min(part.bytes / 2, kChunk);
   Range huge = is_new ? choose_huge_chunks(shard, span, part, is_dense(unwritten)) : Range{};
   shard.free.cut(shard.records, span, part);
-  marks::clear(marks::kResident, part);
+  granule_bits::clear(granule_bits::kResident, part);
   page_map::set_span(part.start, span);
   if (!huge.empty()) {
     const os::Unlocked unlocked(shard.lock);
@@ -145,10 +145,11 @@ Taken take_from(Shard& shard, const Request& request, Source source) {
     if (from == nullptr) break;
 
     const Range spared = request.room != 0 ? shard.growing_room : Range{};
-    const Range part{best_start(*from, wanted, request.alignment, spared), request.bytes};
+    Range part{best_start(*from, wanted, request.alignment, spared), request.bytes};
+    if (part.start == from->range.start && from->range.bytes <= request.bytes + request.tolerance) part = from->range;
     if (request.room != 0) shard.growing_room = {part.end(), request.room};
     const uint8_t trial = huge_pages::trial_for(request);
-    from->was_written = marks::any(marks::kWritten, part);
+    from->was_written = granule_bits::any(granule_bits::kWritten, part);
     from->trial = from->was_written && part.bytes < kChunk / 2 ? 0 : trial;  // such would not pay for the looks
     return use(shard, *from, part,
                [&](size_t bytes) { return !request.is_tentative && huge_pages::spend_evidence(trial, bytes); });
@@ -182,8 +183,8 @@ bool Shard::add_records() {
 
 void Shard::insert_used(Span& span) {
   account.used.subtract(span.range.bytes);
-  marks::set(marks::kResident, span.range);
-  marks::set(marks::kWritten, span.range);
+  granule_bits::set(granule_bits::kResident, span.range);
+  granule_bits::set(granule_bits::kWritten, span.range);
   free.insert(records, span);
   report();
 }

@@ -19,6 +19,7 @@ struct Request {
   size_t block_bytes;  // of the blocks that it will hold
   size_t alignment = kGranule;
   size_t room = 0;            // if the span is likely to grow: by how much
+  size_t tolerance = 0;       // a free span that is larger by no more than this is taken whole
   bool is_zeroed = false;     // for calloc
   bool is_tentative = false;  // one of a heap's first slabs of a class, which may stay mostly untouched
 };
@@ -29,7 +30,7 @@ struct Taken {
   bool is_resident = false;  // some of its pages may be in memory, or will come as a huge page
 };
 
-// The span is kInHand, and the page map leads from its first granule to it. Until it is given back, marks::kWritten
+// The span is kInHand, and the page map leads from its first granule to it. Until it is given back, granule_bits::kWritten
 // tells which granules may not be zero. It makes system calls, so the caller holds no shared lock.
 Taken take(const Request& request);
 

@@ -1,4 +1,4 @@
-// Figures that take no walk and stop no other thread, whatever the size of the heap and the number of threads.
+// Figures that take no walk, however large the heap and however many the threads. Shared heaps are locked briefly.
 #pragma once
 
 #include <cstddef>

@@ -2,7 +2,9 @@
 #include <gtest/gtest.h>
 #include <sys/mman.h>
 
+#include <array>
 #include <cstring>
+#include <semaphore>
 #include <thread>
 
 #include "misuse/stop.hpp"
@@ -75,6 +77,22 @@ TEST(Misuse, AnImmediateDoubleFreeByAnotherThreadStopsTheProgram) {
     free(block);
   };
   EXPECT_STOPS((std::thread(free_twice).join(), keep_allocating(64)), "double free", naming(block));
+}
+
+TEST(Misuse, ASecondFreeByTheOwnerStopsTheProgramWhileTheFirstThreadLives) {
+  const std::array blocks{malloc(3000), malloc(3000), malloc(3000)};
+  const auto free_twice = [&] {
+    static std::binary_semaphore has_freed(0);
+    std::thread([&] {
+      for (int i = 0; i < 1000; ++i) free(opaque(malloc(100)));
+      for (void* block : blocks) free(block);
+      has_freed.release();
+      pause();
+    }).detach();
+    has_freed.acquire();
+    free(opaque(blocks[1]));
+  };
+  EXPECT_STOPS((free_twice(), keep_allocating(3000)), "double free", naming(blocks[1]));
 }
 
 TEST(Misuse, AnOverwrittenFreeListStopsTheProgramBeforeABlockIsHandedOutTwice) {

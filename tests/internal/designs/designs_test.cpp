@@ -87,7 +87,7 @@ TEST_ON(tiered, Tiered, AnEndedThreadsSlabsGoToWhoeverFreesIntoThemOrRunsDry) {
   EXPECT_EQ(owner_of(left[1]), this_thread.seat.heap);
 }
 
-TEST_ON(tiered, Tiered, AThreadNeverReusesAnothersBlock) {
+TEST_ON(tiered, Tiered, AThreadDoesNotReuseASingleBlockOfAnother) {
   for (const size_t size : {16, 48, 64, 200, 1024}) {
     const uintptr_t given = allocate_one(size);
     in_a_thread([&] {
@@ -121,11 +121,11 @@ TEST_ON(tiered, Tiered, ThreadsThatLiveTogetherKeepToShardsOfTheirOwn) {
 }
 
 TEST_ON(per_thread, PerThread, ABlockNeverServesTheThreadThatFreedItForAnother) {
-  const uintptr_t given = allocate_many(256, 1)[0];
+  const Blocks given = allocate_many(256, 2000);
   in_a_thread([&] {
     allocate_many(256, 1);
-    free_all({given});
-    EXPECT_NE(allocate_many(256, 1)[0], given);
+    free_all(given);
+    for (const uintptr_t block : allocate_many(256, 200)) EXPECT_EQ(std::ranges::count(given, block), 0);
   });
 }
 
@@ -147,6 +147,7 @@ TEST_ON(tiered, Tiered, StopsAtMisuseOfAnothersBlockWhetherItStartsARunOrJoinsOn
   in_a_thread([&] {
     free_all(allocate_many(256, 1000));
     allocate_many(256, 200);
+    this_thread.seat.heap->gather_at_once();
     EXPECT_DEATH(free_one(given[0] + 16), "not ours");
     for (size_t i = 0; i < 66; ++i) {
       free_one(given[i]);
@@ -154,6 +155,27 @@ TEST_ON(tiered, Tiered, StopsAtMisuseOfAnothersBlockWhetherItStartsARunOrJoinsOn
       EXPECT_DEATH(free_one(given[i]), "double free") << i;
     }
   });
+}
+
+TEST_ON(tiered, Tiered, TheOwnerStopsAtASecondFreeOfAnyOfAnothersFirst256InATick) {
+  const Blocks given = allocate_many(256, ThreadHeap::kSentSingly);
+  Actor sender;
+  sender.run([&] {
+    free_all(allocate_many(16, 1000));
+    free_all(given);
+  });
+  for (const size_t i : {0, 1, 100, 255}) EXPECT_DEATH(free_one(given.at(i)), "double free") << i;
+}
+
+TEST_ON(tiered, Tiered, AGatheredBlockThatItsOwnerHasListedIsFoundWhenItArrives) {
+  const Blocks given = allocate_many(256, 2);
+  free_one(given[1]);
+  in_a_thread([&] {
+    free_all(allocate_many(16, 1000));
+    this_thread.seat.heap->gather_at_once();
+    free_all(given);
+  });
+  EXPECT_DEATH(allocate_one(4096), "double free");
 }
 
 TEST_ON(per_thread, PerThread, AnEndedThreadsHeapGoesWholeToTheNext) {

@@ -25,7 +25,7 @@ plant(heap_is_spare_before_it_is_left reuse_2 "${corruption}" heaps/thread_heap.
   "spare = &heap, heap.flush_all(budget)")
 plant(slab_is_adopted_twice adoption_2 "${corruption}" designs/tiered.cpp "void free(" "global.owns(slab)" "true")
 plant(free_misses_adoption adoption_3 "${corruption}" heaps/shared_heap.cpp "void free(" "heap.owns(slab)" "true")
-plant(reused_heap_keeps_old_parcels reuse_3 "${corruption}" heaps/heap_release.cpp "::put_back(" "&owner != this" "false")
+plant(reused_heap_keeps_old_parcels reuse_3 "${corruption}" heaps/heap_release.cpp "::receive_or_forward(" "&owner != this" "false")
 
 # ---- The gate ----
 plant(visitor_does_not_fence tick_2 "data race" heaps/visits.cpp "fence_if_needed(" "os::fence_all_threads()" "true")

@@ -78,6 +78,7 @@ void grow_up() {
   allocate(0, kSmall);
   free(0);
   require(this_thread.seat.heap != nullptr, "the set-up gave a thread no heap");
+  this_thread.seat.heap->gather_at_once();
 }
 
 void pass_exit() {

@@ -3,7 +3,7 @@
 #include "internal/spans/helpers.hpp"
 #include "internal/support/isolated.hpp"
 #include "spans/free_spans.hpp"
-#include "spans/marks.hpp"
+#include "spans/granule_bits.hpp"
 #include "stats/census.hpp"
 
 namespace arena {
@@ -94,11 +94,11 @@ TEST_ON(small_pages, Marks, AStretchIsFoundWhereverItLiesInTheWords) {
   for (size_t first = 0; first < 70; ++first) {
     for (const size_t count : {1, 63, 64, 65, 120}) {
       const Range stretch{all.start + first * kGranule, count * kGranule};
-      marks::set(marks::kHuge, stretch);
-      ASSERT_EQ(marks::count(marks::kHuge, all), stretch.bytes);
-      ASSERT_EQ(marks::first_stretch(marks::kHuge, all).start, stretch.start);
-      ASSERT_EQ(marks::first_stretch(marks::kHuge, all).bytes, stretch.bytes);
-      marks::clear(marks::kHuge, stretch);
+      granule_bits::set(granule_bits::kHuge, stretch);
+      ASSERT_EQ(granule_bits::count(granule_bits::kHuge, all), stretch.bytes);
+      ASSERT_EQ(granule_bits::first_stretch(granule_bits::kHuge, all).start, stretch.start);
+      ASSERT_EQ(granule_bits::first_stretch(granule_bits::kHuge, all).bytes, stretch.bytes);
+      granule_bits::clear(granule_bits::kHuge, stretch);
     }
   }
 }
@@ -119,7 +119,7 @@ TEST(SpanLists, ASpanIsFoundForEverySizeThatItHoldsAndNoOther) {
 
 TEST_ON(small_pages, FreeSpans, ADebugBuildStopsAtAWrongCountOfResidentPages) {
   const Range range = take_span(kGranule).range;
-  marks::set(marks::kResident, {range.end() + kGranule, kGranule});
+  granule_bits::set(granule_bits::kResident, {range.end() + kGranule, kGranule});
   EXPECT_DEATH(spans::give(*page_map::span_at(range.start)), "a fault in arena itself");
 }
 

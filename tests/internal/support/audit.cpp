@@ -4,7 +4,7 @@
 #include "heaps/thread_heap.hpp"
 #include "internal/support/fake_kernel.hpp"
 #include "internal/support/require.hpp"
-#include "spans/marks.hpp"
+#include "spans/granule_bits.hpp"
 #include "spans/shard.hpp"
 
 namespace arena::audit {
@@ -26,7 +26,7 @@ size_t waiting_in(Span& span) {
   REQUIRE(page_map::span_at(span.range.start) == &span);
   if (!span.is(SpanKind::kFree)) return 0;
   REQUIRE(FreeSpans::after(span) == nullptr);
-  return marks::count(marks::kResident, span.range);
+  return granule_bits::count(granule_bits::kResident, span.range);
 }
 
 size_t live_in(Span& span) {
