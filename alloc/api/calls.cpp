@@ -17,10 +17,15 @@ namespace {
 // From this size on, a block that grows in steps moves to a span. Below it, a copy costs less than the granules waste.
 constexpr size_t kLeastToGrowInPlace = kLargestInSlab / 2;
 
-// A block that grows a little will grow again, and classes 16 bytes apart would have it copied every time.
+// From this size on, glibc moves a block without touching its pages.
+constexpr size_t kLeastToCopySparsely = 128 * kKiB;
+
+// A block that grows a little will grow again, and classes 16 bytes apart would have it copied every time. So it gets
+// the largest class that is at most a quarter larger, in which it still fits at its next step.
 size_t with_room_to_grow(size_t size, size_t usable) {
   const size_t roomy = usable + usable / 4;
-  return !kChecked && size > usable && size < roomy && roomy <= kLargestInSlab ? roomy : size;
+  if (kChecked || size <= usable || size >= roomy || roomy >= kLargestInSlab) return size;
+  return std::max<size_t>(size, size_classes::kShapes[index_of(class_of(roomy + 1)) - 1].block_bytes);
 }
 
 // For a checked block, an alignment that no slab has gets it a span.
@@ -106,7 +111,9 @@ template <typename Miss>
                : allocate_plain(wanted, caller);
   });
   if (moved == nullptr) return size <= usable && !kChecked && !watch::is_on() ? pointer : nullptr;
-  std::memcpy(moved, pointer, std::min(size, usable));
+  const Range kept{address_of(pointer), std::min(size, usable)};
+  kept.bytes < kLeastToCopySparsely ? void(std::memcpy(moved, pointer, kept.bytes))
+                                    : large::copy(address_of(moved), kept);
   fast::free(pointer, [&] { free(pointer); });
   return moved;
 }

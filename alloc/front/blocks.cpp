@@ -34,14 +34,24 @@ auto in_open_heap(Step step) {
   return result;
 }
 
+Span* cleared(Span& span, size_t size, Fill fill) {
+  if (fill == Fill::kZero) large::zero({span.first_block(), size});
+  return &span;
+}
+
 Span* take_large(size_t size, size_t alignment, Fill fill) {
   ThreadHeap* heap = design->heap_for_large(this_thread.seat);
+  const bool suits_cache = size <= kLargestCached && fill != Fill::kGrowing;
+  if (heap != nullptr && suits_cache && !heap->is_open()) {  // else it has been asked already
+    const ThreadHeap::Stay stay(*heap);
+    if (Span* span = heap->reuse_large(size, alignment)) return cleared(*span, size, fill);
+  }
   const spans::Taken taken = large::allocate(this_thread.seat.shard, size, alignment, fill);
   if (taken.span == nullptr) return nullptr;
   account.note_live(static_cast<ptrdiff_t>(usable_size(*taken.span)));
   if (heap != nullptr) {
     const ThreadHeap::Stay stay(*heap);
-    heap->note_new_large(size <= kLargestCached && fill != Fill::kGrowing, taken.new_bytes);
+    heap->note_new_large(suits_cache, taken.new_bytes);
   }
   return taken.span;
 }
@@ -49,9 +59,11 @@ Span* take_large(size_t size, size_t alignment, Fill fill) {
 [[gnu::noinline]] void give_large(Span& span) {
   const size_t bytes = usable_size(span);
   const SlowCall call(bytes);
-  if (auto* heap = static_cast<PrivateHeap*>(LargeBlock::of(span).private_heap)) heap->forget_large(span);
-  if (ThreadHeap* own = this_thread.seat.heap; own != nullptr && !own->is_open()) {
-    const ThreadHeap::Stay stay(*own);  // which opens it for the next
+  if (auto* heap = static_cast<PrivateHeap*>(LargeBlock::of(span).private_heap)) {
+    heap->forget_large(span);
+  } else if (ThreadHeap* own = this_thread.seat.heap; own != nullptr && !own->is_open()) {
+    const ThreadHeap::Stay stay(*own);
+    if (own->keep_large(span)) return;
   }
   account.note_live(-static_cast<ptrdiff_t>(bytes));
   large::free(span);
@@ -86,10 +98,8 @@ uintptr_t allocate(size_t size, size_t alignment, Fill fill) {
 
 Span* allocate_large(size_t size, size_t alignment, Fill fill) {
   if (size <= kLargestCached && fill != Fill::kGrowing) {
-    if (Span* span = in_open_heap([=](ThreadHeap& heap) { return heap.reuse_large(size, alignment); })) {
-      if (fill == Fill::kZero) large::zero({span->first_block(), size});
-      return span;
-    }
+    if (Span* span = in_open_heap([=](ThreadHeap& heap) { return heap.reuse_large(size, alignment); }))
+      return cleared(*span, size, fill);
   }
   lifecycle::note_allocation();
   const SlowCall call(size);

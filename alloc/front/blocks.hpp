@@ -27,8 +27,10 @@ inline size_t usable_size(Span& span) {
 
 bool is_private(Span& span);
 
-// Whether a block in a slab can stay where it is at a new size: it fits, and wastes no more than half.
-inline bool still_fits(size_t size, size_t usable) { return size <= usable && size + kBlockAlignment >= usable / 2; }
+// Whether a block in a slab can stay where it is at a new size: it fits, and wastes no more than a fifth.
+inline bool still_fits(size_t size, size_t usable) {
+  return size <= usable && size + 2 * kBlockAlignment >= usable - usable / 5;
+}
 
 // Gives the block a new size without copying. The result is its address, or 0 if it has to be copied.
 uintptr_t resize(Span& span, uintptr_t block, size_t size, large::Moving moving = large::Moving::kAllowed);

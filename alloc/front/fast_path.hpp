@@ -114,7 +114,8 @@ template <typename Miss>
   }
   ThreadHeap& heap = heap_behind(gate);
   const Route offset = gate.offset_on(gate.route_at(position));
-  if (offset >= kCareful) [[unlikely]] {  // another heap's block, which often joins a run in the outbox; or a careful slab
+  if (offset >= kCareful)
+      [[unlikely]] {  // another heap's block, which often joins a run in the outbox; or a careful slab
     if (heap.outbox().try_gather(block, offset % kCareful)) return gate.leave();
     if (offset < kTagStep) return free_with_care(block, heap);
     const Route route = gate.offset_on(offset);  // which undoes itself

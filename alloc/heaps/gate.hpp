@@ -1,9 +1,10 @@
 // The way into a thread's heap. Its owner passes without a lock or an atomic operation, and yet another thread can
 // take the heap over while the owner sleeps.
 //
-// The owner raises its busy flag and then reads the two limits that the fast path checks anyway. A visitor closes the gate
-// by zeroing those limits, has the kernel fence every thread, and then reads the flag. So either the visitor sees that
-// the owner is inside, or the owner sees the gate closed and goes to the slow path, which waits for the gate's lock.
+// The owner raises its busy flag and then reads the two limits that the fast path checks anyway. A visitor closes the
+// gate by zeroing those limits, has the kernel fence every thread, and then reads the flag. So either the visitor sees
+// that the owner is inside, or the owner sees the gate closed and goes to the slow path, which waits for the gate's
+// lock.
 //
 // Where the kernel must not be asked, owner and visitor shake hands instead, with an atomic operation each. The fast
 // path does not, so such a visitor has the slabs, and must leave the bins and the outbox alone.

@@ -177,7 +177,8 @@ bool Heap::free(Slab& slab, uintptr_t block, Bin& into) {
 bool Heap::try_keep_foreign(const Slab& slab, uintptr_t block) {
   OfClass& of_class = classes_[index_of(slab.size_class)];
   if (of_class.capacity == 0 || (page_map::route_of(block).load(kRelaxed) & kCareful) != 0) return false;
-  if (of_class.foreign_frees < std::min(of_class.capacity, kForeignFreesSentHome)) return ++of_class.foreign_frees, false;
+  if (of_class.foreign_frees < std::min(of_class.capacity, kForeignFreesSentHome))
+    return ++of_class.foreign_frees, false;
   slab.check_block(block);
   return bin(slab.size_class).push(block);
 }

@@ -184,7 +184,7 @@ class Heap {
     List<Span> swept;
     uintptr_t last_freed = 0;
     uint32_t slabs = 0;          // that are not empty
-    uint16_t capacity = 0;  // of the bin's list; 0 while the bin is closed
+    uint16_t capacity = 0;       // of the bin's list; 0 while the bin is closed
     uint16_t foreign_frees = 0;  // since it opened
   };
 

@@ -47,7 +47,7 @@ class ThreadHeap : public Gate, public Heap {
   bool send_home(Slab& slab, uintptr_t block, Heap& owner);
 
   // So many in each tick go alone and at once. With more, a thread that frees many would make more atomic operations.
-  static constexpr uint16_t kSentSingly = 256;
+  static constexpr uint16_t kSentSingly = 1024;
 
   // For tests of the outbox: as if those of this tick had been sent.
   void gather_at_once() { sent_singly_ = kSentSingly, counted_at_ = terms.tick; }

@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "spans/huge_pages.hpp"
 #include "spans/granule_bits.hpp"
+#include "spans/huge_pages.hpp"
 
 namespace arena::large {
 namespace {
@@ -34,10 +34,11 @@ void zero_written(const Span& span, Range data) {
 }
 
 // A block that was filled so far, and grows by no more than a few times that, will be filled again. Its last part is
-// the newest, and so the least likely to hold what an earlier block left there.
+// the newest, and so the least likely to hold what an earlier block left there. It may stop within its last huge page,
+// which has to be a small share of it.
 bool will_be_filled(Span& span, size_t bytes) {
   const Range data = data_of(span);
-  return data.bytes >= kChunk / 2 && bytes / 4 <= data.bytes && huge_pages::are_allowed() &&
+  return data.bytes >= 4 * kChunk && bytes / 4 <= data.bytes && huge_pages::are_allowed() &&
          huge_pages::looks_filled({data.start + data.bytes / 2, data.bytes / 8 * 3});
 }
 
@@ -76,13 +77,14 @@ spans::Taken allocate(size_t shard, size_t size, size_t alignment, Fill fill) {
 
   spans::Taken taken;
   if (size <= kLargestSpan || !may_map) {
-    taken = spans::take({.bytes = bytes,
-                         .shard = shard,
-                         .block_bytes = size,
-                         .alignment = std::max(alignment, unit_for(size)),
-                         .room = fill == Fill::kGrowing && bytes < kLargestSpan ? std::max(bytes, std::min(3 * bytes, kMiB)) : 0,
-                         .tolerance = unit_for(size) == kGranule ? bytes / 4 : 0,
-                         .is_zeroed = fill == Fill::kZero});
+    taken = spans::take(
+        {.bytes = bytes,
+         .shard = shard,
+         .block_bytes = size,
+         .alignment = std::max(alignment, unit_for(size)),
+         .room = fill == Fill::kGrowing && bytes < kLargestSpan ? std::max(bytes, std::min(3 * bytes, kMiB)) : 0,
+         .tolerance = unit_for(size) == kGranule ? bytes / 4 : 0,
+         .is_zeroed = fill == Fill::kZero});
   }
   const bool is_mapped = taken.span == nullptr;
   if (is_mapped && may_map) taken.span = spans::map(shard, whole_pages(bytes));
@@ -98,6 +100,9 @@ spans::Taken allocate(size_t shard, size_t size, size_t alignment, Fill fill) {
 }
 
 void free(Span& span) {
+  constexpr size_t kLeastToLookAt = 32 * kMiB;  // glibc keeps no such block, so a wrong guess is no slower than it
+  if (span.range.bytes >= kLeastToLookAt && !huge_pages::looks_filled(data_of(span)))
+    account.untouched.add(span.range.bytes);
   if (!span.is(SpanKind::kMapped)) {
     huge_pages::judge(span, data_of(span));
     return spans::give(span);
@@ -149,6 +154,20 @@ void zero(Range data) {
     } else {
       return clear(data);
     }
+  }
+}
+
+void copy(uintptr_t to, Range from) {
+  const size_t page_size = os::page_size();
+  const auto page_at = [&](uintptr_t address) {
+    return Range::between(address, std::min(align_down(address, page_size) + page_size, from.end()));
+  };
+  for (uintptr_t start = from.start, end = start; start < from.end(); start = end) {
+    while (huge_pages::holds_data(page_at(end)))
+      end = std::min(page_at(end).end() + align_down((end - start) / 4, page_size), from.end());
+    std::memcpy(pointer_to(to + (start - from.start)), pointer_to(start), end - start);
+    for (start = end; end < from.end() && !huge_pages::holds_data(page_at(end));) end = page_at(end).end();
+    zero({to + (start - from.start), end - start});
   }
 }
 

@@ -54,5 +54,8 @@ void set_usable_bytes(Span& span, size_t bytes);
 // Zeroes memory that was used before, and makes no page resident that was not.
 void zero(Range data);
 
+// Copies, but long stretches of zeros are left to zero().
+void copy(uintptr_t to, Range from);
+
 }  // namespace large
 }  // namespace arena

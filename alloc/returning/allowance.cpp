@@ -10,8 +10,11 @@ namespace {
 // never touched, so more could pass the 16 MiB by which we may exceed glibc.
 constexpr size_t kMostForSize = 4 * kMiB;
 
-// For each thread, under a helper: about what is in flight between a producer and its consumer.
+// For each thread, under a helper: about what is in flight between a producer and its consumer. Sleepers have heaps
+// too, so all together get no more than is live.
 constexpr size_t kSlackPerHeap = 2 * kMiB;
+
+size_t live_bytes() { return std::min<size_t>(account.live, account.used); }  // which may be below zero for a moment
 
 template <typename T>
 void update(Relaxed<T>& shared, T value) {
@@ -22,9 +25,9 @@ void update(Relaxed<T>& shared, T value) {
 // quarter of glibc's peak. And since nothing waits for long, only a cap that the user has chosen applies.
 size_t by_the_rule(bool is_helped) {
   const size_t cap = settings.reserve;
-  if (!is_helped)
-    return std::min(reserve.size(Reserve::Backing::kNone) + std::min(account.used / 8, kMostForSize), cap);
-  const size_t bytes = reserve.size(Reserve::Backing::kHelper) + account.peak_used / 5;
+  if (!is_helped) return std::min(reserve.size() + std::min(account.used / 8, kMostForSize), cap);
+  const size_t bytes =
+      reserve.size_with_helper(account.used) + subtract_or_zero(account.peak_used, account.mapping_bytes) / 5;
   return cap == kDefaultReserve ? bytes : std::min(bytes, cap);
 }
 
@@ -51,9 +54,11 @@ void decide() {
   if (room < bytes || settings.reserve < kDefaultReserve) is_helped = false;  // a cap holds for every kind, and at once
   bytes = std::min(bytes, room);
   const size_t slack =
-      is_helped ? std::min<size_t>({kSlackPerHeap * ThreadHeaps::attached, settings.reserve, room - bytes}) : 0;
+      is_helped ? std::min<size_t>({kSlackPerHeap * ThreadHeaps::attached, kSlackPerHeap + live_bytes(), room - bytes})
+                : 0;
 
   update(allowance.bytes, bytes);
+  update(allowance.used, align_down(account.used, kChunk));
   update(allowance.slack, slack);
   update(allowance.counts_loose, !is_helped);
 

@@ -30,6 +30,10 @@ struct alignas(kCacheLine) Allowance {
   Relaxed<size_t> slack;
   Relaxed<bool> counts_loose{true};
 
+  Relaxed<size_t> used;  // by which it was worked out, in steps
+
+  [[nodiscard]] bool is_outdated() const { return account.used + 4 * kMiB < used / 8 * 7; }
+
   // What the heaps hold against it.
   [[nodiscard]] size_t held() const {
     return subtract_or_zero(account.borrowed + account.travelling + (counts_loose ? account.loose + 0 : 0), slack);

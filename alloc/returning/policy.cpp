@@ -16,11 +16,15 @@ constexpr unsigned kTicksPerDelay = 4;
 // Rounds for growth or pressure come at most once for so many bytes. More often, they would disturb more threads.
 constexpr size_t kRoundStep = kMiB;
 
+// So many sleepers cannot hold much.
+constexpr size_t kFewHeaps = 8;
+
 struct alignas(kCacheLine) State {
   Relaxed<os::Milliseconds> last_tick_at;  // written under the visits' lock
   Relaxed<bool> has_stale;
   Relaxed<size_t> held_at_round;  // the least since the last round for pressure
   Relaxed<size_t> most_kept;      // in the present delay
+  Relaxed<size_t> heaps;          // that had been made at the last slice
   unsigned ticks = 0;
   Sum growth;  // since the last round for it
 };
@@ -83,19 +87,27 @@ bool is_own_due(const ThreadHeap* own) {
   return own != nullptr && (own->aged_at != terms.tick || own->is_behind || own->must_trim);
 }
 
-// The result is whether the process has grown.
+void note_growth(size_t bytes) {
+  if (terms.keeps_pages || state.growth.add(bytes) < std::max(kRoundStep, account.used / 32)) return;
+  state.growth.take();
+  rounds::request(kGrowth);
+}
+
+// The result is whether the process has grown. A new heap counts towards a round like new pages, or a pool of threads
+// that start one by one would use up all free spans before anyone looked at its sleepers.
 bool learn() {
   const size_t fetched = account.fetched.take();
   if (const size_t swept = account.swept.take(); swept != 0 && allowance.counts_loose)
     reserve.note_returned(swept, allowance.bytes);
+  if (account.untouched != 0) reserve.note_untouched(account.untouched.take());
   if (account.most_refused != 0) reserve.note_refused(account.most_refused.take());
+  if (const size_t heaps = ThreadHeaps::made, seen = state.heaps; heaps > seen) {
+    state.heaps = heaps;
+    if (heaps > kFewHeaps) note_growth((heaps - seen) * kRoundStep / 4);
+  }
   if (fetched == 0) return false;
   reserve.note_needed(fetched, account.peak_used);
-  if (ThreadHeaps::made > 1 && !terms.keeps_pages &&
-      state.growth.add(fetched) >= std::max(kRoundStep, account.used / 32)) {
-    state.growth.take();
-    rounds::request(kGrowth);
-  }
+  if (ThreadHeaps::made > 1) note_growth(fetched);
   return true;
 }
 
@@ -129,7 +141,7 @@ bool work_on_spans(size_t shard, bool has_grown, Budget& budget) {
   if (has_grown && has_clock()) {
     // A program that has paid for its gaps keeps them, unless a block in a mapping is what grows: they cannot serve
     // that.
-    const size_t gaps = account.mappings != 0 ? account.peak_used / 5
+    const size_t gaps = account.mappings != 0 ? subtract_or_zero(account.peak_used, account.mapping_bytes) / 5
                                               : account.peak_used / (reserve.is_bought() ? 1 : 5) + reserve.rent_free();
     const size_t below_peak = subtract_or_zero(account.peak_used + gaps, account.used);
     keep = std::min(keep, std::max({below_peak, Reserve::kFloor, kept_on_request + 0}));
@@ -161,9 +173,14 @@ bool slice(ThreadHeap* own, size_t shard, size_t block_bytes) {
   return are_heaps_done && are_spans_done;
 }
 
+bool has_to_learn() {
+  return account.fetched != 0 || ThreadHeaps::made != state.heaps ||
+         (account.most_refused != 0 && reserve.rent_free() < Reserve::kRentFree);
+}
+
 // A tick's round is left to the helper, if there is one.
 bool is_due(const ThreadHeap* own, bool is_helped) {
-  return account.fetched != 0 || (account.most_refused != 0 && reserve.rent_free() < Reserve::kRentFree) || allowance.is_exceeded() || is_own_due(own) ||
+  return has_to_learn() || allowance.is_outdated() || allowance.is_exceeded() || is_own_due(own) ||
          (is_helped ? rounds::is_urgent() : rounds::is_pending() || state.has_stale);
 }
 

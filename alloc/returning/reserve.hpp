@@ -1,8 +1,8 @@
 // How much free memory a program has shown that it will need again: rent or buy.
 //
 // When pages are fetched soon after others were returned, those faults were wasted, and the program wants a reserve of
-// that size. A small one it gets at once, and so any while a helper thread can take it back. Otherwise nothing can take
-// it from an idle process, so the program first pays rent: it goes on faulting until that has cost about half a second.
+// that size. A small one it gets at once, and a larger one while a helper thread can take it back. For more, the
+// program first pays rent: it goes on faulting until that has cost about half a second.
 // A worker that does a few large jobs never gets there, and a loop that runs for seconds soon does.
 #pragma once
 
@@ -28,16 +28,23 @@ class Reserve {
   static constexpr size_t kRent = 768 * kMiB;
   static constexpr size_t kLeastCycles = 6;
 
-  enum class Backing : uint8_t { kNone, kHelper };
+  // Granted without rent under a helper. With more, a program that turns to other memory would peak higher.
+  static constexpr size_t kRentFreeWithHelper = 128 * kMiB;
 
-  [[nodiscard]] bool is_bought() const { return paid_ >= kRent; }
+  [[nodiscard]] bool is_bought() const { return bought_ != 0; }
 
   [[nodiscard]] size_t rent_free() const { return std::min<size_t>(wanted_, kRentFree); }
 
-  [[nodiscard]] size_t size(Backing backing) const {
-    if (backing == Backing::kHelper) return kFloor + std::max<size_t>(wanted_, kRentFree);
-    if (is_bought()) return kFloor + wanted_;
+  [[nodiscard]] size_t size() const {
+    if (is_bought()) return kFloor + std::min<size_t>(wanted_, bought_);
     return streak_ > kFloor + kRentFree ? kFloorAfterJob : kFloor + rent_free();
+  }
+
+  // A program that wants more than is rent-free still gets as much as it has in use.
+  [[nodiscard]] size_t size_with_helper(size_t used) const {
+    const size_t wanted = wanted_;
+    const size_t granted = wanted <= kRentFreeWithHelper ? wanted : std::min(wanted, std::max<size_t>(used, bought_));
+    return kFloor + std::max(granted, kRentFree);
   }
 
   // `bytes` were given up, because the reserve was no larger than `size`.
@@ -56,11 +63,15 @@ class Reserve {
     returned_ = subtract_or_zero(returned_, again);
     streak_ = subtract_or_zero(streak_, 4 * again);  // so that small cycles after a large job soon get their floor back
     chargeable_ = subtract_or_zero(chargeable_, charged);
-    paid_ = std::min(paid_ + charged, kRent);
+    paid_ += charged;
     cycle_ += again + again / 4;
     wanted_ = std::min(std::max<size_t>(wanted_, cycle_), peak + peak / 4);
     has_refaulted_ = true;
+    if (paid_ >= kRent) paid_ = 0, bought_ = wanted_ + wanted_ / 2;
   }
+
+  // So many bytes were counted as fetched, and cost no faults.
+  void note_untouched(size_t bytes) { paid_ = subtract_or_zero(paid_, bytes); }
 
   // The caches of a program that works in cycles would have held `bytes`. Only what is rent-free is granted for that.
   void note_refused(size_t bytes) { wanted_ = std::max<size_t>(wanted_, std::min(2 * bytes, kRentFree)); }
@@ -71,7 +82,8 @@ class Reserve {
     returned_ = 0;
     chargeable_ = 0;
     wanted_ = std::min<size_t>(wanted_, most_kept + most_kept / 4);
-    if (wanted_ <= kRentFree || paid_ < kRent) paid_ = 0;
+    paid_ = 0;
+    if (wanted_ <= kRentFree) bought_ = 0;
     return true;
   }
 
@@ -84,7 +96,8 @@ class Reserve {
  private:
   Relaxed<size_t> wanted_;
   Relaxed<size_t> paid_;
-  Relaxed<size_t> returned_;        // returned lately, and not needed again so far
+  Relaxed<size_t> bought_;      // the most that the rent has paid for; a much larger cycle pays anew
+  Relaxed<size_t> returned_;    // returned lately, and not needed again so far
   Relaxed<size_t> chargeable_;  // the part of that which counts as rent
   Relaxed<size_t> streak_;      // returned since the heap last grew
   Relaxed<size_t> cycle_;       // the reserve that would have carried the present cycle

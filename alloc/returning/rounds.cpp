@@ -27,6 +27,7 @@ std::optional<Age> age_due(const Heap& heap, size_t borrowed) {
 }
 
 Outcome drop(Heap& heap) {
+  heap.report(0);
   active::drop(heap);
   return Outcome::kDropped;
 }

@@ -34,7 +34,8 @@ enum class SizeClass : uint8_t {};
 
 constexpr size_t index_of(SizeClass size_class) { return static_cast<size_t>(size_class); }
 
-// The classes over kLargestSmall, in the finest of their steps. Finding a size's highest bit is slow on some processors.
+// The classes over kLargestSmall, in the finest of their steps. Finding a size's highest bit is slow on some
+// processors.
 inline constexpr size_t kFinestStep = kLargestSmall >> kStepBits;
 inline constexpr auto kClassAtStep = [] {
   std::array<SizeClass, kLargestInSlab / kFinestStep> classes{};

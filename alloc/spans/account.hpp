@@ -17,6 +17,7 @@ struct Account {
   Sum most_waiting;              // since returning/ last took this
   Sum fetched;                   // new pages, since returning/ last took this
   Sum swept;                     // pages returned from inside slabs, likewise
+  Sum untouched;                 // in freed blocks that seem not to have used their pages, likewise
   Sum peak_used;
   Sum peak_footprint;  // of `used` and `waiting` together
 

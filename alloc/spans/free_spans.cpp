@@ -43,8 +43,8 @@ void FreeSpans::cut(SpanRecords& records, Span& from, Range part, Turn turn) {
 
   // The bits of the longer side are not counted but deduced, so that cutting from a vast span stays cheap.
   const size_t rest = unlink(from) - granule_bits::count(granule_bits::kResident, part);
-  const size_t resident_below =
-      lower.bytes <= upper.bytes ? granule_bits::count(granule_bits::kResident, lower) : rest - granule_bits::count(granule_bits::kResident, upper);
+  const size_t resident_below = lower.bytes <= upper.bytes ? granule_bits::count(granule_bits::kResident, lower)
+                                                           : rest - granule_bits::count(granule_bits::kResident, upper);
   if (!lower.empty()) link(records.take(lower), resident_below, turn);
   if (!upper.empty()) link(records.take(upper), rest - resident_below, turn);
   from.range = part;
@@ -61,8 +61,8 @@ void FreeSpans::mark_resident(Span* span, Range range) {
 }
 
 void FreeSpans::link(Span& span, size_t resident, Turn turn) {
-  check(!kDebug || resident == granule_bits::count(granule_bits::kResident, span.range), "a span's count of resident bytes is off",
-        span.range.start);
+  check(!kDebug || resident == granule_bits::count(granule_bits::kResident, span.range),
+        "a span's count of resident bytes is off", span.range.start);
   FreeSpan& record = *new (span.use.data()) FreeSpan{nullptr, nullptr, resident};
   span.kind.store(SpanKind::kFree, kRelaxed);
   page_map::set_span(span.range.start, span);

@@ -12,8 +12,22 @@ namespace {
 // Of such blocks, glibc's headers touch four pages in five.
 constexpr size_t kLargestDense = 5 * kKiB;
 
-// In bytes, for each half of each doubling of the size, and apart for calloc.
-constinit std::array<Sum, 4 * os::kAddressBits> evidence{};
+// What blocks that never had huge pages can earn, and so what a program wastes that turns to sparse use after one job.
+constexpr size_t kFirstEvidence = 8 * kMiB;
+
+// With less, a program that works in cycles would take more of them to get all its pages huge.
+constexpr size_t kReturnOnStake = 3;
+
+// In bytes. Threads that race may take the same ones, and a figure then wraps below zero until it is earned again.
+struct Trial {
+  Sum evidence;
+  Sum at_stake;  // in spans that spent some, and have not been judged
+};
+
+// For each half of each doubling of the size, and apart for calloc.
+constinit std::array<Trial, 4 * os::kAddressBits> trials{};
+
+size_t at_least_zero(size_t bytes) { return static_cast<ptrdiff_t>(bytes) < 0 ? 0 : bytes; }
 
 bool is_huge(uintptr_t chunk) {
   return page_map::section_of(chunk) != nullptr && granule_bits::any(granule_bits::kHuge, {chunk, kChunk});
@@ -31,24 +45,34 @@ uint8_t trial_for(const spans::Request& request) {
                               (request.is_zeroed ? 1 : 0));
 }
 
-// Threads that race may spend the same evidence, and it then wraps below zero until it is forgotten or earned again.
-bool spend_evidence(uint8_t trial, size_t bytes) {
-  if (trial == 0) return true;
-  if (static_cast<ptrdiff_t>(evidence[trial]) < static_cast<ptrdiff_t>(bytes)) return false;
-  evidence[trial].subtract(bytes);
+bool spend_evidence(Span& span, uint8_t number, size_t bytes) {
+  if (number == 0) return true;
+  Trial& trial = trials[number];
+  if (at_least_zero(trial.evidence) < bytes) return false;
+  trial.evidence.subtract(bytes);
+  if (span.trial != 0) trial.at_stake.add(bytes), span.is_staked = true;
   return true;
 }
 
 void judge(Span& span, Range data) {
-  const uint8_t trial = std::exchange(span.trial, 0);
-  if (trial == 0 || !are_allowed()) return;
-  Sum& bytes = evidence[trial];
-  if (span.was_written && static_cast<ptrdiff_t>(bytes - span.range.bytes) >= 0) return;
-  looks_filled(data) ? bytes.add(span.range.bytes) : bytes.take();
+  const uint8_t number = std::exchange(span.trial, 0);
+  if (number == 0 || !are_allowed()) return;
+  Trial& trial = trials[number];
+  const size_t bytes = span.range.bytes;
+  const size_t evidence = at_least_zero(trial.evidence);
+  size_t most = std::min<size_t>(evidence + kReturnOnStake * bytes, account.peak_used);
+  if (span.is_staked) {
+    trial.at_stake.subtract(std::min(at_least_zero(trial.at_stake), bytes));
+  } else if (at_least_zero(trial.at_stake) > kFirstEvidence || (span.was_written && evidence >= bytes)) {
+    return;
+  } else {
+    most = std::min(evidence + bytes, std::max({evidence, kFirstEvidence, bytes}));
+  }
+  looks_filled(data) ? trial.evidence.add(most - evidence) : trial.evidence.take();
 }
 
 void forget_evidence() {
-  for (Sum& bytes : evidence) bytes.take();
+  for (Trial& trial : trials) trial.evidence.take(), trial.at_stake.take();
 }
 
 // Each look at a page that was never touched is a page fault, so the first such page ends them.

@@ -2,11 +2,12 @@
 //
 // Slabs of blocks up to about a page need no evidence: glibc writes a header into each block, so under it all of their
 // pages are resident too. Larger blocks prove it by their size. When a span is given up, a few of its pages are looked
-// at. If they were written to, so many bytes of such blocks count as dense later. So a program that turns from dense to
-// sparse use wastes no more than it had filled. A span that did not start out zeroed may show what an earlier block
-// left there, so such spans never add up to evidence for more than two.
+// at. If they were written to, a few MiB of such blocks count as dense later, or one block. Only when those turn out
+// to be filled too does the evidence grow, and while they live, no other block adds to it. A span that did not start
+// out zeroed may show what an earlier block left there, so such spans never add up to evidence for more than two.
 //
-// Dense spans earn their shard a credit, which chunks on huge pages spend. That bounds what their neighbours waste.
+// Dense spans earn their shard a credit, which chunks on huge pages spend. In a large heap, a span of large blocks that
+// is not dense and lies in such a chunk takes credit away. That bounds what the neighbours of dense spans waste.
 #pragma once
 
 #include "spans/spans.hpp"
@@ -18,8 +19,8 @@ bool are_allowed();
 // The size, and the function, whose evidence a request draws on. 0 for blocks that need none.
 uint8_t trial_for(const spans::Request& request);
 
-// Whether so many bytes of new pages may be taken to be dense. It uses up evidence.
-bool spend_evidence(uint8_t trial, size_t bytes);
+// Whether so many bytes of new pages for `span` may be taken to be dense. It uses up evidence.
+bool spend_evidence(Span& span, uint8_t number, size_t bytes);
 
 // Ends the span's trial, if it has one. `data` is the part that the program had and no longer uses.
 void judge(Span& span, Range data);

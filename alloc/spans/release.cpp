@@ -17,7 +17,9 @@ constexpr size_t kLeastToUnmap = 32 * kMiB;
 size_t unit() { return std::max(kGranule, os::page_size()); }
 
 // Pages that the kernel would not take back are locked, and the program counts on their staying.
-bool may_unmap(const Span& span) { return !terms.keeps_mappings && !granule_bits::any(granule_bits::kWritten, span.range); }
+bool may_unmap(const Span& span) {
+  return !terms.keeps_mappings && !granule_bits::any(granule_bits::kWritten, span.range);
+}
 
 // `range` is whole pages of the cold span, and records are in stock.
 bool unmap_part(Shard& shard, Span& span, Range range) {

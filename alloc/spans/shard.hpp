@@ -18,6 +18,7 @@ struct alignas(kCacheLine) Shard {
   Relaxed<size_t> supplied;  // by the first shard; written without the lock, so it may miss some
   size_t mapped = 0;
   size_t huge_credit = 0;
+  size_t huge_debt = 0;
   Range growing_room;  // after the last span that was taken to grow; the next such starts past it if it can
 
   // The least that waited during each of the last ticks, the present one first.

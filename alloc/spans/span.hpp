@@ -39,8 +39,9 @@ struct alignas(kCacheLine) Span {
   // stores it with release once `use` is filled in, to pair with the acquire of statistics.
   Atomic<SpanKind> kind{SpanKind::kUnused};
   uint8_t shard = 0;
-  uint8_t trial = 0;         // see huge_pages.hpp
-  bool was_written = false;  // before the trial
+  uint8_t trial = 0;             // see huge_pages.hpp
+  bool was_written : 1 = false;  // before the trial
+  bool is_staked : 1 = false;    // it spent evidence
 
   // When the taker last used it, by the clock and by the number of forks.
   uint8_t tick = 0;

@@ -77,8 +77,9 @@ Span* add_address_space(Shard& shard, size_t bytes) {
 
 // Where in a free span to cut: at its first resident granule past `spared`, or as near as still leaves `wanted` bytes.
 uintptr_t best_start(Span& from, size_t wanted, size_t alignment, Range spared) {
-  uintptr_t first =
-      FreeSpan::of(from).resident_bytes == 0 ? from.range.start : granule_bits::find(granule_bits::kResident, from.range, true);
+  uintptr_t first = FreeSpan::of(from).resident_bytes == 0
+                        ? from.range.start
+                        : granule_bits::find(granule_bits::kResident, from.range, true);
   if (spared.start == from.range.start) first = std::max(first, spared.end());
   return std::min(align_up(first, alignment), align_down(from.range.end() - wanted, alignment));
 }
@@ -94,7 +95,12 @@ Range untouched_chunks(const Span& from, Range part) {
 
 // Those that get huge pages. A short span that is not dense may open one too, as it may lie in one.
 Range choose_huge_chunks(Shard& shard, const Span& from, Range part, bool is_dense) {
-  if (is_dense) shard.huge_credit = std::min(shard.huge_credit, 2 * kChunk) + part.bytes + part.bytes / 8;
+  if (is_dense) {
+    const size_t earned = part.bytes + part.bytes / 8;
+    const size_t repaid = std::min(shard.huge_debt, earned);
+    shard.huge_debt -= repaid;
+    shard.huge_credit = std::min(shard.huge_credit, 2 * kChunk) + earned - repaid;
+  }
   const size_t used = std::max<size_t>(shard.used(), account.used / shards_in_use) + part.bytes;
   const bool is_large_enough = used >= (shard.index() == 0 ? kLeastInFirstShard : kLeastForHugePages);
   if ((!is_dense && part.bytes > kChunk / 8) || !is_large_enough || !huge_pages::are_allowed()) return {};
@@ -102,6 +108,12 @@ Range choose_huge_chunks(Shard& shard, const Span& from, Range part, bool is_den
   chunks.bytes = std::min(chunks.bytes, align_down(shard.huge_credit, kChunk));
   shard.huge_credit -= chunks.bytes;
   return chunks;
+}
+
+// For a span that may stay untouched. This keeps such spans in huge pages under a quarter of the dense ones.
+void charge_for_doubt(Shard& shard, Range part) {
+  constexpr size_t kLeastHeap = 24 * kMiB;  // a smaller one cannot waste much
+  if (account.used >= kLeastHeap) shard.huge_debt += 4 * granule_bits::count(granule_bits::kHuge, part);
 }
 
 // Takes `part` of the free span in hand. `is_dense(new_bytes)` is asked only if much of it is new.
@@ -151,15 +163,19 @@ Taken take_from(Shard& shard, const Request& request, Source source) {
     const uint8_t trial = huge_pages::trial_for(request);
     from->was_written = granule_bits::any(granule_bits::kWritten, part);
     from->trial = from->was_written && part.bytes < kChunk / 2 ? 0 : trial;  // such would not pay for the looks
-    return use(shard, *from, part,
-               [&](size_t bytes) { return !request.is_tentative && huge_pages::spend_evidence(trial, bytes); });
+    from->is_staked = false;
+    return use(shard, *from, part, [&](size_t bytes) {
+      const bool is_dense = !request.is_tentative && huge_pages::spend_evidence(*from, trial, bytes);
+      if (!is_dense && request.block_bytes > 2 * kGranule) charge_for_doubt(shard, part);
+      return is_dense;
+    });
   }
   return {};
 }
 
-// A shard keeps up to a chunk to itself, which may be the rest of the huge page that its threads are filling.
+// A shard keeps some to itself, which may be the rest of the huge page that its threads are filling.
 bool has_to_spare(const Shard& shard, size_t bytes) {
-  return shard.waiting >= bytes / 2 + (terms.keeps_pages ? 0 : kChunk);
+  return shard.waiting >= bytes / 2 + (terms.keeps_pages ? 0 : 2 * kChunk / shards_in_use);
 }
 
 // Many threads with modest heaps would each stay too small for huge pages, so they fill the first shard's together.

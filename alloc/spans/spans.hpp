@@ -30,8 +30,9 @@ struct Taken {
   bool is_resident = false;  // some of its pages may be in memory, or will come as a huge page
 };
 
-// The span is kInHand, and the page map leads from its first granule to it. Until it is given back, granule_bits::kWritten
-// tells which granules may not be zero. It makes system calls, so the caller holds no shared lock.
+// The span is kInHand, and the page map leads from its first granule to it. Until it is given back,
+// granule_bits::kWritten tells which granules may not be zero. It makes system calls, so the caller holds no shared
+// lock.
 Taken take(const Request& request);
 
 // Makes no system call: the span's pages wait for release().

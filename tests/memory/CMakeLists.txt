@@ -3,7 +3,10 @@ add_executable(exit_from_main exit_from_main.c)
 target_link_libraries(exit_from_main PRIVATE arena::arena Threads::Threads)
 add_executable(take_all take_all.c)
 add_executable(trivial trivial.c)
-foreach(program IN ITEMS exit_from_main take_all trivial)
+add_executable(foolers foolers.c)
+target_include_directories(foolers PRIVATE ${PROJECT_SOURCE_DIR}/bench/cliffs)
+target_link_libraries(foolers PRIVATE Threads::Threads)
+foreach(program IN ITEMS exit_from_main foolers take_all trivial)
   target_compile_options(${program} PRIVATE -fno-builtin)
 endforeach()
 
@@ -12,7 +15,7 @@ add_suite_objects(memory_objects
   return_test.cpp reuse_test.cpp rule_test.cpp)
 target_compile_definitions(memory_objects PRIVATE
   EXIT_FROM_MAIN="$<TARGET_FILE:exit_from_main>" TAKE_ALL="$<TARGET_FILE:take_all>" LIBARENA="$<TARGET_FILE:arena>"
-  TRIVIAL="$<TARGET_FILE:trivial>" CLIFF_DIR="$<TARGET_FILE_DIR:cliff_regrow>")
+  FOOLERS="$<TARGET_FILE:foolers>" TRIVIAL="$<TARGET_FILE:trivial>" CLIFF_DIR="$<TARGET_FILE_DIR:cliff_regrow>")
 add_suite(memory_tests memory_objects arena::arena)
 
 # The rule is for the default settings, and most of its cases are the bench's cliffs.

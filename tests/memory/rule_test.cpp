@@ -33,6 +33,16 @@ INSTANTIATE_TEST_SUITE_P(Rule, RuleOnCliff,
                                          "forked_churn", "free_then_map"),
                          [](const auto& test) { return std::string(test.param); });
 
+class RuleOnFooler : public testing::TestWithParam<const char*> {};
+
+TEST_P(RuleOnFooler, Holds) { expect_rule({FOOLERS, GetParam()}); }
+
+INSTANTIATE_TEST_SUITE_P(Rule, RuleOnFooler,
+                         testing::Values("buffers_then_stacks", "sparse_among_small", "shrink_to_fit", "grow_sparse",
+                                         "doubling", "untouched_cycles_then_a_job", "cycles_then_map",
+                                         "pool_of_sleepers"),
+                         [](const auto& test) { return std::string(test.param); });
+
 // These two bounds are far under the rule.
 TEST(Rule, SparseTablesCostLittleMoreThanTheirWrittenPages) {
   EXPECT_LE(figure({cliff("sparse_tables")}, kOnArena), 64);

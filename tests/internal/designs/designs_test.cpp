@@ -157,14 +157,14 @@ TEST_ON(tiered, Tiered, StopsAtMisuseOfAnothersBlockWhetherItStartsARunOrJoinsOn
   });
 }
 
-TEST_ON(tiered, Tiered, TheOwnerStopsAtASecondFreeOfAnyOfAnothersFirst256InATick) {
+TEST_ON(tiered, Tiered, TheOwnerStopsAtASecondFreeOfAnyOfAnothersFirst1024InATick) {
   const Blocks given = allocate_many(256, ThreadHeap::kSentSingly);
   Actor sender;
   sender.run([&] {
     free_all(allocate_many(16, 1000));
     free_all(given);
   });
-  for (const size_t i : {0, 1, 100, 255}) EXPECT_DEATH(free_one(given.at(i)), "double free") << i;
+  for (const size_t i : {0, 1, 100, 1023}) EXPECT_DEATH(free_one(given.at(i)), "double free") << i;
 }
 
 TEST_ON(tiered, Tiered, AGatheredBlockThatItsOwnerHasListedIsFoundWhenItArrives) {

@@ -163,6 +163,7 @@ void finish() {
   free_all();
   require_all_in_reach();
   if (settings.design == DesignName::kTiered) require_nothing_stranded();
+  require_all_consistent();
   trim();
   require_all_consistent();
   for_each_heap([](const Heap& heap) {

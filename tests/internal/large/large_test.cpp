@@ -141,6 +141,23 @@ TEST_ON(small_pages, LargeZero, ReturnsNoPageOfAProgramThatWantsNoFaults) {
   EXPECT_EQ(fake::discarded_bytes(), 0U);
 }
 
+TEST_ON(every_page_size, Large, ACopyHasEveryByteWhereverItsZerosLie) {
+  constexpr size_t kSize = kMiB + 100;
+  std::mt19937 random(1);
+  for (size_t stretches = 0; stretches < 24; ++stretches) {
+    std::vector<char> bytes(kSize);
+    for (size_t i = 0; i < stretches; ++i) {
+      const size_t start = i == 3 ? kSize - 1 : random() % kSize;
+      std::fill_n(&bytes[start], std::min(kSize - start, bit(random() % 18)), 1);
+    }
+    Span& target = allocate_large(kSize, Fill::kAnything);
+    std::memset(pointer_to(target.first_block()), 2, kSize);
+    large::copy(target.first_block(), {address_of(bytes.data()), kSize});
+    EXPECT_EQ(std::memcmp(pointer_to(target.first_block()), bytes.data(), kSize), 0) << stretches;
+    large::free(target);
+  }
+}
+
 TEST_ON(small_pages, LargeCache, KeepsNothingUntilItHasMissedAndThenOnlyWhatTheAccountLends) {
   LargeCache cache;
   Span& span = allocate_large(100 * kKiB, Fill::kAnything);
@@ -152,7 +169,7 @@ TEST_ON(small_pages, LargeCache, KeepsNothingUntilItHasMissedAndThenOnlyWhatTheA
   }
   EXPECT_EQ(account.borrowed, terms.lendable);
   EXPECT_TRUE(cache.bytes() <= terms.lendable && cache.bytes() + span.range.bytes > terms.lendable);
-  EXPECT_EQ(cache.take(80 * kKiB, 16), nullptr);
+  EXPECT_EQ(cache.take(70 * kKiB, 16), nullptr);
   EXPECT_NE(cache.take(100 * kKiB, 16), nullptr);
   cache.shrink(Age::kAny);
   EXPECT_EQ(account.borrowed, 0U);

@@ -180,7 +180,7 @@ TEST_ON(every_design, Policy, FreeMemoryThatDoesNotFitGoesBackAsTheHeapGrowsPast
   const Blocks striped = allocate_many(2 * kMiB, 32);
   for (size_t i = 0; i < striped.size(); i += 2) free_one(striped[i]);
   allocate_many(8 * kMiB, 8);
-  EXPECT_LE(account.used + account.waiting, account.peak_used + account.peak_used / 5);
+  EXPECT_LE(account.used + account.waiting, account.peak_used / 5 * 6 + returning::Reserve::kRentFree);
 }
 
 }  // namespace

@@ -7,8 +7,8 @@ namespace {
 
 using returning::Reserve;
 
-size_t alone(const Reserve& reserve) { return reserve.size(Reserve::Backing::kNone); }
-size_t helped(const Reserve& reserve) { return reserve.size(Reserve::Backing::kHelper); }
+size_t alone(const Reserve& reserve) { return reserve.size(); }
+size_t helped(const Reserve& reserve) { return reserve.size_with_helper(0); }
 
 void waste(Reserve& reserve, size_t bytes, size_t peak = kGiB) {
   reserve.note_returned(bytes, Reserve::kFloor);

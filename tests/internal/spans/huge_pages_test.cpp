@@ -54,6 +54,7 @@ TEST_ON(small_pages, HugePages, LargeBlocksGetThemOnceSuchBlocksWereSeenFilledAn
   const std::vector<Span*> first = grow_by_blocks(32, kTried);
   EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), 0U);
   end_trials(first);
+  for (int cycle = 0; cycle < 2; ++cycle) end_trials(grow_by_blocks(32, kTried));
   grow_by_blocks(32, 0);
   EXPECT_GE(fake::huge_bytes(HugeMode::kMadvise), 24 * kMiB);
   EXPECT_EQ(fake::calls(fake::Call::kMincore), 0U);
@@ -98,6 +99,7 @@ TEST_ON(small_pages, HugePages, BlocksThatAreNotTouchedYetDoNotCountAgainstThem)
   const std::vector<Span*> filled = grow_by_blocks(32, kTried);
   grow_by_blocks(32, 0);
   end_trials(filled);
+  for (int cycle = 0; cycle < 2; ++cycle) end_trials(grow_by_blocks(32, kTried));
   grow_by_blocks(32, 0);
   EXPECT_GE(fake::huge_bytes(HugeMode::kMadvise), 24 * kMiB);
 }
@@ -131,13 +133,22 @@ TEST_ON(small_pages, HugePages, LittleEvidenceEarnsFew) {
   EXPECT_LE(fake::huge_bytes(HugeMode::kAlways), kChunk);
 }
 
-TEST_ON(small_pages, HugePages, AProgramThatTurnsSparseWastesLittleMoreThanItHadFilled) {
+TEST_ON(small_pages, HugePages, AProgramThatTurnsSparseAfterOneJobWastesAbout8MiB) {
   end_trials(grow_by_blocks(32, kTried));
   grow_by_blocks(256, 1);
   const size_t before = fake::huge_bytes(HugeMode::kAlways);
-  EXPECT_LE(before, 32 * kMiB + 32 * kMiB / 8);
+  EXPECT_LE(before, 8 * kMiB + kChunk);
   grow_by_blocks(256, 1);
   EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), before);
+}
+
+TEST_ON(small_pages, HugePages, WhileBlocksThatSpentEvidenceLiveNoOtherEarnsMore) {
+  constexpr size_t kSize = 16 * kMiB;
+  for (int job = 0; job < 8; ++job) {
+    end_trials(grow_by_blocks(1, kSize, kSize));
+    grow_by_blocks(1, 1, kSize);
+  }
+  EXPECT_LE(fake::huge_bytes(HugeMode::kAlways), kSize + kChunk);
 }
 
 TEST_ON(small_pages, HugePages, WhatPassesTheReserveGoesBackInWholeChunksFirst) {
