@@ -1,5 +1,8 @@
 #include "large/large.hpp"
 
+#include <cstring>
+#include <random>
+
 #include "internal/spans/helpers.hpp"
 #include "internal/support/isolated.hpp"
 #include "internal/support/ledger.hpp"

@@ -123,7 +123,9 @@ TEST_ON(small_pages, Slices, OfPassingSlabsOnAreShort) {
 TEST_ON(tiered, Slices, OfARoundThroughManySleepersAreShort) {
   pretend_helper();
   std::array<Actor, 100> sleepers;
+  terms.keeps_pages = true;  // or most would be cleared out as the others start
   for (Actor& sleeper : sleepers) sleeper.run([] { free_all(allocate_many(64, 200)); });
+  terms.keeps_pages = false;
   tick_for(returning::tick_length());
   returning::tick();
   const auto cleared_out = [] {
