@@ -106,7 +106,8 @@ void name(const void* lock, const char* kind, size_t number) {
   for (const auto& shard : arena::spans::shards) name(&shard.lock, "spans", shard.index());
   size_t number = 0;
   arena::shared_heaps::for_each([&](const arena::SharedHeap& heap) { name(&heap.lock, "global heap", number++); });
-  arena::ThreadHeaps::for_each([](const arena::Gate& gate) { name(&gate, "gate", gate.offset_on(0) / arena::kTagStep); });
+  arena::ThreadHeaps::for_each(
+      [](const arena::Gate& gate) { name(&gate, "gate", gate.offset_on(0) / arena::kTagStep); });
 }
 
 }  // namespace

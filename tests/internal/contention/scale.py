@@ -70,7 +70,9 @@ def record(library: Path, programs: Path, workload: Workload) -> Recording:
         environment = os.environ | {"LD_PRELOAD": str(library), "LOCK_EVENTS": file.name}
         if not workload.takes_turns:  # sharing the cores slows the threads down, and must slow the helper's ticks too
             environment["ARENA_RETURN_DELAY"] = f"{RETURN_DELAY * workload.threads // len(os.sched_getaffinity(0))}ms"
-        run = subprocess.run([*command, *workload.options], env=environment, capture_output=True, text=True, check=False)
+        run = subprocess.run(
+            [*command, *workload.options], env=environment, capture_output=True, text=True, check=False
+        )
         data = file.read()
     if run.returncode != 0 or not data:
         raise SystemExit(f"{workload.program} left no record (status {run.returncode}):\n{run.stderr}")

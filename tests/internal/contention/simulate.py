@@ -56,6 +56,11 @@ def rotated(lane: Lane, share: float) -> Lane:
     return lane
 
 
+def require_ended(lanes: list[Lane], positions: list[int]) -> None:
+    if positions != [len(lane) for lane in lanes]:
+        raise ValueError("the lanes deadlock")
+
+
 def simulate(lanes: list[Lane], transfer: int) -> Outcome:
     """Waiters queue in order. A hold takes `transfer` longer if the lock's last holder was another lane.
 
@@ -99,6 +104,5 @@ def simulate(lanes: list[Lane], transfer: int) -> Outcome:
             queue.append((index, now))
         if action == Action.TRIED or len(queue) == 1:
             take(lock, index, now)
-    if positions != [len(lane) for lane in lanes]:
-        raise ValueError("the lanes deadlock")
+    require_ended(lanes, positions)
     return outcome

@@ -150,10 +150,13 @@ constexpr Scenario kScenarios[] = {
     {"stuck_refill_2", {with_stuck_fork<kGrown>, {goes_through_with_fork, refills}, finish_in_parent}},
     {"stuck_exit_2", {with_stuck_fork<kGrown>, {goes_through_with_fork, checker::end_thread}, finish_in_parent}},
     {"stuck_trim_2", {with_stuck_fork<kLate>, {goes_through_with_fork, trim}, finish_in_parent}},
-    {"stuck_arenas_2", {with_stuck_fork<kLate, DesignName::kArenas>, {goes_through_with_fork, frees_globally}, finish_in_parent}},
+    {"stuck_arenas_2",
+     {with_stuck_fork<kLate, DesignName::kArenas>, {goes_through_with_fork, frees_globally}, finish_in_parent}},
     {"stuck_overtaken_2", {with_overtaken_fork, {runs_handler_and_forks, frees_large}, finish_in_parent}},
-    {"stuck_handler_trim_2", {with_stuck_fork<kLate>, {goes_through_with_fork<allocates_each_size<20>>, trim}, finish_in_parent}},
-    {"stuck_handler_2", {with_stuck_fork<kLate>, {goes_through_with_fork<allocates_each_size<20>>, frees_large}, finish_in_parent}},
+    {"stuck_handler_trim_2",
+     {with_stuck_fork<kLate>, {goes_through_with_fork<allocates_each_size<20>>, trim}, finish_in_parent}},
+    {"stuck_handler_2",
+     {with_stuck_fork<kLate>, {goes_through_with_fork<allocates_each_size<20>>, frees_large}, finish_in_parent}},
 };
 
 }  // namespace of_fork

@@ -37,7 +37,8 @@ void starts_and_joins() {
   const auto create = [](void* handle, lifecycle::Routine run, void* argument) {
     return pthread_create(static_cast<pthread_t*>(handle), nullptr, run, argument);
   };
-  lifecycle::start_thread(create, &thread, [](void*) -> void* { return kWork(), nullptr; }, nullptr);
+  lifecycle::start_thread(
+      create, &thread, [](void*) -> void* { return kWork(), nullptr; }, nullptr);
   helper::start_if_wanted();
   pthread_join(thread, nullptr);
   require(checker::unjoined_threads() == 0, "the helper outlives the last thread that was joined");
@@ -111,7 +112,8 @@ void forks_and_ends() {
 constexpr Scenario kScenarios[] = {
     {"helper_start_3", {with_noted_threads<kGrown>, {starts_and_joins<nothing>}, finish_alone}},
     {"helper_work_3", {with_noted_threads<kGrown>, {starts_and_joins<cycles>}, finish_alone}},
-    {"helper_end_3", {with_noted_threads<kGrown, kGrown>, {starts_helper_and_ends, starts_helper_and_ends}, finish_alone}},
+    {"helper_end_3",
+     {with_noted_threads<kGrown, kGrown>, {starts_helper_and_ends, starts_helper_and_ends}, finish_alone}},
     {"helper_parked_end_3", {with_nothing_to_return, {helper::start_if_wanted, end_thread}, finish_alone}},
     {"helper_parks_2", {with_nothing_to_return, {starts_helper_and<[] { free(0); }>}, finish_parked}},
     {"helper_parks_heap_2", {with_nothing_to_return, {starts_helper_and<cycles>}, finish_parked}},

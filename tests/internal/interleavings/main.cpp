@@ -12,7 +12,8 @@ std::string_view planted_bug;
 
 int explore(std::string_view name, checker::Bound bound) {
   checker::ignore(&arena::os::event_counts, sizeof arena::os::event_counts);
-  for (const auto scenarios : {kMutexScenarios, kHandOverScenarios, kVisitScenarios, kShardScenarios, kForkScenarios, kHelperScenarios}) {
+  for (const auto scenarios :
+       {kMutexScenarios, kHandOverScenarios, kVisitScenarios, kShardScenarios, kForkScenarios, kHelperScenarios}) {
     for (const Scenario& scenario : scenarios) {
       if (scenario.name != name) continue;
       const checker::Result result = checker::explore(scenario.program, bound);

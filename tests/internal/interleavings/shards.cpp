@@ -55,7 +55,12 @@ constexpr Scenario kScenarios[] = {
     {"shard_slab_2", {with_spare_pages, {[] { free(0); }, cycles<9, kWhole>}, finish}},
     {"shard_give_2", {with_moved_pages, {cycles<8>, [] { free(2); }}, finish}},
     {"shard_border_2", {with_shards_side_by_side, {[] { free(0); }, [] { free(1); }}, finish}},
-    {"shard_growth_2", {[] { start({kLate, kLate, kLate}); }, {cycles<8>, cycles<9>}, finish}},
+    {"shard_growth_2",
+     {[] {
+        start({kLate, kLate, kLate});
+      },
+      {cycles<8>, cycles<9>},
+      finish}},
     {"shard_trim_2", {with_spare_pages, {trim, cycles_and_allocates}, finish}},
     {"shard_trim_3", {with_moved_pages, {cycles<8>, [] { free(2); }, trim}, finish}},
 };

@@ -88,8 +88,8 @@ TEST_ON(small_pages, HugePages, ALargeHeapThatIsBarelyTouchedOrHalfUsedGetsNone)
 }
 
 TEST_ON(small_pages, HugePages, AFewFilledBlocksAmongManyBarelyTouchedOnesEarnNone) {
-  std::vector<Span*> taken;
-  for (int i = 0; i < 32; ++i) taken.push_back(grow_by_blocks(1, i % 4 == 0 ? kTried : 16 * kKiB)[0]);
+  std::vector<Span*> taken(32);
+  for (size_t i = 0; i < taken.size(); ++i) taken[i] = grow_by_blocks(1, i % 4 == 0 ? kTried : 16 * kKiB)[0];
   end_trials(taken);
   grow_by_blocks(32, 0);
   EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), 0U);

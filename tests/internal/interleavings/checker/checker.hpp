@@ -69,12 +69,13 @@ void refuse_membarrier();
 
 // ---- These need a bound, and so do pthread_create and a futex wait with a time limit ----
 
-// Both ways get their runs. In the child the other threads are gone, and left their memory as it was at their last step.
+// Both ways get their runs. In the child the other threads are gone, and left their memory as it was at their last
+// step.
 enum class Side : uint8_t { kParent, kChild };
 Side fork();
 
-// A wait with a limit usually times out only when no other thread can run. From now on, each thread's first `count` in a
-// run do so at once, and so end at any point of the others' work.
+// A wait with a limit usually times out only when no other thread can run. From now on, each thread's first `count` in
+// a run do so at once, and so end at any point of the others' work.
 void allow_timeouts(size_t count);
 
 // From now on the threads' clocks of processor time stand still, as if they all slept.

@@ -239,7 +239,8 @@ size_t scheduler::spawn(void* (*run)(void*), void* argument, const void* code) {
 
 void scheduler::join(size_t thread, const void* code) {
   require(threads[thread].run != nullptr, "a thread is joined that does not exist");
-  require(await({Step::kLock, &threads[thread].is_running, code}).has_value(), "only a thread of a run may join another");
+  require(await({Step::kLock, &threads[thread].is_running, code}).has_value(),
+          "only a thread of a run may join another");
   model.order(thread, current);
   threads[thread].run = nullptr;
 }

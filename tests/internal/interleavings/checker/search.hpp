@@ -4,8 +4,9 @@
 // not conflict are the same interleaving, and one of them is made. Whenever a run shows two conflicting steps that
 // could have come the other way round, a later run has them so.
 //
-// With a bound, that reduction would lose runs, so a weaker one stands in: a thread is preempted only before a step that
-// some run shows to conflict with a later one of another thread. Any other preemption could as well come a step later.
+// With a bound, that reduction would lose runs, so a weaker one stands in: a thread is preempted only before a step
+// that some run shows to conflict with a later one of another thread. Any other preemption could as well come a step
+// later.
 #pragma once
 
 #include <bitset>
@@ -68,7 +69,7 @@ class Search {
   struct Branch {
     size_t thread;
     Threads to_try;
-    Threads asleep;  // their pending steps were tried here or earlier, and no conflicting step has come since
+    Threads asleep;      // their pending steps were tried here or earlier, and no conflicting step has come since
     Threads preempters;  // that a bound would allow here, if the step turns out to conflict
     size_t choice = 0;
     size_t choices = 1;
