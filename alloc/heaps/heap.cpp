@@ -151,8 +151,10 @@ Slab::Made Heap::add_slab(SizeClass size_class, HeldLock held) {
   enlist(*made.slab, SlabState::kRecent);
   classes_[index_of(size_class)].recent.move_to_front(made.slab->span());
 
+  // A shared heap's cache stays small, since no thread would make it give way to its large blocks.
+  if (!may_double_bin(size_class) && (kind != HeapKind::kShared || empties_.room() == 0)) empties_.note_miss();
+
   // Empty slabs of the wrong size serve the next one, once they have merged.
-  if (!may_double_bin(size_class)) empties_.note_miss();
   Budget budget(Budget::kSlice / 4);
   release_empties_down_to(empties_.left_after(made.new_bytes), budget);
   return made;

@@ -98,8 +98,9 @@ class Heap {
 
   // ---- What a heap offers to returning/ (heap_release.cpp). Each is false if the budget ran out first. ----
 
-  // Takes in the parcels that wait in the inbox.
-  bool collect(Budget& budget);
+  // Takes in the parcels that wait in the inbox. A visitor may have the slabs while the owner is in the bins.
+  enum class Bins : uint8_t { kHeld, kInUse };
+  bool collect(Budget& budget, Bins bins = Bins::kHeld);
 
   // Empties the bins.
   bool flush(Budget& budget);

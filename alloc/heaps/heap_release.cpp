@@ -15,7 +15,7 @@ void check_unlisted(const Slab& slab, Parcel parcel) {
 
 }  // namespace
 
-bool Heap::collect(Budget& budget) {
+bool Heap::collect(Budget& budget, Bins bins) {
   if (inbox.empty()) return true;
   Freight freight;
   for (Parcel parcel; !budget.is_spent() && (parcel = inbox.pop()).block != 0; budget.spend(price::kBlock)) {
@@ -23,7 +23,7 @@ bool Heap::collect(Budget& budget) {
     const size_t count = count_bits(parcel.blocks);
     freight.add(count * slab.shape().block_bytes);
     if (owns(slab)) remote_frees += count;
-    if (bin(slab.size_class).has_listed()) check_unlisted(slab, parcel);
+    if (bins == Bins::kHeld && bin(slab.size_class).has_listed()) check_unlisted(slab, parcel);
     if (count == slab.used) budget.spend(price::kSpan);
     receive_or_forward(slab, parcel);
   }

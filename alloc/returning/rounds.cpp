@@ -26,6 +26,10 @@ std::optional<Age> age_due(const Heap& heap, size_t borrowed) {
   return is_for(kTick) ? std::optional(Age::kStale) : std::nullopt;
 }
 
+bool collect(ThreadHeap& heap, Reach reach, Budget& budget) {
+  return heap.collect(budget, reach == Reach::kAll ? Heap::Bins::kHeld : Heap::Bins::kInUse);
+}
+
 Outcome drop(Heap& heap) {
   heap.report(0);
   active::drop(heap);
@@ -48,7 +52,7 @@ Outcome tend(SharedHeap& heap, Budget& budget) {
 // Its slabs with room go to the global heap, where they serve others and are swept when they are stale.
 Outcome clear_out(ThreadHeap& heap, Reach reach, Budget& budget) {
   const bool had_loose = heap.loose_bytes() != 0 || !heap.inbox.empty();
-  if (!heap.collect(budget) || (reach == Reach::kAll && !heap.flush_all(budget)) ||
+  if (!collect(heap, reach, budget) || (reach == Reach::kAll && !heap.flush_all(budget)) ||
       !heap.release_caches(Age::kAny, budget)) {
     return Outcome::kUnfinished;
   }
@@ -79,7 +83,7 @@ Outcome tend(ThreadHeap& heap, Budget& budget) {
   if (!visit) return Outcome::kStillActive;
   if (sighting == Sighting::kAsleep && heap.slabs == Slabs::kPassedOn) return clear_out(heap, visit.reach(), budget);
 
-  if (!heap.collect(budget)) return Outcome::kUnfinished;
+  if (!collect(heap, visit.reach(), budget)) return Outcome::kUnfinished;
   const std::optional<Age> age = age_due(heap, heap.all_borrowed_bytes());
   if (age && !release(heap, visit.reach(), *age, budget)) return Outcome::kUnfinished;
   if (is_for(kTrim) && visit.reach() == Reach::kAll) heap.must_trim = false;
@@ -126,7 +130,7 @@ bool release(Heap& heap, Age age, Budget& budget, HeldLock held) {
 
 bool release(ThreadHeap& heap, Reach reach, Age age, Budget& budget) {
   check(!kDebug || heap.is_consistent(), "a heap's counts disagree with its slabs", address_of(&heap));
-  const bool is_done = heap.collect(budget) && (reach != Reach::kAll || heap.flush_all(budget)) &&
+  const bool is_done = collect(heap, reach, budget) && (reach != Reach::kAll || heap.flush_all(budget)) &&
                        heap.release_caches(age, budget) && heap.sweep(age, budget);
   heap.is_behind = !is_done;
   return is_done;
