@@ -90,7 +90,8 @@ static void allocate_one_block_until_the_signal(void) {
   for (;;) free(malloc(64));
 }
 
-CASE(exit_handlers_may_allocate_after_a_signal_in_the_fast_path, kAnyMalloc, "") {
+/* glibc's own cache does not always survive this. */
+CASE(exit_handlers_may_allocate_after_a_signal_in_the_fast_path, kArena, "") {
   for (int run = 0; run < 60; ++run) CHECK(status_of_child(allocate_one_block_until_the_signal) == 0);
 }
 
