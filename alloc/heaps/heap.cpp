@@ -174,13 +174,12 @@ bool Heap::free(Slab& slab, uintptr_t block, Bin& into) {
 }
 
 // A thread that was handed a few blocks sends them home, or it would soon write to the cache lines of their neighbours'
-// thread. Threads that trade blocks of a size all the time share those lines anyway, and keeping the blocks saves the
+// thread. Threads that trade blocks all the time share those lines anyway, and keeping the blocks saves the
 // trip and the memory in transit. In a careful slab, a block may be free already without showing it.
 bool Heap::try_keep_foreign(const Slab& slab, uintptr_t block) {
-  OfClass& of_class = classes_[index_of(slab.size_class)];
-  if (of_class.capacity == 0 || (page_map::route_of(block).load(kRelaxed) & kCareful) != 0) return false;
-  if (of_class.foreign_frees < std::min(of_class.capacity, kForeignFreesSentHome))
-    return ++of_class.foreign_frees, false;
+  if (classes_[index_of(slab.size_class)].capacity == 0 || (page_map::route_of(block).load(kRelaxed) & kCareful) != 0)
+    return false;
+  if (foreign_frees_ < kForeignFreesSentHome) return ++foreign_frees_, false;
   slab.check_block(block);
   return bin(slab.size_class).push(block);
 }

@@ -184,9 +184,8 @@ class Heap {
     List<Span> recent;  // taken from at the front and joined at the back, so a slab gathers frees while it waits
     List<Span> swept;
     uintptr_t last_freed = 0;
-    uint32_t slabs = 0;          // that are not empty
-    uint16_t capacity = 0;       // of the bin's list; 0 while the bin is closed
-    uint16_t foreign_frees = 0;  // since it opened
+    uint32_t slabs = 0;     // that are not empty
+    uint16_t capacity = 0;  // of the bin's list; 0 while the bin is closed
   };
 
   Slab* choose_slab(SizeClass size_class);
@@ -212,6 +211,7 @@ class Heap {
   size_t loose_ = 0;
   size_t reported_loose_ = 0;
   size_t borrowed_for_bins_ = 0;
+  uint16_t foreign_frees_ = 0;  // into open bins, since the last flush
   List<Span> full_;
   alignas(kCacheLine) std::array<Relaxed<bool>, kClasses> has_slab_{};  // kept for shared heaps only
   alignas(kCacheLine) std::array<Bin, kClasses> bins_{};

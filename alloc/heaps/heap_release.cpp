@@ -59,6 +59,7 @@ void Heap::receive_or_forward(Slab& slab, Parcel parcel) {
 }
 
 bool Heap::flush(Budget& budget) {
+  foreign_frees_ = 0;
   for_each_class([&](SizeClass size_class) {
     if (classes_[index_of(size_class)].capacity == 0) return;
     for (Bin& its = bin(size_class); its.has_listed() && !budget.is_spent(); budget.spend(price::kBlock)) {
@@ -76,7 +77,6 @@ bool Heap::flush(Budget& budget) {
 void Heap::close_bin(SizeClass size_class) {
   const ClassShape& shape = shape_of(size_class);
   const size_t room = std::exchange(classes_[index_of(size_class)].capacity, 0);
-  classes_[index_of(size_class)].foreign_frees = 0;
   const size_t borrowed = std::min(subtract_or_zero(room, shape.listed) * shape.block_bytes, borrowed_for_bins_);
   borrowed_for_bins_ -= borrowed;
   account.borrowed.subtract(borrowed);
