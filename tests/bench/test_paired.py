@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -75,6 +76,14 @@ def test_the_default_run_is_paired_where_that_fits(bench, monkeypatch, arguments
     bench(*arguments)
     assert len(planned) == 8
     assert {case.name for case in planned if case.pairing} == paired
+
+
+def test_a_default_run_that_is_out_of_time_makes_three_runs_a_row(bench, native, monkeypatch):
+    monkeypatch.setattr(measuring, "_DEFAULT_RUN_SECONDS", 0)
+    bench("--build-dir", native.directory, "--scale", 0.0001, "-m", "time", "--export-json", "saved.json")
+    cases = json.loads(Path("saved.json").read_text())["cases"]
+    assert len(cases) == 8
+    assert {len(row["samples"]) for case in cases for row in case["rows"] if row["name"] == "glibc"} == {3}
 
 
 def test_pairs_show_three_percent_through_a_drift_that_hides_it():

@@ -1,5 +1,6 @@
 """The commands that measure."""
 
+import math
 import shlex
 import shutil
 from collections.abc import Iterable, Sequence
@@ -27,7 +28,9 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _COMPARE_RUNS = 20
 _SERVER_RUNS = 5
 _PICKS = ("workloads", "allocators", "threads", "full")
-_DEFAULT_RUN_SECONDS_A_ROW = 7  # of pairs: what keeps the run with no arguments under four minutes
+# These keep the run with no arguments under four minutes.
+_DEFAULT_RUN_SECONDS_A_ROW = 7  # of pairs
+_DEFAULT_RUN_SECONDS = 200  # after which only the fewest runs are made
 
 _measuring_options = with_options(
     click.option("-a", "--allocators", type=values.names, metavar="LIST", help="Names or groups; see `list`."),
@@ -99,7 +102,8 @@ def run(**options: Any) -> int:
     )
     cases = [case for entry in entries for case in cases_of(entry, choices, Native(options["build_dir"]))]
     workloads = [entry.native_program for entry in entries if entry.native_program]
-    return _measure(cases, workloads, ["default"], options, output)
+    seconds = _DEFAULT_RUN_SECONDS if is_default_run and not options["runs"] else math.inf
+    return _measure(cases, workloads, ["default"], options, output, seconds)
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -196,7 +200,12 @@ def _choose(usual: Sequence[str], libarena: Path, options: dict[str, Any]) -> li
 
 
 def _measure(
-    cases: Sequence[Case], workloads: Iterable[str], usual: Sequence[str], options: dict[str, Any], output: Output
+    cases: Sequence[Case],
+    workloads: Iterable[str],
+    usual: Sequence[str],
+    options: dict[str, Any],
+    output: Output,
+    seconds: float = math.inf,
 ) -> int:
     native = Native(options["build_dir"])
     chosen = _choose(usual, _libarena(cases[0], options["libarena"], native), options)
@@ -205,7 +214,7 @@ def _measure(
     libraries = {Path(allocator.library) for allocator in chosen}
     native.build(workloads, with_libarena=native.libarena in libraries, with_compat=native.compat in libraries)
 
-    session = run_session(cases, chosen, native, options.get("jobs"))
+    session = run_session(cases, chosen, native, options.get("jobs"), seconds)
     output.write(session.results)
     if session.stopped_by:
         raise session.stopped_by

@@ -13,6 +13,7 @@ from dataclasses import replace
 
 from arena_bench import stats
 from arena_bench.cases import Case
+from arena_bench.measure.deadline import Deadline
 from arena_bench.measure.launch import Instruments, Launcher, prepare
 from arena_bench.measure.outcome import Outcome, RunFailedError
 from arena_bench.measure.racer import Racer
@@ -40,10 +41,10 @@ class Pairs:
         self._rivals = [racer for racer in racers if racer is not self._anchor]
         self._seconds_spent: dict[Racer, float] = dict.fromkeys(racers, 0)
 
-    def run(self) -> None:
+    def run(self, deadline: Deadline) -> None:
         """It leaves no times if the anchor fails, or all of its partners do."""
         for number in range(-self._case.warmup, self._case.runs if self._pairing.seconds is None else _MOST_RUNS):
-            due = [rival for rival in self._rivals if self._needs_more(rival)]
+            due = [each for each in self._rivals if self._needs_more(each) and not deadline.ends(len(each.row.samples))]
             if not due:
                 return
             for partners in [due] if self._pairing.screened and number == 0 else [[rival] for rival in due]:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from arena_bench.allocators import GLIBC
 from arena_bench.cases import Case, Command
+from arena_bench.measure.deadline import Deadline
 from arena_bench.measure.latency import measure_latency
 from arena_bench.measure.launch import Instruments, Launcher
 from arena_bench.measure.outcome import NEVER_READY, Outcome, RunFailedError
@@ -55,14 +56,14 @@ class Race:
         repeats = case.runs + case.warmup if "time" in case.measures or not case.timed else 0
         return len(self._racers) * (1 + repeats + len(self._extra_measures()))
 
-    def run(self, step: Callable[[str], None]) -> None:
+    def run(self, step: Callable[[str], None], deadline: Deadline) -> None:
         self._step = step
         try:
             self._prove()
             if not self._case.timed:
                 self._sample_together()
             elif "time" in self._case.measures:
-                self._time()
+                self._time(deadline)
             for measure in self._extra_measures():
                 self._measure_once(measure)
         finally:
@@ -98,16 +99,18 @@ class Race:
             if self._case.kind == "command" and [each.endings for each in self._racers[:2]] == [{NEVER_READY}] * 2:
                 raise BenchError(str(racer.row.failure))
 
-    def _time(self) -> None:
+    def _time(self, deadline: Deadline) -> None:
         while self._case.pairing and len(self._standing()) > 1:
-            Pairs(self._case, self._standing(), self._launcher, self._step).run()
+            Pairs(self._case, self._standing(), self._launcher, self._step).run(deadline)
             if any(racer.row.samples for racer in self._standing()):  # else a failure took the pairs with it
                 return
-        self._time_in_turn()
+        self._time_in_turn(deadline)
 
-    def _time_in_turn(self) -> None:
+    def _time_in_turn(self, deadline: Deadline) -> None:
         """Each round runs every row once, in a new order, so that the machine's drift falls on all alike."""
         for round_number in range(-self._case.warmup, self._case.runs):
+            if deadline.ends(round_number):
+                return
             racers = [racer for racer in self._standing() if not self._has_had_its_time(racer)]
             for racer in random.sample(racers, len(racers)):
                 with self._attempt(racer, "timing" if round_number >= 0 else "warming up"):

@@ -16,6 +16,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from arena_bench import machine
 from arena_bench.cases import Case
+from arena_bench.measure.deadline import Deadline
 from arena_bench.measure.launch import Launcher
 from arena_bench.measure.outcome import RunFailedError
 from arena_bench.measure.proof import identify
@@ -35,7 +36,10 @@ class Session:
     stopped_by: KeyboardInterrupt | BenchError | None = None
 
 
-def run_session(cases: Sequence[Case], allocators: Sequence[Allocator], native: Native, jobs: int | None) -> Session:
+def run_session(
+    cases: Sequence[Case], allocators: Sequence[Allocator], native: Native, jobs: int | None, seconds: float
+) -> Session:
+    deadline = Deadline(time.monotonic() + seconds)
     results = Results(
         created=datetime.now(timezone.utc).isoformat(timespec="seconds"),
         invocations=[printable(shlex.join(["arena-bench", *sys.argv[1:]]))],
@@ -53,7 +57,7 @@ def run_session(cases: Sequence[Case], allocators: Sequence[Allocator], native: 
         working = _identify_all(launcher, allocators, results)
         races = [Race(case, working, launcher, jobs or _jobs_that_fit(case)) for case in _runnable(cases, results)]
         try:
-            _run_races(races, results)
+            _run_races(races, results, deadline)
         except (KeyboardInterrupt, BenchError) as cause:
             results.warnings.append("The bench was stopped early; these are the results so far.")
             return Session(results, cause)
@@ -109,9 +113,9 @@ def _runnable(cases: Sequence[Case], results: Results) -> list[Case]:
     return runnable
 
 
-def _run_and_watch_load(race: Race, step: Callable[[str], None], cores: int) -> None:
+def _run_and_watch_load(race: Race, step: Callable[[str], None], cores: int, deadline: Deadline) -> None:
     started, foreign = time.monotonic(), machine.foreign_cpu_seconds()
-    race.run(step)
+    race.run(step, deadline)
     seconds = time.monotonic() - started
     share = (machine.foreign_cpu_seconds() - foreign) / (seconds * cores)
     on_the_wall_clock = race.result.timed and not (race.result.unit or any(row.paired for row in race.result.rows))
@@ -119,7 +123,7 @@ def _run_and_watch_load(race: Race, step: Callable[[str], None], cores: int) -> 
         race.result.warnings.append(f"Other programs took {share:.0%} of the cores, which disturbs the times.")
 
 
-def _run_races(races: Sequence[Race], results: Results) -> None:
+def _run_races(races: Sequence[Race], results: Results, deadline: Deadline) -> None:
     console = Console(stderr=True)
     columns = (TimeElapsedColumn(), BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False))
     # It redraws only between runs: a thread that drew all the time would take its share of a core from them.
@@ -145,6 +149,6 @@ def _run_races(races: Sequence[Race], results: Results) -> None:
                 _warn(results, f"{name} is left out: it runs under glibc, which is not among the allocators.")
                 continue
             results.cases.append(race.result)
-            _run_and_watch_load(race, step, results.machine.cores)
+            _run_and_watch_load(race, step, results.machine.cores, deadline.for_first_of(len(races) - number + 1))
             done += race.steps
             bar.update(task, completed=done)
