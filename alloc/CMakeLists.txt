@@ -13,13 +13,22 @@ set_source_files_properties(${seldom_run} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<C
 set_source_files_properties(api/malloc.cpp api/new.cpp PROPERTIES
   COMPILE_OPTIONS "-falign-functions=64;$<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns2>")
 
+# Intel's cores from Skylake to Cascade Lake decode a jump anew each time if it touches a 32-byte boundary. Keeping
+# jumps clear of those saves up to 18% there. Only assemblers for x86 know the option.
+include(CheckCXXCompilerFlag)
+set(place_jumps -mbranches-within-32B-boundaries)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  string(PREPEND place_jumps -Wa,)
+endif()
+check_cxx_compiler_flag("-Werror ${place_jumps}" ARENA_CAN_PLACE_JUMPS)
+
 # Nothing may need the C++ runtime. Unwind tables stay, because a new-handler's exception passes through our frames.
 function(configure_as_allocator target)
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_compile_definitions(${target} PRIVATE ARENA_VERSION_TEXT="${PROJECT_VERSION}")
   target_compile_options(${target} PRIVATE
     -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables -fsized-deallocation -fno-plt
-    -fno-tree-vectorize -falign-functions=32
+    -fno-tree-vectorize -falign-functions=32 $<$<BOOL:${ARENA_CAN_PLACE_JUMPS}>:${place_jumps}>
     -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -U_GLIBCXX_ASSERTIONS
     $<$<NOT:$<CONFIG:Debug>>:-O2 -DNDEBUG>  # also in a project that sets no build type; -O3 is larger and no faster
     -Wall -Wextra -Wconversion -Wshadow $<$<CXX_COMPILER_ID:GNU>:-Wno-missing-attributes>)

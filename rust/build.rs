@@ -70,6 +70,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for flag in flags.split(' ') {
         build.flag(flag);
     }
+    build.flag_if_supported("-Wa,-mbranches-within-32B-boundaries");
     if !overrides {
         build.define("ARENA_WITHOUT_MALLOC", None);
     }
