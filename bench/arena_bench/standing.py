@@ -29,9 +29,9 @@ def ranked(rows: Iterable[Row], quantity: str) -> list[Row]:
     return sorted(measured, key=level)
 
 
-def reference(results: Results, case: CaseResult, quantity: str) -> Row | None:
+def reference(results: Results, case: CaseResult, quantity: str, besides: Row | None = None) -> Row | None:
     """The row that ratios refer to: the case's baseline, or the best peer with default settings, or the best row."""
-    rows = ranked(case.rows, quantity)
+    rows = [row for row in ranked(case.rows, quantity) if row is not besides]  # which may be what ranks the others
     baselines = [row for row in rows if row.name == case.baseline]
     peers = [row for row in rows if results.role_of(row) == "peer"]
     return next(iter(baselines or peers or rows), None)
@@ -66,7 +66,7 @@ class Standing:
 def standing_on(results: Results, case: CaseResult, quantity: str) -> Standing | None:
     """Without arena the first row stands in for it, and without a peer the best of the other rows does."""
     ours = next(iter([row for row in case.rows if results.role_of(row) == "ours"] or case.rows), None)
-    peer = reference(results, case.model_copy(update={"rows": [row for row in case.rows if row is not ours]}), quantity)
+    peer = reference(results, case, quantity, besides=ours)
     return (
         Standing(case, ours, peer, against(ours, peer, quantity)) if ours and ours.values(quantity) and peer else None
     )

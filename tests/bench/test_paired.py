@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from made_up import case, pair_up, results, row, save
 
-from arena_bench import stats
+from arena_bench import standing, stats
 from arena_bench.cli import measuring
 from arena_bench.report.text import build_tables
 
@@ -96,6 +96,12 @@ def test_pairs_show_three_percent_through_a_drift_that_hides_it():
 def test_rows_that_never_met_are_compared_through_their_partner():
     found = lines(*pair_up("arena", glibc=1.1, jemalloc=1.32))  # jemalloc ran while the machine was faster
     assert [found[name]["ratio"] for name in ("arena", "glibc", "jemalloc")] == ["0.91", "1", "1.20"]
+
+
+def test_the_best_peer_is_not_the_one_that_ran_while_the_machine_was_faster():
+    raced = case("loop", *pair_up("arena", glibc=1.1, jemalloc=1.32))
+    found = standing.standing_on(results(raced), raced, standing.TIME)
+    assert (found.peer.name, round(found.ratio.value, 2)) == ("glibc", 0.91)
 
 
 def test_a_ratio_with_a_wide_interval_is_marked_and_explained(bench):
