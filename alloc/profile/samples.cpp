@@ -46,11 +46,11 @@ uint64_t choose(size_t size, uintptr_t caller) {
 }
 
 uintptr_t allocate_apart(size_t size, size_t alignment, Fill fill) {
-  Span* span = blocks::allocate_large(size, alignment, fill);
+  const std::optional<SizeClass> size_class = class_for(size, alignment);
+  const size_t bytes = size_class ? shape_of(*size_class).block_bytes : size;
+  Span* span = blocks::allocate_large(bytes, alignment, fill);
   if (span == nullptr) return 0;
-  if (const std::optional<SizeClass> size_class = class_for(size, alignment)) {
-    blocks::set_usable_bytes(*span, shape_of(*size_class).block_bytes);
-  }
+  if (size_class) blocks::set_usable_bytes(*span, bytes);  // which only lowers them, from whole pages
   return span->first_block();
 }
 

@@ -16,6 +16,13 @@ foreach(mode IN ITEMS glibc tiered arenas per-thread one-lock)
   start_early(api.million_threads.${mode})
 endforeach()
 
+# A sampled block has a span of its own, and must behave as any other.
+foreach(mode IN ITEMS tiered checked)
+  add_preloaded_test(api.profiled ${mode} api_tests --gtest_filter=Stress.*:Aligned.*:Realloc.*)
+  set_property(TEST api.profiled.${mode} APPEND PROPERTY ENVIRONMENT
+    ARENA_PROFILE=${CMAKE_CURRENT_BINARY_DIR}/${mode}.prof ARENA_PROFILE_RATE=16KiB)
+endforeach()
+
 # The other ways to get the library into a program. The tests' weak references would pull nothing out of an archive.
 set(weak_references LINKER:-u,arena_design,-u,arena_watch_end,-u,arena_watch_begin,-u,cfree,-u,free_sized)
 add_suite(api_tests_shared api_objects arena::arena)

@@ -1,4 +1,4 @@
-// Threads allocate, resize, swap and free blocks at random, and every byte of every block is checked.
+// Threads allocate, resize, swap and free blocks at random, and every usable byte of every block is checked.
 #include <gtest/gtest.h>
 #include <malloc.h>
 
@@ -49,6 +49,12 @@ class StressWorker {
     return 1 + random_() % (size_t{2} << random_() % max_bits);
   }
 
+  // Every power of two up to 4 MiB. The larger ones are rare, since each such block is up to that many bytes to check.
+  size_t pick_alignment() {
+    const uint64_t choices = random_() % 16 == 0 ? 19 : 10;
+    return size_t{16} << random_() % choices;
+  }
+
   void step(TaggedBlock& block) {
     ASSERT_TRUE(block.intact()) << block.size << " bytes at " << block.address;
     const uint64_t choice = random_() % 10'000;
@@ -69,8 +75,8 @@ class StressWorker {
       block.address = allocate(size);
     }
     ASSERT_TRUE(is_aligned(block.address, 16) && malloc_usable_size(block.address) >= size) << size;
-    block = {block.address, size, random_()};
-    fill(block.address, size, block.tag);
+    block = {block.address, malloc_usable_size(block.address), random_()};
+    fill(block.address, block.size, block.tag);
   }
 
   void* allocate(size_t size) {
@@ -81,7 +87,7 @@ class StressWorker {
       EXPECT_TRUE(is_zero(zeroed, size)) << size;
       return zeroed;
     }
-    const size_t alignment = size_t{16} << random_() % 10;
+    const size_t alignment = pick_alignment();
     void* aligned = aligned_alloc(alignment, size);
     EXPECT_TRUE(is_aligned(aligned, alignment)) << size << " at " << alignment;
     return aligned;
