@@ -5,6 +5,7 @@
 #include "front/blocks.hpp"
 #include "front/slow_call.hpp"
 #include "settings/settings.hpp"
+#include "spans/huge_pages.hpp"
 #include "spans/spans.hpp"
 #include "stats/counters.hpp"
 #include "stats/tally.hpp"
@@ -38,9 +39,14 @@ void* resize_aligned(void* pointer, size_t size, size_t alignment, uintptr_t cal
   if (may_stay && size <= usable && size_for(size, alignment) >= usable / 2) return pointer;
   void* moved = api::allocate_aligned(size, caller, alignment);
   if (moved == nullptr) return may_stay && size <= usable ? pointer : nullptr;
-  std::memcpy(moved, pointer, std::min(size, usable));
+  large::copy(address_of(moved), {address_of(pointer), std::min(size, usable)});
   free(pointer);
   return moved;
+}
+
+// large::zero() writes to all of a short range, so a short range is read first.
+void zero(Range range) {
+  if (range.bytes > kLargestInSlab || huge_pages::holds_data(range)) large::zero(range);
 }
 
 bool owns(const void* pointer) {
@@ -80,6 +86,8 @@ std::optional<uint64_t> return_delay_ms() {
 
 bool set_always_has_helper(bool always) {
   if (settings.helper_thread == HelperThread::kOff) return !always;
+  if (always == always_has_helper()) return true;
+  settings.helper_ends_at_fork = true;
   settings.helper_thread = always ? HelperThread::kAlways : HelperThread::kOn;
   api::settings_changed();
   return true;

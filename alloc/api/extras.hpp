@@ -42,6 +42,9 @@ size_t resize_in_place(void* pointer, size_t size);
 // api::resize() for a result with this alignment. `size` is not 0.
 void* resize_aligned(void* pointer, size_t size, size_t alignment, uintptr_t caller);
 
+// Zeroes a part of a block. Pages that are fresh from the kernel stay untouched.
+void zero(Range range);
+
 // Whether the address lies in one of our slabs, or starts a large block.
 bool owns(const void* pointer);
 
@@ -62,6 +65,7 @@ void return_what_is_due();
 std::optional<uint64_t> return_delay_ms();
 
 // Moves ARENA_HELPER_THREAD between `on` and `always`. Where it is `off` it stays so, and asking for it gives false.
+// An `always` that was set here does not pass to the child of a fork.
 bool set_always_has_helper(bool always);
 bool always_has_helper();
 

@@ -20,12 +20,24 @@ constexpr size_t kAllArenas = 4096;   // MALLCTL_ARENAS_ALL
 constexpr size_t kMostArenas = 4095;  // what the flags of mallocx have room for
 constexpr ssize_t kNever = -1;
 
-struct CreatedArena {
-  std::atomic<bool> exists;
-  std::atomic<ssize_t> dirty_decay_ms;
-  std::atomic<ssize_t> muzzy_decay_ms;
+struct DecayTimes {
+  std::atomic<ssize_t> dirty_ms;
+  std::atomic<ssize_t> muzzy_ms;
 };
 
+struct CreatedArena {
+  std::atomic<bool> exists;
+  DecayTimes decay;
+};
+
+// The "opt." names: the settings at the start, which no later change alters.
+struct Options {
+  ssize_t dirty_decay_ms;
+  bool background_thread;
+};
+
+constinit Options options{};
+constinit DecayTimes decay_of_new_arenas{};
 constinit std::array<CreatedArena, kMostArenas> arenas{};
 constinit std::atomic<unsigned> most_created{0};
 [[gnu::tls_model("initial-exec")]] constinit thread_local unsigned arena_of_thread = 0;
@@ -44,13 +56,25 @@ ssize_t return_delay() {
   return delay ? static_cast<ssize_t>(*delay) : kNever;
 }
 
+// This runs after api::start(), which has a priority and reads the settings.
+[[gnu::constructor]] void note_options() {
+  options = {.dirty_decay_ms = return_delay(), .background_thread = extras::always_has_helper()};
+  decay_of_new_arenas.dirty_ms = options.dirty_decay_ms;
+}
+
+// False if it exists already.
+bool initialize_arena(unsigned number) {
+  if (arenas[number].exists.exchange(true)) return false;
+  arenas[number].decay.dirty_ms = decay_of_new_arenas.dirty_ms.load();
+  arenas[number].decay.muzzy_ms = decay_of_new_arenas.muzzy_ms.load();
+  return true;
+}
+
 int create_arena(const Call& call) {
   if (call.writes()) return EFAULT;  // the program's own hooks for getting memory, which it could not do without
-  if (!call.reads() || *call.old_size != sizeof(unsigned)) return EINVAL;
+  if (const int error = call.require_room_for<unsigned>()) return error;
   for (unsigned number = 1; number < kMostArenas; ++number) {
-    if (arenas[number].exists.exchange(true)) continue;
-    arenas[number].dirty_decay_ms = return_delay();
-    arenas[number].muzzy_decay_ms = arenas[0].muzzy_decay_ms.load();
+    if (!initialize_arena(number)) continue;
     for (unsigned most = most_created; most < number && !most_created.compare_exchange_weak(most, number);) continue;
     return call.give(number);
   }
@@ -66,9 +90,15 @@ int destroy_arena(const Call& call) {
 int thread_arena(const Call& call) {
   return call.read_write(arena_of_thread, [](unsigned number) {
     if (number >= arena_count()) return EFAULT;
+    if (number != 0) initialize_arena(number);
     arena_of_thread = number;
     return 0;
   });
+}
+
+int create_cache(const Call& call) {
+  const int error = call.writes() ? EPERM : call.require_room_for<unsigned>();
+  return error != 0 ? error : call.give(0U);
 }
 
 int flush(const Call& call) { return call.command(extras::flush_thread_cache); }
@@ -96,7 +126,7 @@ int set_return_delay(ssize_t milliseconds) {
   std::array<char, 24> text{"never"};
   if (milliseconds != kNever) std::snprintf(text.data(), text.size(), "%zdms", std::min(milliseconds, kLongest));
   if (arena_set("ARENA_RETURN_DELAY", text.data()) != 0) return EFAULT;
-  if (milliseconds == 0) arena_trim();
+  if (milliseconds != kNever) arena_trim();  // a new decay time counts all dirty pages as decayed
   return 0;
 }
 
@@ -112,13 +142,13 @@ int remembered_decay(const Call& call, std::atomic<ssize_t>& decay) {
 int dirty_decay(const Call& call) {
   const size_t number = call.numbers[0];
   if (means_heap(number)) return call.read_write(return_delay(), set_return_delay);
-  return exists(number) ? remembered_decay(call, arenas[number].dirty_decay_ms) : EFAULT;
+  return exists(number) ? remembered_decay(call, arenas[number].decay.dirty_ms) : EFAULT;
 }
 
 // Muzzy pages are those given back with MADV_FREE, which arena never uses.
 int muzzy_decay(const Call& call) {
   const size_t number = call.numbers[0];
-  return exists(number) ? remembered_decay(call, arenas[means_heap(number) ? 0 : number].muzzy_decay_ms) : EFAULT;
+  return exists(number) ? remembered_decay(call, arenas[means_heap(number) ? 0 : number].decay.muzzy_ms) : EFAULT;
 }
 
 int background_thread(const Call& call) {
@@ -196,8 +226,8 @@ constexpr auto kControls = std::to_array<Control>({
 
     {"arenas.narenas", [](const Call& call) { return call.read_only(arena_count()); }},
     {"arenas.create", create_arena},
-    {"arenas.dirty_decay_ms", dirty_decay},
-    {"arenas.muzzy_decay_ms", muzzy_decay},
+    {"arenas.dirty_decay_ms", [](const Call& call) { return remembered_decay(call, decay_of_new_arenas.dirty_ms); }},
+    {"arenas.muzzy_decay_ms", [](const Call& call) { return remembered_decay(call, decay_of_new_arenas.muzzy_ms); }},
     {"arenas.page", [](const Call& call) { return call.read_only(os::page_size()); }},
     {"arenas.quantum", constant<kBlockAlignment>},
     {"arenas.nbins", constant<unsigned{kSizes}>},
@@ -220,7 +250,7 @@ constexpr auto kControls = std::to_array<Control>({
     {"thread.idle", flush},
     {"thread.tcache.flush", flush},
     {"thread.tcache.enabled", cache_is_enabled},
-    {"tcache.create", constant<0U>},
+    {"tcache.create", create_cache},
     {"tcache.flush", flush_numbered_cache},
     {"tcache.destroy", flush_numbered_cache},
 
@@ -234,8 +264,8 @@ constexpr auto kControls = std::to_array<Control>({
     {"opt.prof", [](const Call& call) { return call.read_only(profile_is_armed()); }},
     {"opt.tcache", constant<true>},
     {"opt.narenas", constant<1U>},
-    {"opt.background_thread", [](const Call& call) { return call.read_only(extras::always_has_helper()); }},
-    {"opt.dirty_decay_ms", [](const Call& call) { return call.read_only(return_delay()); }},
+    {"opt.background_thread", [](const Call& call) { return call.read_only(options.background_thread); }},
+    {"opt.dirty_decay_ms", [](const Call& call) { return call.read_only(options.dirty_decay_ms); }},
     {"opt.muzzy_decay_ms", constant<ssize_t{0}>},
 });
 

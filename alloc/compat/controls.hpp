@@ -30,6 +30,14 @@ struct Call {
     return fits ? 0 : EINVAL;
   }
 
+  // For a call that creates something and gives its number. A buffer of the wrong size gets nothing.
+  template <typename T>
+  [[nodiscard]] int require_room_for() const {
+    if (reads() && *old_size == sizeof(T)) return 0;
+    if (old_size != nullptr) *old_size = 0;
+    return EINVAL;
+  }
+
   template <typename T>
   [[nodiscard]] int read_only(T value) const {
     return writes() || new_size != 0 ? EPERM : give(value);

@@ -32,14 +32,17 @@ constexpr std::array kProperties{
              [](const Totals& now) { return now.cached_bytes() - thread_free_bytes(now); }},
     Property{"tcmalloc.transfer_cache_free_bytes", [](const Totals& /*now*/) { return size_t{0}; }},
     Property{"tcmalloc.pageheap_free_bytes", [](const Totals& now) { return now.span_free_bytes; }},
+    Property{"tcmalloc.pageheap_committed_bytes",
+             [](const Totals& now) { return now.used_span_bytes + now.span_free_bytes; }},
     Property{"tcmalloc.pageheap_unmapped_bytes", [](const Totals& now) { return now.returned_bytes(); }},
     Property{"tcmalloc.slack_bytes", [](const Totals& now) { return now.span_free_bytes + now.returned_bytes(); }},
 };
 
 // Programs set these and check for success. They tune nothing here, and read back as they were written.
-constexpr std::array<std::string_view, 2> kKnobs{"tcmalloc.max_total_thread_cache_bytes",
+constexpr std::array<std::string_view, 3> kKnobs{"tcmalloc.max_total_thread_cache_bytes",
+                                                 "tcmalloc.min_per_thread_cache_bytes",
                                                  "tcmalloc.aggressive_memory_decommit"};
-constinit std::array<std::atomic<size_t>, kKnobs.size()> knobs{32 * kMiB, 0};
+constinit std::array<std::atomic<size_t>, kKnobs.size()> knobs{32 * kMiB, 512 * kKiB, 0};
 constinit std::atomic<double> release_rate{1};
 
 std::atomic<size_t>* knob_named(std::string_view name) {

@@ -15,7 +15,7 @@ size_t alignment_in(int flags) { return std::max(bit(static_cast<size_t>(flags &
 void* zero_from(size_t offset, void* block) {
   if (block == nullptr) return nullptr;
   const size_t usable = extras::usable_size(block);
-  if (usable > offset) std::memset(static_cast<char*>(block) + offset, 0, usable - offset);
+  if (usable > offset) extras::zero({address_of(block) + offset, usable - offset});
   return block;
 }
 

@@ -5,6 +5,7 @@
 #include "api/cxx_runtime.hpp"
 #include "api/extras.hpp"
 #include "include/arena.h"
+#include "stats/reports.hpp"
 
 using std::align_val_t;
 using std::nothrow_t;
@@ -41,6 +42,18 @@ constinit std::atomic<int> new_mode{0};
   return block != nullptr ? block : retry_in_new_mode(size, alignment);
 }
 
+// With int, values past 2 GiB wrap around.
+template <typename Number>
+stats::MallInfo<Number> describe_heap() {
+  const extras::Totals totals = extras::totals();
+  stats::MallInfo<Number> info{};
+  info.arena = static_cast<Number>(totals.mapped_bytes);
+  info.fsmblks = static_cast<Number>(totals.cached_bytes());
+  info.uordblks = static_cast<Number>(totals.live_bytes);
+  info.fordblks = static_cast<Number>(totals.span_free_bytes + totals.returned_bytes());
+  return info;
+}
+
 }  // namespace
 
 #define ARENA_SAME_AS(function) __attribute__((alias(#function)))
@@ -50,9 +63,9 @@ extern "C" {
 // The release whose interface this is.
 ARENA_API const char* tc_version(int* major, int* minor, const char** patch) {
   if (major != nullptr) *major = 2;
-  if (minor != nullptr) *minor = 10;
+  if (minor != nullptr) *minor = 18;
   if (patch != nullptr) *patch = "";
-  return "gperftools 2.10 (arena " ARENA_VERSION_TEXT ")";
+  return "gperftools 2.18 (arena " ARENA_VERSION_TEXT ")";
 }
 
 ARENA_API int tc_set_new_mode(int mode) { return new_mode.exchange(mode); }
@@ -112,20 +125,9 @@ void malloc_stats_print(void (*write)(void*, const char*), void* context, const 
 
 ARENA_API void tc_malloc_stats() { malloc_stats_print(nullptr, nullptr, nullptr); }
 
-// struct mallinfo, which musl does not declare. Values past 2 GiB wrap around.
-struct TcMallInfo {
-  int arena, ordblks, smblks, hblks, hblkhd, usmblks, fsmblks, uordblks, fordblks, keepcost;
-};
+ARENA_API stats::MallInfo<int> tc_mallinfo() { return describe_heap<int>(); }
 
-ARENA_API TcMallInfo tc_mallinfo() {
-  const extras::Totals totals = extras::totals();
-  TcMallInfo info{};
-  info.arena = static_cast<int>(totals.mapped_bytes);
-  info.fsmblks = static_cast<int>(totals.cached_bytes());
-  info.uordblks = static_cast<int>(totals.live_bytes);
-  info.fordblks = static_cast<int>(totals.span_free_bytes + totals.returned_bytes());
-  return info;
-}
+ARENA_API stats::MallInfo<size_t> tc_mallinfo2() { return describe_heap<size_t>(); }
 
 // ---- C++ ----
 
@@ -157,6 +159,7 @@ ARENA_API void* tc_newarray_aligned_nothrow(size_t, size_t, const nothrow_t&) AR
 // These need only their first argument. Callers pass the others in registers, where they do no harm.
 ARENA_API void tc_cfree(void*) ARENA_SAME_AS(tc_free);
 ARENA_API void tc_free_sized(void*) ARENA_SAME_AS(tc_free);
+ARENA_API void tc_free_aligned_sized(void*) ARENA_SAME_AS(tc_free);
 ARENA_API void tc_delete(void*) ARENA_SAME_AS(tc_free);
 ARENA_API void tc_delete_sized(void*) ARENA_SAME_AS(tc_free);
 ARENA_API void tc_delete_nothrow(void*) ARENA_SAME_AS(tc_free);
@@ -169,5 +172,11 @@ ARENA_API void tc_deletearray_nothrow(void*) ARENA_SAME_AS(tc_free);
 ARENA_API void tc_deletearray_aligned(void*) ARENA_SAME_AS(tc_free);
 ARENA_API void tc_deletearray_sized_aligned(void*) ARENA_SAME_AS(tc_free);
 ARENA_API void tc_deletearray_aligned_nothrow(void*) ARENA_SAME_AS(tc_free);
+
+// ---- Other systems' names, which gperftools exports and glibc does not ----
+
+ARENA_API size_t malloc_size(void*) ARENA_SAME_AS(tc_malloc_size);
+ARENA_API void __libc_cfree(void*) ARENA_SAME_AS(tc_free);
+ARENA_API int __posix_memalign(void**, size_t, size_t) ARENA_SAME_AS(tc_posix_memalign);
 
 }  // extern "C"

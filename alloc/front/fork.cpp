@@ -4,6 +4,7 @@
 #include "os/thread.hpp"
 #include "returning/helper.hpp"
 #include "returning/policy.hpp"
+#include "settings/settings.hpp"
 
 namespace arena::forks {
 namespace {
@@ -49,6 +50,7 @@ void after_in_child() {
   current_generation += 1;
   if (os::forking) give_up_what_is_torn();
   inherit_heap();
+  reset_settings_in_child();
   returning::start_anew();
   helper::after_fork_in_child(this_thread.is_noted ? 1 : 0);
   if (!this_thread.is_inside) helper::start_if_wanted();

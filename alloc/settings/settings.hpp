@@ -29,6 +29,7 @@ struct Settings {
   bool thread_cache = true;
   StatsFormat stats = StatsFormat::kOff;
   Steerable<HelperThread> helper_thread = HelperThread::kOn;  // only by mallctl's background_thread
+  Steerable<bool> helper_ends_at_fork = false;                // `always` came from mallctl, and not from the user
   Steerable<bool> huge_pages = true;
   Steerable<bool> profile_active = true;
   size_t max_arenas = 64;
@@ -50,6 +51,11 @@ inline constinit Settings settings{};
 void apply_setting(Settings& target, std::string_view entry);
 
 void read_settings(char** environment);
+
+// In the child of a fork, before a helper is started. jemalloc's background threads are off there.
+inline void reset_settings_in_child() {
+  if (settings.helper_ends_at_fork) settings.helper_thread = HelperThread::kOn;
+}
 
 // ---- By number, from 0 to kSettingCount - 1. These take no lock, print nothing and do not allocate. ----
 

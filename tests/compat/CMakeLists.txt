@@ -18,6 +18,13 @@ foreach(owner IN ITEMS jemalloc gperftools)
   add_plain_test(compat.${owner}.relinked ${owner}_tests_relinked)
 endforeach()
 
+# The functions with flags hold for a sampled block too.
+add_plain_test(compat.jemalloc.profiled env ${preload} ARENA_PROFILE=${CMAKE_CURRENT_BINARY_DIR}/jemalloc.prof
+  ARENA_PROFILE_RATE=1 $<TARGET_FILE:jemalloc_tests> --gtest_filter=Mallocx.*:Nallocx.*:Rallocx.*)
+
+add_plain_test(compat.exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.sh $<TARGET_FILE:arena-compat>
+  $<TARGET_FILE:jemalloc_tests> $<TARGET_FILE:gperftools_tests>)
+
 # It is still arena.
 add_plain_test(compat.api env ${preload} $<TARGET_FILE:api_tests> --gtest_filter=Malloc.*:Realloc.*:Aligned.*:New.*)
 

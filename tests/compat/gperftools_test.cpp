@@ -137,6 +137,8 @@ TEST(Extension, TheHeapIsTheSumOfItsParts) {
     sum += property(name);
   }
   EXPECT_NEAR(property("generic.heap_size"), sum, kSlack);
+  EXPECT_NEAR(property("tcmalloc.pageheap_committed_bytes"), sum - property("tcmalloc.pageheap_unmapped_bytes"),
+              kSlack);
 }
 
 TEST(Extension, OnlyKnownPropertiesAreReadAndOnlyKnobsWritten) {
@@ -201,6 +203,28 @@ TEST(OnArena, TheFiguresAreThoseOfItsOwnStatistics) {
   const arena_stats own = compat_tests::own_statistics();
   EXPECT_NEAR(property("generic.current_allocated_bytes"), own.live_bytes, own.live_bytes / 50.0);
   EXPECT_NEAR(property("generic.total_physical_bytes"), own.resident_bytes, 2 * kSlack);
+}
+
+// By dlsym, since the installed header may be older than these.
+TEST(OnArena, TheFunctionsOfNewerReleasesServeItsHeap) {
+  const auto info = reinterpret_cast<struct mallinfo2 (*)()>(dlsym(RTLD_DEFAULT, "tc_mallinfo2"));
+  const auto free_aligned =
+      reinterpret_cast<void (*)(void*, size_t, size_t)>(dlsym(RTLD_DEFAULT, "tc_free_aligned_sized"));
+  const auto size_of = reinterpret_cast<size_t (*)(void*)>(dlsym(RTLD_DEFAULT, "malloc_size"));
+  ASSERT_TRUE(info != nullptr && free_aligned != nullptr && size_of != nullptr);
+
+  constexpr size_t kPastInt = 3 * support::kGiB;
+  const size_t before = info().uordblks;
+  void* block = tc_memalign(256, kPastInt);
+  EXPECT_EQ(size_of(block), kPastInt);
+  EXPECT_NEAR(info().uordblks, before + kPastInt, kSlack);
+  free_aligned(block, 256, kPastInt);
+  EXPECT_NEAR(info().uordblks, before, kSlack);
+}
+
+TEST(OnArena, ThePropertiesOfNewerReleasesAreKnown) {
+  EXPECT_TRUE(extension().SetNumericProperty("tcmalloc.min_per_thread_cache_bytes", kMiB));
+  EXPECT_EQ(property("tcmalloc.min_per_thread_cache_bytes"), kMiB);
 }
 
 // The last places of the virtual table.

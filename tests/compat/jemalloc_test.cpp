@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "support/block.hpp"
+#include "support/proc.hpp"
 
 namespace {
 
@@ -112,6 +113,35 @@ TEST(Rallocx, ZeroesWhatLiesPastTheOldUsableSize) {
       EXPECT_TRUE(is_zero_from(before, block)) << size;
     }
     dallocx(block, flags);
+  }
+}
+
+constexpr size_t kLarge = 64 * kMiB;
+
+// The resident bytes that it takes to grow a block to kLarge by so many at a time.
+size_t cost_of_growing(size_t step, int flags) {
+  mallctl("arena.4096.purge", nullptr, nullptr, nullptr, 0);
+  const size_t before = support::resident_bytes();
+  void* block = mallocx(100, flags);
+  for (size_t size = step; size <= kLarge; size += step) block = rallocx(block, size, flags);
+  const size_t after = support::resident_bytes();
+  EXPECT_TRUE(is_zero_from(0, block));
+  dallocx(block, flags);
+  return std::max(before, after) - before;
+}
+
+TEST(Rallocx, ZeroesWithoutTouchingFreshPages) {
+  for (const int flags : {MALLOCX_ZERO, MALLOCX_ZERO | MALLOCX_ALIGN(256)}) {
+    EXPECT_LT(cost_of_growing(kLarge, flags), kLarge / 8) << flags;
+  }
+}
+
+// jemalloc itself touches the pages that it copies to.
+TEST(OnArena, ABlockThatGrowsInStepsKeepsItsFreshPagesUntouched) {
+  for (const int flags : {MALLOCX_ZERO, MALLOCX_ZERO | MALLOCX_ALIGN(256)}) {
+    for (const size_t step : {32 * kKiB, 8 * kMiB}) {
+      EXPECT_LT(cost_of_growing(step, flags), kLarge / 8) << flags << " " << step;
+    }
   }
 }
 

@@ -10,6 +10,7 @@
 
 #include "compat/heap.hpp"
 #include "support/proc.hpp"
+#include "support/run.hpp"
 #include "support/threads.hpp"
 
 namespace {
@@ -163,6 +164,52 @@ TEST(Mallctl, TheBackgroundThreadCanBeSwitched) {
   }
 }
 
+TEST(Mallctl, TheBackgroundThreadIsOffInTheChildOfAFork) {
+  ASSERT_EQ(set("background_thread", true), 0);
+  EXPECT_EQ(support::in_child([] { return !get<bool>("background_thread") && support::thread_count() == 1; }), 0);
+  EXPECT_EQ(support::in_child([] { return set("background_thread", true) == 0 && support::thread_count() > 1; }), 0);
+  EXPECT_TRUE(get<bool>("background_thread"));
+  EXPECT_FALSE(get<bool>("opt.background_thread"));
+  EXPECT_EQ(set("background_thread", false), 0);
+}
+
+TEST(Mallctl, TheDefaultDecayTimesAreOnlyForNewArenas) {
+  for (const std::string time : {".dirty_decay_ms", ".muzzy_decay_ms"}) {
+    const auto option = get<ssize_t>("opt" + time);
+    ASSERT_EQ(get<ssize_t>("arenas" + time), option);
+    EXPECT_EQ(set("arenas" + time, ssize_t{1234}), 0);
+    EXPECT_EQ(get<ssize_t>("arena.0" + time), option);
+
+    EXPECT_EQ(set("arena.0" + time, ssize_t{5678}), 0);
+    const std::string created = "arena." + to_string(get<unsigned>("arenas.create"));
+    EXPECT_EQ(get<ssize_t>(created + time), 1234);
+    EXPECT_EQ(get<ssize_t>("opt" + time), option);
+
+    EXPECT_EQ(run(created + ".destroy"), 0);
+    for (const char* owner : {"arenas", "arena.0"}) EXPECT_EQ(set(owner + time, option), 0);
+  }
+}
+
+TEST(Mallctl, NothingIsCreatedWithoutRoomForItsNumber) {
+  for (const char* name : {"arenas.create", "tcache.create"}) {
+    uint64_t number = 7;
+    size_t size = sizeof number;
+    EXPECT_EQ(mallctl(name, &number, &size, nullptr, 0), EINVAL) << name;
+    EXPECT_EQ(size, 0U) << name;
+    EXPECT_EQ(number, 7U) << name;
+  }
+}
+
+TEST(Mallctl, AThreadThatMovesToADestroyedArenaInitializesIt) {
+  const auto number = get<unsigned>("arenas.create");
+  const std::string arena = "arena." + to_string(number);
+  ASSERT_EQ(run(arena + ".destroy"), 0);
+  EXPECT_EQ(set("thread.arena", number), 0);
+  EXPECT_EQ(set("thread.arena", 0U), 0);
+  EXPECT_EQ(run("thread.tcache.flush"), 0);
+  EXPECT_EQ(set(arena + ".dirty_decay_ms", ssize_t{1}), 0);
+}
+
 // As BIND does.
 TEST(Mallctl, ACreatedArenaServesWithoutChangingTheOthers) {
   const auto decay = get<ssize_t>("arena.0.dirty_decay_ms");
@@ -213,7 +260,7 @@ TEST(OnArena, TheFiguresAreThoseOfItsOwnStatistics) {
 
 // To enter the heap of a thread that was awake takes a fence. With no delay running, nothing else would ask for one.
 TEST(OnArena, AnEpochStopsNoOtherThread) {
-  ASSERT_EQ(set("arenas.dirty_decay_ms", ssize_t{-1}), 0);
+  ASSERT_EQ(set("arena.0.dirty_decay_ms", ssize_t{-1}), 0);
   const auto allocate = [] { EXPECT_TRUE(support::heap_works()); };
   const support::Sleeper first(allocate);
   EXPECT_EQ(run("arena.4096.purge"), 0);
@@ -222,7 +269,7 @@ TEST(OnArena, AnEpochStopsNoOtherThread) {
   const support::Sleeper second([] { free(mallocx(64, 0)); });
   EXPECT_GT(fresh("stats.resident"), 0U);
   EXPECT_EQ(compat_tests::own_statistics().membarrier_calls, fences);
-  EXPECT_EQ(set("arenas.dirty_decay_ms", ssize_t{1000}), 0);
+  EXPECT_EQ(set("arena.0.dirty_decay_ms", ssize_t{1000}), 0);
 }
 
 TEST(OnArena, DirtyDecayIsTheReturnDelayAndTheBackgroundThreadIsTheHelper) {
@@ -231,7 +278,7 @@ TEST(OnArena, DirtyDecayIsTheReturnDelayAndTheBackgroundThreadIsTheHelper) {
     ARENA_FUNCTION(arena_get)(name, text.data(), text.size());
     return std::string(text.data());
   };
-  EXPECT_EQ(set("arenas.dirty_decay_ms", ssize_t{250}), 0);
+  EXPECT_EQ(set("arena.0.dirty_decay_ms", ssize_t{250}), 0);
   EXPECT_EQ(setting("ARENA_RETURN_DELAY"), "250ms");
   EXPECT_EQ(set("arena.0.dirty_decay_ms", ssize_t{1} << 40), 0);
   EXPECT_EQ(setting("ARENA_RETURN_DELAY"), "24h");
@@ -240,6 +287,22 @@ TEST(OnArena, DirtyDecayIsTheReturnDelayAndTheBackgroundThreadIsTheHelper) {
   EXPECT_EQ(set("background_thread", true), 0);
   EXPECT_EQ(setting("ARENA_HELPER_THREAD"), "always");
   EXPECT_EQ(set("background_thread", false), 0);
+}
+
+// The manual says so. jemalloc itself starts the decay anew.
+TEST(OnArena, ANewDecayTimePurgesTheDirtyPages) {
+  ASSERT_EQ(set("arena.0.dirty_decay_ms", ssize_t{-1}), 0);
+  { const Load load; }
+  const size_t before = support::resident_bytes();
+  EXPECT_EQ(set("arena.0.dirty_decay_ms", ssize_t{1000}), 0);
+  EXPECT_LT(support::resident_bytes() + Load::kBytes * 3 / 4, before);
+}
+
+TEST(OnArena, TheHelperThatTheUserAskedForPassesToTheChildOfAFork) {
+  IN_FRESH_PROCESS("ARENA_HELPER_THREAD=always");
+  EXPECT_TRUE(get<bool>("opt.background_thread"));
+  EXPECT_EQ(set("background_thread", true), 0);
+  EXPECT_EQ(support::in_child([] { return support::thread_count() == 2; }), 0);
 }
 
 TEST(OnArena, WhatItCannotHonourIsRefused) {
