@@ -12,7 +12,8 @@ RUN cmake -S /arena -B /build -DBUILD_TESTING=OFF && cmake --build /build --para
 FROM debian:bookworm-slim
 RUN apt-get update && apt-get install -y --no-install-recommends redis-server && rm -r /var/lib/apt/lists
 COPY --from=build /opt/arena /opt/arena
-ENV LD_PRELOAD=/opt/arena/lib/libarena.so
+# Redis calls jemalloc's own functions, so it takes this library; most programs take libarena.so.
+ENV LD_PRELOAD=/opt/arena/lib/libarena-compat.so
 USER redis
 WORKDIR /var/lib/redis
 CMD ["redis-server"]

@@ -35,20 +35,30 @@ google_test() {
   expect_match 1 "arena is not this program's malloc" env LD_PRELOAD=libc.so.6 example/queue_test
 }
 
-systemd() {
-  local unit=$examples/systemd/redis-arena.service environment command
-  mapfile -t environment < <(sed -n 's/^Environment=//p' "$unit")
-  read -ra command < <(sed -n 's/^ExecStart=//p' "$unit")
-  env LD_LIBRARY_PATH="$(dirname "$(find "$scratch/prefix" -name libarena.so)")" "${environment[@]}" "${command[@]}" \
-    >log 2>errors &
+# serve_redis [NAME=VALUE...] COMMAND...: the server answers on ./socket, and arena answers its calls of jemalloc.
+serve_redis() {
+  env LD_LIBRARY_PATH="$(dirname "$(find "$scratch/prefix" -name libarena.so)")" "$@" >log 2>errors &
   # redis saves its data into the directory as it ends.
   trap 'kill $! 2>/dev/null && wait $! || true; rm -rf "$scratch"' EXIT
   until [[ $(redis-cli -s socket ping 2>/dev/null) == PONG ]]; do
     kill -0 $! || fail "the server ended: $(cat log errors)"
     sleep 0.02
   done
-  grep -q libarena-compat.so "/proc/$!/maps" || fail "the server did not load arena"
+  expect_match 0 'arena: statistics' redis-cli -s socket memory malloc-stats
   expect_output '' cat errors
+}
+
+container() {
+  local library
+  library=$(sed -n 's|^ENV LD_PRELOAD=.*/||p' "$examples/container/Dockerfile")
+  serve_redis LD_PRELOAD="$library" redis-server --port 0 --unixsocket socket
+}
+
+systemd() {
+  local unit=$examples/systemd/redis-arena.service environment command
+  mapfile -t environment < <(sed -n 's/^Environment=//p' "$unit")
+  read -ra command < <(sed -n 's/^ExecStart=//p' "$unit")
+  serve_redis "${environment[@]}" "${command[@]}"
 
   command -v systemd-analyze >/dev/null || skip "the command ran, but there is no systemd to verify the unit"
   systemd-analyze verify "$unit" 2>complaints || fail "$(cat complaints)"
