@@ -47,7 +47,16 @@ std::optional<DesignName> parse_design(string_view text) {
 }
 
 std::optional<uint64_t> parse_delay(string_view text) {
-  return values::same_word(text, "never") ? os::kForever : within(values::parse_duration(text), 0, kLongestDelay);
+  if (values::same_word(text, "never") || values::means_no_limit(text)) return os::kForever;
+  return within(values::parse_duration(text), 0, kLongestDelay);
+}
+
+std::optional<uint64_t> parse_max_arenas(string_view text) {
+  return values::means_no_limit(text) ? kMostArenas : within(values::parse_count(text), 1, kMostArenas);
+}
+
+std::optional<uint64_t> parse_reserve(string_view text) {
+  return values::means_no_limit(text) ? kTiB : within(values::parse_size(text), 0, kTiB);
 }
 
 // For an enum whose values mean off, on and `third`.
@@ -58,8 +67,15 @@ std::optional<Choice> parse_switch_or(string_view third, string_view text) {
   return on ? std::optional(static_cast<Choice>(*on)) : std::nullopt;
 }
 
+bool means_none(string_view text) { return values::same_word(text, "none") || values::parse_switch(text) == false; }
+
+// For a threshold, which is never reached if there is none.
 std::optional<uint64_t> parse_size_or_none(string_view text) {
-  return values::same_word(text, "none") || values::same_word(text, "off") ? 0 : values::parse_size(text);
+  return means_none(text) || values::means_no_limit(text) ? 0 : values::parse_size(text);
+}
+
+std::optional<int> parse_signal_or_none(string_view text) {
+  return text.empty() || means_none(text) ? 0 : values::parse_signal(text);
 }
 
 std::optional<uint64_t> parse_limit(string_view text) {
@@ -108,18 +124,16 @@ constexpr std::array<Setting, kSettingCount> kSettings{{
     {"ARENA_THREAD_CACHE", "on or off", Changes::kAtStart,
      [](Settings& to, string_view text) { return assign(to.thread_cache, values::parse_switch(text)); },
      [](Output& out, const Settings& from) { write_choice(out, from.thread_cache, kSwitchNames); }},
-    {"ARENA_MAX_ARENAS", "a number from 1 to 1024", Changes::kAtStart,
-     [](Settings& to, string_view text) {
-       return assign(to.max_arenas, within(values::parse_count(text), 1, kMostArenas));
-     },
+    {"ARENA_MAX_ARENAS", "a number from 1 to 1024, or max", Changes::kAtStart,
+     [](Settings& to, string_view text) { return assign(to.max_arenas, parse_max_arenas(text)); },
      [](Output& out, const Settings& from) { out << from.max_arenas; }},
     {"ARENA_RETURN_DELAY", "a time up to 24h, such as 500ms or 2s, or never", Changes::kAnyTime,
      [](Settings& to, string_view text) { return assign(to.return_delay, parse_delay(text)); },
      [](Output& out, const Settings& from) { write_delay(out, from.return_delay); }},
-    {"ARENA_RESERVE", "a size up to 1TiB, such as 0 or 64MiB", Changes::kAnyTime,
-     [](Settings& to, string_view text) { return assign(to.reserve, within(values::parse_size(text), 0, kTiB)); },
+    {"ARENA_RESERVE", "a size up to 1TiB, such as 0 or 64MiB, or max", Changes::kAnyTime,
+     [](Settings& to, string_view text) { return assign(to.reserve, parse_reserve(text)); },
      [](Output& out, const Settings& from) { values::write_size(out, from.reserve); }},
-    {"ARENA_SOFT_LIMIT", "a size such as 2GiB, 0 for none, or cgroup where /proc and the control groups are mounted",
+    {"ARENA_SOFT_LIMIT", "a size such as 2GiB, max for none, or cgroup where /proc and the control groups are mounted",
      Changes::kAnyTime, [](Settings& to, string_view text) { return assign(to.soft_limit, parse_limit(text)); },
      [](Output& out, const Settings& from) { values::write_size(out, from.soft_limit); }},
     {"ARENA_HELPER_THREAD", "on, off or always", Changes::kAtStart,
@@ -142,7 +156,7 @@ constexpr std::array<Setting, kSettingCount> kSettings{{
     {"ARENA_PROFILE_SIGNAL", "USR1, USR2, HUP, INT, QUIT, ALRM, TERM, URG, PROF, WINCH or a real-time signal's number",
      Changes::kAnyTime,
      [](Settings& to, string_view text) {
-       return assign_once(to.profile_signal, text.empty() ? 0 : values::parse_signal(text), int{to.profile_signal});
+       return assign_once(to.profile_signal, parse_signal_or_none(text), int{to.profile_signal});
      },
      [](Output& out, const Settings& from) { values::write_signal(out, from.profile_signal); }},
     {"ARENA_PROFILE_INTERVAL", "a size up to 1TiB, such as 100MiB, or 0 for none", Changes::kAnyTime,

@@ -16,9 +16,15 @@ struct Meaning {
   uint64_t value;
 };
 
-constexpr std::array<Meaning, 2> kSwitches{{{"on 1 true yes", 1}, {"off 0 false no", 0}}};
-constexpr std::array<Meaning, 5> kSizeUnits{
-    {{"B byte bytes", 1}, {"KiB k kb", kKiB}, {"MiB m mb", kMiB}, {"GiB g gb", kGiB}, {"TiB t tb", kGiB* kKiB}}};
+constexpr std::array<Meaning, 2> kSwitches{{{"on 1 true yes", 1}, {"off 0 false no never", 0}}};
+constexpr std::array<Meaning, 1> kNoLimit{{{"max unlimited infinity", 1}}};  // of cgroups, ulimit and systemd
+constexpr std::array<Meaning, 7> kSizeUnits{{{"B byte bytes", 1},
+                                             {"KiB k kb ki", kKiB},
+                                             {"MiB m mb mi", kMiB},
+                                             {"GiB g gb gi", kGiB},
+                                             {"TiB t tb ti", bit(40)},
+                                             {"PiB p pb pi", bit(50)},
+                                             {"EiB e eb ei", bit(60)}}};
 constexpr std::array<Meaning, 4> kTimeUnits{{{"ms msec millisecond milliseconds", 1},
                                              {"s sec secs second seconds", 1000},
                                              {"min m mins minute minutes", 60'000},
@@ -60,16 +66,35 @@ std::optional<uint64_t> look_up(std::string_view text, std::span<const Meaning> 
   return std::nullopt;
 }
 
+// "e6" or "E+6".
+std::optional<uint64_t> parse_power_of_ten(std::string_view text) {
+  constexpr uint64_t kLargestExponent = 18;  // ten times such a unit still fits in 64 bits
+  if (text.empty() || fold(text.front()) != 'e') return std::nullopt;
+  text.remove_prefix(text.size() > 1 && text[1] == '+' ? 2 : 1);
+  const std::optional<uint64_t> exponent = parse_count(text);
+  if (!exponent || *exponent > kLargestExponent) return std::nullopt;
+  uint64_t power = 1;
+  for (uint64_t done = 0; done < *exponent; ++done) power *= 10;
+  return power;
+}
+
+std::optional<uint64_t> parse_unit(std::string_view text, std::span<const Meaning> units) {
+  if (text.empty()) return 1;
+  const std::optional<uint64_t> named = look_up(text, units);
+  return named ? named : parse_power_of_ten(text);
+}
+
 std::optional<uint64_t> parse_quantity(std::string_view text, std::span<const Meaning> units) {
   text = trim(text);
-  const std::optional<uint64_t> whole = parse_count(take_while(text, is_digit));
+  const std::string_view digits = take_while(text, is_digit);
   std::string_view fraction;
   if (text.starts_with('.')) {
     text.remove_prefix(1);
     fraction = take_while(text, is_digit);
     if (text.empty()) return std::nullopt;  // "1.5" was meant in some larger unit, and we cannot know which
   }
-  const std::optional<uint64_t> unit = text.empty() ? 1 : look_up(text, units);
+  const std::optional<uint64_t> whole = digits.empty() && !fraction.empty() ? 0 : parse_count(digits);
+  const std::optional<uint64_t> unit = parse_unit(text, units);
   if (!whole || !unit) return std::nullopt;
 
   uint64_t part = 0;
@@ -109,6 +134,8 @@ std::optional<bool> parse_switch(std::string_view text) {
   const std::optional<uint64_t> value = look_up(text, kSwitches);
   return value ? std::optional<bool>(*value != 0) : std::nullopt;
 }
+
+bool means_no_limit(std::string_view text) { return look_up(text, kNoLimit).has_value(); }
 
 std::optional<uint64_t> parse_count(std::string_view text) {
   text = trim(text);

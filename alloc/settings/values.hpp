@@ -15,7 +15,10 @@ bool same_word(std::string_view text, std::string_view word);
 std::optional<bool> parse_switch(std::string_view text);
 std::optional<uint64_t> parse_count(std::string_view text);
 
-// Bytes, from "4096", "64M", "64 MiB" or "1.5g". Every unit is a power of 1024.
+// "max", and other tools' words for it.
+bool means_no_limit(std::string_view text);
+
+// Bytes, from "4096", "64M", "64 MiB", "512Mi", "1.5g" or "129e6". Every named unit is a power of 1024.
 std::optional<uint64_t> parse_size(std::string_view text);
 
 // Milliseconds, from "250", "250ms", "1.5 s" or "2min".

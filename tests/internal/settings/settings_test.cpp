@@ -49,6 +49,37 @@ TEST_ON(small_pages, SettingsReader, AValuePastItsLimitIsNamedAndChangesNothing)
   EXPECT_EQ(settings.reserve, Settings{}.reserve);
 }
 
+std::string value_after(const char* name, const char* value) {
+  Settings target;
+  target.soft_limit = kMiB;
+  target.profile_interval = kMiB;
+  apply_setting(target, std::string(name) + "=" + value);
+  std::array<char, 32> text{};
+  Output out(text);
+  write_setting(out, target, find_setting(name).value_or(0));
+  return std::string(out.held()) + fake::take_messages();
+}
+
+TEST_ON(small_pages, SettingsReader, MaxLiftsEveryLimit) {
+  for (const char* word : {"max", "MAX\n", "unlimited", "infinity"}) {
+    EXPECT_EQ(value_after("ARENA_SOFT_LIMIT", word), "0");
+    EXPECT_EQ(value_after("ARENA_PROFILE_INTERVAL", word), "0");
+    EXPECT_EQ(value_after("ARENA_RESERVE", word), "1TiB");
+    EXPECT_EQ(value_after("ARENA_MAX_ARENAS", word), "1024");
+    EXPECT_EQ(value_after("ARENA_RETURN_DELAY", word), "never");
+  }
+}
+
+TEST_ON(small_pages, SettingsReader, NeverTurnsOffWhateverCanBeOff) {
+  for (const char* name : {"ARENA_THREAD_CACHE", "ARENA_HELPER_THREAD", "ARENA_HUGE_PAGES", "ARENA_PROFILE_ACTIVE"}) {
+    EXPECT_EQ(value_after(name, "never"), "off") << name;
+  }
+  for (const char* name : {"ARENA_STATS", "ARENA_SOFT_LIMIT", "ARENA_PROFILE_INTERVAL"}) {
+    EXPECT_EQ(value_after(name, "never"), "0") << name;
+  }
+  EXPECT_EQ(value_after("ARENA_PROFILE_SIGNAL", "never"), "");
+}
+
 TEST_ON(small_pages, SettingsReader, AnUnknownNameGetsTheListOfKnownOnes) {
   EXPECT_THAT(read_environment({"ARENA_DESING=arenas"}),
               testing::ContainsRegex("ARENA_DESING.* ARENA_DESIGN .* ARENA_PROFILE_ACTIVE\n"));

@@ -16,9 +16,19 @@ TEST(Values, SizesAreReadAsPeopleTypeThem) {
   EXPECT_EQ(parse_size("18446744073709551615"), UINT64_MAX);
 }
 
+TEST(Values, SizesAreReadAsKubernetesWritesThem) {
+  for (const char* text : {"536870912", "524288Ki", "512Mi", "0.5Gi", ".5Gi", "5.36870912e8", "536870.912E+3"}) {
+    EXPECT_EQ(parse_size(text), 512 * kMiB) << text;
+  }
+  EXPECT_EQ(parse_size("129e6"), 129'000'000U);
+  EXPECT_EQ(parse_size("2Ti"), bit(41));
+  EXPECT_EQ(parse_size("2Pi"), bit(51));
+  EXPECT_EQ(parse_size("2Ei"), bit(61));
+}
+
 TEST(Values, WhatIsNoSizeIsRefused) {
-  for (const char* text :
-       {"", " ", "M", "-1", "1.5", "1,5M", "1e6", "0x10", "1 2", "1MM", "5s", "16777216T", "18446744073709551616"}) {
+  for (const char* text : {"", " ", "M", "-1", "1.5", "1,5M", "1e19", "1e-3", "1e3M", "e6", ".M", "1i", "16Ei", "0x10",
+                           "1 2", "1MM", "5s", "16777216T", "18446744073709551616"}) {
     EXPECT_EQ(parse_size(text), std::nullopt) << text;
   }
 }
@@ -32,7 +42,7 @@ TEST(Values, DurationsAreInMilliseconds) {
 
 TEST(Values, SwitchesTakeTheUsualWords) {
   for (const char* text : {"on", "1", "TRUE", " Yes\n"}) EXPECT_EQ(parse_switch(text), true) << text;
-  for (const char* text : {"Off", "0", "false", "NO"}) EXPECT_EQ(parse_switch(text), false) << text;
+  for (const char* text : {"Off", "0", "false", "NO", "Never"}) EXPECT_EQ(parse_switch(text), false) << text;
   for (const char* text : {"", "2", "o", "on 1"}) EXPECT_EQ(parse_switch(text), std::nullopt) << text;
 }
 
