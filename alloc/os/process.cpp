@@ -57,37 +57,51 @@ size_t number_in(std::string_view text) {
   return number;
 }
 
-}  // namespace
-
-uint64_t process_id() { return static_cast<uint64_t>(syscall(SYS_getpid)); }
-
-// Without /proc there is only getrusage, whose peak may be that of the program before an exec.
-ResidentBytes resident_bytes() {
-  const KeepErrno keep;
-  ResidentBytes bytes;
-  const int file = open_to_read("/proc/thread-self/status");
-  if (file < 0) {
-    rusage usage{};
-    if (getrusage(RUSAGE_SELF, &usage) == 0) bytes.peak = static_cast<size_t>(usage.ru_maxrss) * kKiB;
-    return bytes;
-  }
-
-  // A list of groups can make the file any length, and the stack may be small. Only a line's start is kept.
+// Gives `visit` the start of each line. False if the file cannot be opened. Lines can be of any length, and the stack
+// may be too small for os::Lines.
+template <typename Visit>
+bool for_each_line_start(const char* path, Visit visit) {
+  const int file = open_to_read(path);
+  if (file < 0) return false;
   std::array<char, 512> input;
   std::array<char, 40> line;
   size_t length = 0;
   while (const size_t count = read_some(file, input.data(), input.size())) {
     for (const char character : std::string_view{input.data(), count}) {
-      if (character != '\n') {
-        if (length < line.size()) line[length++] = character;
-        continue;
+      if (character == '\n') {
+        visit(std::string_view{line.data(), std::exchange(length, 0)});
+      } else if (length < line.size()) {
+        line[length++] = character;
       }
-      const std::string_view text{line.data(), std::exchange(length, 0)};
-      if (text.starts_with("RssAnon:")) bytes.anonymous = number_in(text) * kKiB;
-      if (text.starts_with("VmHWM:")) bytes.peak = number_in(text) * kKiB;
     }
   }
   close_file(file);
+  return true;
+}
+
+}  // namespace
+
+uint64_t process_id() { return static_cast<uint64_t>(syscall(SYS_getpid)); }
+
+ResidentBytes resident_bytes() {
+  const KeepErrno keep;
+  ResidentBytes bytes;
+  size_t whole = SIZE_MAX;
+  const bool has_proc = for_each_line_start("/proc/thread-self/status", [&](std::string_view line) {
+    if (line.starts_with("RssAnon:")) bytes.anonymous = number_in(line) * kKiB;
+    if (line.starts_with("VmRSS:")) whole = number_in(line) * kKiB;
+    if (line.starts_with("VmHWM:")) bytes.peak = number_in(line) * kKiB;
+  });
+  if (!has_proc) {  // getrusage is second best: its peak may be that of the program before an exec
+    rusage usage{};
+    if (getrusage(RUSAGE_SELF, &usage) == 0) bytes.peak = static_cast<size_t>(usage.ru_maxrss) * kKiB;
+  } else if (bytes.anonymous == SIZE_MAX) {  // gVisor, and Linux before 4.5, give it only for each mapping
+    size_t sum = 0;
+    for_each_line_start("/proc/thread-self/smaps", [&](std::string_view line) {
+      if (line.starts_with("Anonymous:")) sum += number_in(line) * kKiB;
+    });
+    bytes.anonymous = sum != 0 ? sum : whole;
+  }
   return bytes;
 }
 

@@ -1,6 +1,8 @@
 """What arena-stat reads is what the process would say of itself."""
 
+import os
 import shutil
+import stat
 import subprocess
 import sys
 from pathlib import Path
@@ -80,6 +82,36 @@ def test_a_table_that_was_only_read_is_not_resident():
         for figures in (read(subject.pid), subject.own_statistics()):
             assert figures["live_bytes"] >= 100 * MIB
             assert figures["resident_bytes"] < 2 * MIB
+
+
+def hide_what_gvisor_lacks(pid: int, folder: Path, *, also_smaps: bool) -> list[str]:
+    """In the mount namespace of `pid`. The result is the command that enters it."""
+    enter = ["nsenter", "--mount", f"--target={pid}"]
+    task = Path(f"/proc/{pid}/task/{pid}")
+    lines = (task / "status").read_text().splitlines(keepends=True)
+    (folder / "status").write_text("".join(line for line in lines if not line.startswith(("Rss", "VmHWM", "VmSwap"))))
+    (folder / "empty").touch()
+    os.mknod(folder / "socket", stat.S_IFSOCK)  # nobody can open one
+    covers = {"status": "status", "pagemap": "socket"} | ({"smaps": "empty"} if also_smaps else {})
+    for name, cover in covers.items():
+        subprocess.run([*enter, "mount", "--no-mtab", "--bind", folder / cover, task / name], check=True)
+    return enter
+
+
+@pytest.mark.parametrize("also_smaps", [False, True])
+def test_figures_are_true_where_the_kernel_gives_no_rss_anon(tmp_path: Path, also_smaps: bool) -> None:
+    if subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode != 0:
+        pytest.skip("needs a mount namespace")
+    load = ["hold 100000 400", f"read-zeros {50 * MIB}"]
+    with Subject(*load, program=["unshare", "--mount", SUBJECT], huge_pages="off") as subject:
+        true = read(subject.pid)
+        enter = hide_what_gvisor_lacks(subject.pid, tmp_path, also_smaps=also_smaps)
+        seen, own = read(subject.pid, before=enter), subject.own_statistics()
+    assert seen["process_resident_bytes"] == close_to(true["process_resident_bytes"])
+    assert seen["process_file_bytes"] == close_to(0 if also_smaps else true["process_file_bytes"])
+    for figures in (seen, own):
+        assert figures["resident_bytes"] == close_to(true["process_resident_bytes" if also_smaps else "resident_bytes"])
+        assert figures["peak_resident_bytes"] >= figures["resident_bytes"]
 
 
 def test_the_peak_is_not_that_of_the_program_before_an_exec():

@@ -68,7 +68,24 @@ struct StatLine {
   }
 };
 
-bool has_memory(const std::string& status) { return number_after(status, "VmSize").has_value(); }
+// For a thread that has ended, Linux leaves the line out and gVisor gives 0.
+bool has_memory(const std::string& status) { return number_after(status, "VmSize").value_or(0) != 0; }
+
+// Divides the resident bytes by what smaps says of each mapping. Without that file, all count as anonymous.
+void divide_by_mappings(Footprint& footprint, std::string smaps, uint64_t resident) {
+  std::array<char, 5> mode{};
+  uint64_t mapping_kib = 0;
+  char* rest = smaps.data();
+  while (const char* line = strsep(&rest, "\n")) {
+    uint64_t anonymous_kib = 0;
+    std::sscanf(line, "%*[0-9a-f]-%*[0-9a-f] %4s", mode.data());
+    std::sscanf(line, "Rss: %" SCNu64, &mapping_kib);
+    if (std::sscanf(line, "Anonymous: %" SCNu64, &anonymous_kib) != 1) continue;
+    footprint.anonymous += anonymous_kib * kKiB;
+    (mode[3] == 's' ? footprint.shared : footprint.files) += subtract_or_zero(mapping_kib, anonymous_kib) * kKiB;
+  }
+  if (footprint.resident() == 0) footprint.anonymous = resident;
+}
 
 }  // namespace
 
@@ -122,15 +139,17 @@ Footprint Process::footprint(Sharing sharing) const {
   const std::string status = read_file(path_of("status"));
   const std::string shares = sharing == Sharing::kDivided ? read_file(path_of("smaps_rollup")) : "";
   const auto bytes = [&](const char* key) { return number_after(status, key).value_or(0) * kKiB; };
-  const auto share = [&](const char* key, uint64_t whole) {
-    return number_after(shares, key).value_or(whole / kKiB) * kKiB;
-  };
-  return {.anonymous = bytes("RssAnon"),
-          .files = share("Pss_File", bytes("RssFile")),
-          .shared = share("Pss_Shmem", bytes("RssShmem")),
-          .swapped = bytes("VmSwap"),
-          .peak = bytes("VmHWM"),
-          .address_space = bytes("VmSize")};
+  Footprint footprint{.swapped = bytes("VmSwap"), .peak = bytes("VmHWM"), .address_space = bytes("VmSize")};
+  if (number_after(status, "RssAnon")) {
+    footprint.anonymous = bytes("RssAnon");
+    footprint.files = bytes("RssFile");
+    footprint.shared = bytes("RssShmem");
+  } else {  // gVisor, and Linux before 4.5
+    divide_by_mappings(footprint, read_file(path_of("smaps")), bytes("VmRSS"));
+  }
+  footprint.files = number_after(shares, "Pss_File").value_or(footprint.files / kKiB) * kKiB;
+  footprint.shared = number_after(shares, "Pss_Shmem").value_or(footprint.shared / kKiB) * kKiB;
+  return footprint;
 }
 
 // The kernel escapes a line end in a file's name here too.

@@ -18,7 +18,7 @@ struct Footprint {
   uint64_t files = 0;
   uint64_t shared = 0;
   uint64_t swapped = 0;
-  uint64_t peak = 0;
+  uint64_t peak = 0;  // 0 if the kernel does not say
   uint64_t address_space = 0;
 
   [[nodiscard]] uint64_t resident() const { return anonymous + files + shared; }

@@ -207,7 +207,8 @@ Reading read(const Process& process, Sharing sharing) {
   totals.mapped_bytes = its->mapped;
   totals.returned_bytes = its->returned;
   totals.peak_live_bytes = std::max<uint64_t>(its->peak_live, totals.live_bytes);
-  const uint64_t peak = std::min(its->peak_footprint + totals.bookkeeping_bytes, figures.process.peak);
+  uint64_t peak = its->peak_footprint + totals.bookkeeping_bytes;
+  if (figures.process.peak != 0) peak = std::min(peak, figures.process.peak);
   totals.peak_resident_bytes = std::max<uint64_t>({peak, its->peak_resident, totals.resident_bytes});
   return reading;
 }
