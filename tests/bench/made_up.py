@@ -48,7 +48,9 @@ def case(name, *rows, **fields):
 def results(*cases):
     names = dict.fromkeys(row.allocator for case in cases for row in case.rows)
     allocators = [Allocator(name=name, role=ROLES.get(name, "peer"), library="lib.so", version="1") for name in names]
-    return Results(created="2026-01-01", invocations=["test"], machine=MACHINE, allocators=allocators, cases=cases)
+    return Results(
+        created="2026-01-01", invocations=["test"], machine=MACHINE, allocators=allocators, inherited={}, cases=cases
+    )
 
 
 def save(name, *cases):

@@ -104,7 +104,8 @@ def test_a_file_of_the_first_release_joins_and_diffs_with_a_paired_one(bench):
     [
         (lambda new: None, None),
         (lambda new: new.allocators[0].settings.update(A="1"), "settings of arena differ: A was not set, and is 1."),
-        (lambda new: new.warnings.append("Every run inherited 'ARENA_X=a b'."), "ARENA_X was not set, and is a b."),
+        (lambda new: new.inherited.update(ARENA_X="a b"), "ARENA_X was not set, and is a b."),
+        (lambda new: setattr(new, "inherited", None), None),
         (lambda new: new.cases[0].command.append("-v"), "the command was app, and is app -v."),
         (lambda new: new.cases[0].scripts.update(prepare="sync"), "--prepare was not set, and is sync."),
         (lambda new: setattr(new.machine, "cores", 64), "different machines: cores was 2, and is 64."),

@@ -9,5 +9,3 @@ target_link_libraries(stat_subject PRIVATE Threads::Threads)
 add_executable(stat_subject_static $<TARGET_OBJECTS:stat_subject_objects>)
 target_link_libraries(stat_subject_static PRIVATE arena::static Threads::Threads)
 target_link_options(stat_subject_static PRIVATE -static LINKER:--gc-sections,-s)
-
-add_library(like_first_release MODULE like_first_release.c)

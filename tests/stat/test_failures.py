@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
-from subjects import SUBJECT, Subject, refusal, run, wait_until
+from subjects import Subject, refusal, run, wait_until
 
 
 def test_no_such_process():
@@ -25,11 +25,6 @@ def test_a_process_that_has_ended():
         subject.process.kill()
         wait_until(lambda: ") Z " in Path(f"/proc/{subject.pid}/stat").read_text())
         assert refusal(subject.pid) == f"arena-stat: process {subject.pid} has ended"
-
-
-def test_the_first_release_is_another_version():
-    with Subject(library=SUBJECT.with_name("liblike_first_release.so")) as subject:
-        assert "uses another version of arena (before 0.2.0)" in refusal(subject.pid)
 
 
 @pytest.mark.parametrize("what", ["layout", "version"])

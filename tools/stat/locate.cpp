@@ -33,7 +33,7 @@ void for_each_magic(Memory& memory, Range range, Visit visit) {
   }
 }
 
-// Version 0.1.0 has no record. The names that a library exports are near its start.
+// The record has its magic only once the library has started. The names that a library exports are near its start.
 [[noreturn]] void explain_absence(const std::vector<FileMapping>& mappings, Memory& memory) {
   for (const FileMapping& mapping : mappings) {
     std::string head(std::min(mapping.range.bytes, 16 * kKiB), '\0');
@@ -41,7 +41,6 @@ void for_each_magic(Memory& memory, Range range, Visit visit) {
     const auto names = [&](const char* symbol) { return head.find(symbol) != std::string::npos; };
     if (names("arena_record") && names("arena_version"))
       throw Failure{Cause::kNoArena, "it is loaded, but not started"};
-    if (names("arena_heap_destroy") && names("arena_version")) throw Failure{Cause::kOtherVersion, "before 0.2.0"};
   }
   throw Failure{Cause::kNoArena};
 }

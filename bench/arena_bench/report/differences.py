@@ -11,18 +11,6 @@ def _changes(old: Mapping[str, object], new: Mapping[str, object]) -> str:
     return "; ".join(f"{name} was {old.get(name, 'not set')}, and is {new.get(name, 'not set')}" for name in names)
 
 
-def _inherited(results: Results) -> dict[str, str]:
-    """Files of release 0.1 have these only in a warning."""
-    if results.inherited is not None:
-        return results.inherited
-    prefix = "Every run inherited "
-    lines = [line.removeprefix(prefix).removesuffix(".") for line in results.warnings if line.startswith(prefix)]
-    try:
-        return dict(word.partition("=")[::2] for line in lines for word in shlex.split(line))
-    except ValueError:
-        return {"the environment": " ".join(lines)}
-
-
 def _recipe(case: CaseResult) -> dict[str, object]:
     scripts = {f"--{name}": shlex.quote(script) for name, script in case.scripts.items()}
     return {"the command": shlex.join(case.command), "--idle": f"{case.idle_seconds:g} s", **scripts}
@@ -36,7 +24,8 @@ def _alike_cases(old: Results, new: Results) -> Iterator[tuple[CaseResult, CaseR
 
 def differences(old: Results, new: Results) -> list[str]:
     found = [("The results are from different machines", _changes(old.machine.model_dump(), new.machine.model_dump()))]
-    found.append(("The inherited settings differ", _changes(_inherited(old), _inherited(new))))
+    if old.inherited is not None and new.inherited is not None:
+        found.append(("The inherited settings differ", _changes(old.inherited, new.inherited)))
     for before in old.allocators:
         for after in (allocator for allocator in new.allocators if allocator.name == before.name):
             found.append((f"The settings of {before.name} differ", _changes(before.settings, after.settings)))
