@@ -1,3 +1,7 @@
+import subprocess
+from pathlib import Path
+from typing import Any
+
 import pytest
 
 # In each of two processes: 30 wakes, 20 waits that fail at once, 7 calls of madvise, and some of four others.
@@ -53,6 +57,23 @@ def test_system_calls_are_counted_exactly_and_in_child_processes_too(measure, co
     assert [row["syscalls"][counter][name] for name in names] == [100, 40, 60, 40, 14, 0]
     assert [row["syscalls"][counter][name] for name in ("membarrier", "mincore", "prctl")] == [2, 4, 6]
     assert 100 < row["syscalls"][counter]["mprotect"] < 120  # the dynamic loader makes a few
+
+
+def test_system_calls_are_counted_in_a_locale_with_decimal_commas(
+    measure: Any, compile_c: Any, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    characters = "".join(f"<U{code:04X}> \\d{code:03}\n" for code in range(128))
+    Path("charmap").write_text(f"<code_set_name> ASCII\nCHARMAP\n{characters}END CHARMAP\n")
+    Path("source").write_text('LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\nEND LC_NUMERIC\n')
+    subprocess.run(["localedef", "--quiet", "--force", "-f", "./charmap", "-i", "./source", "./commas"])
+    monkeypatch.setenv("LOCPATH", str(Path.cwd()))
+    monkeypatch.setenv("LC_NUMERIC", "commas")
+    monkeypatch.setenv("LANG", "C")
+    monkeypatch.delenv("LC_ALL", raising=False)
+    assert "100,00" in subprocess.run(["strace", "-c", "true"], capture_output=True, text=True).stderr
+
+    row = measure("compare", "-a", "glibc", "-m", "strace", compile_c("known", KNOWN_CALLS)).rows["glibc"]
+    assert [row["syscalls"]["strace"][name] for name in ("futex", "futex_errors", "madvise")] == [100, 40, 14]
 
 
 def test_the_workloads_own_futex_calls_are_counted_apart(measure):

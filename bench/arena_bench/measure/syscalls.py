@@ -19,7 +19,8 @@ _WAITS = frozenset(command | flags for command in (0, 6, 8, 9, 11, 13) for flags
 _WAKES = frozenset(command | flags for command in (1, 3, 4, 5, 7, 10, 12) for flags in _FLAGS)
 
 _TRACED_FUTEX = re.compile(r"\d+ +futex\(\w+, (\w+)")
-_SUMMARY_ROW = re.compile(r" *[\d.]+ +[\d.]+ +\d+ +(?P<calls>\d+) +(?P<errors>\d+ +)?(?P<name>\w+)$")
+# The first two columns have the locale's decimal mark. strace passes its locale on to the command, so that must stay.
+_SUMMARY_ROW = re.compile(r" *\d\S* +\d\S* +\d+ +(?P<calls>\d+) +(?P<errors>\d+ +)?(?P<name>\w+)$")
 _EVENTS = Path("/sys/kernel/tracing/events/syscalls")
 
 
