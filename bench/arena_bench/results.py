@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from arena_bench.messages import BenchError
 
@@ -12,9 +12,22 @@ FORMAT_VERSION = 1
 
 Role = Literal["ours", "design", "peer", "tuned"]
 Kind = Literal["workload", "program", "command"]
-Positive = Annotated[float, Field(gt=0)]
-Size = Annotated[int, Field(gt=0)]
-Count = Annotated[int, Field(ge=0)]
+
+# No measurement comes near this or its inverse, and no quotient or square of numbers between the two overflows.
+_LARGEST = 10**18
+
+
+def _plausible(value: float) -> float:
+    if value and not 1 / _LARGEST <= abs(value) <= _LARGEST:
+        raise ValueError(f"{value:g} is too {'large' if abs(value) > 1 else 'small'} to be a measurement")
+    return value
+
+
+Number = Annotated[float, AfterValidator(_plausible)]
+Seconds = Annotated[Number, Field(ge=0)]
+Positive = Annotated[Number, Field(gt=0)]
+Count = Annotated[int, Field(ge=0, le=_LARGEST)]
+Size = Annotated[int, Field(gt=0, le=_LARGEST)]
 
 
 class Record(BaseModel):
@@ -23,9 +36,9 @@ class Record(BaseModel):
 
 class Machine(Record):
     processor: str
-    cores: int
-    memory_bytes: int
-    page_bytes: int
+    cores: Count
+    memory_bytes: Count
+    page_bytes: Count
     system: str
     kernel: str
     huge_pages: str
@@ -43,14 +56,14 @@ class Sample(Record):
     """One run, its child processes included."""
 
     wall_seconds: Positive
-    user_seconds: float
-    system_seconds: float
+    user_seconds: Seconds
+    system_seconds: Seconds
     peak_resident_bytes: Size
     minor_faults: Count
     major_faults: Count
     voluntary_switches: Count
     involuntary_switches: Count
-    figures: dict[str, float] = {}  # what the workload reported
+    figures: dict[str, Number] = {}  # what the workload reported
     mean_resident_bytes: Size | None = None  # these two are missing if the run ended before its first sample
     final_resident_bytes: Size | None = None
     load_seconds: Positive | None = None  # these four are a server's
@@ -89,8 +102,8 @@ class Sample(Record):
 class WorkloadReport(Record):
     """The line that a workload prints."""
 
-    figures: dict[str, float] = {}
-    live: list[tuple[float, int]] = []  # seconds on the monotonic clock, bytes
+    figures: dict[str, Number] = {}
+    live: list[tuple[Number, Count]] = []  # seconds on the monotonic clock, bytes
 
 
 class Syscalls(Record):
@@ -103,20 +116,20 @@ class Syscalls(Record):
     madvise: Count = 0
     mremap: Count = 0
     brk: Count = 0
-    mprotect: Count | None = None  # files of release 0.1 lack these four
+    mprotect: Count | None = None  # these four are None in a file that did not count them
     membarrier: Count | None = None
     mincore: Count | None = None
     prctl: Count | None = None
 
 
 class Timeline(Record):
-    memory: list[tuple[float, int, int]]  # seconds, resident bytes, proportional bytes
-    live: list[tuple[float, int]]  # seconds, bytes that the workload held
+    memory: list[tuple[Number, Count, Count]]  # seconds, resident bytes, proportional bytes
+    live: list[tuple[Number, Count]]  # seconds, bytes that the workload held
 
 
 class Latency(Record):
     calls: Count
-    nanoseconds: dict[str, int]  # by percentile, and "worst"
+    nanoseconds: dict[str, Count]  # by percentile, and "worst"
 
 
 class Row(Record):
@@ -154,14 +167,14 @@ class CaseResult(Record):
     series: str  # the name without the thread count
     kind: Kind
     command: list[str]
-    threads: int | None = None
-    scale: float | None = None
-    idle_seconds: float = 0
+    threads: Size | None = None
+    scale: Positive | None = None
+    idle_seconds: Seconds = 0
     timed: bool = True
     unit: str | None = None  # of the figure `cost`, which stands in for the time where a workload reports one
     scripts: dict[str, str] = {}  # the user's lines of shell: prepare, ready, load
     baseline: str | None = None  # the row that the others are set against, where that is not the best peer
-    own_futex_calls: dict[str, int] = {}  # of a dry run, by counter
+    own_futex_calls: dict[str, Count] = {}  # of a dry run, by counter
     rows: list[Row] = []
     warnings: list[str] = []
 

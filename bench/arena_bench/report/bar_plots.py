@@ -118,8 +118,8 @@ def _futex_bars(results: Results, cases: Sequence[CaseResult], counter: str) -> 
         if counter in case.own_futex_calls:
             axes.axvline(case.own_futex_calls[counter], color="black", linewidth=0.6, linestyle=":")
         axes.set_xscale("symlog", linthresh=1)
-        axes.set_xlim(0, 100 * (most + 1))
-        axes.set_xticks([100**power for power in range(len(str(most)) // 2 + 1)])
+        axes.set_xlim(0, 100.0 * (most + 1))
+        axes.set_xticks([100.0**power for power in range(len(str(most)) // 2 + 1)])
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     figure.suptitle(f"Futex calls counted by {counter}. A dotted line is the workload by itself.", fontsize=10)
     return figure
