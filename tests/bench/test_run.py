@@ -1,10 +1,12 @@
 import shutil
 import subprocess
 from pathlib import Path
+from typing import Any
 
 import pytest
 
 from arena_bench import catalog
+from arena_bench.cli import values
 
 TINY = ("--scale", "0.001", "--threads", "2", "--idle", "1ms")
 LIBC_MALLOC = """
@@ -60,6 +62,11 @@ def test_a_slow_peer_does_not_stretch_the_race(measure, compile_c):
     library = compile_c("slow.so", LIBC_MALLOC + source, "-shared", "-fPIC")
     rows = measure("run", "-W", "startup/time", "-a", "glibc", "--allocator", f"slow={library}", "--runs", 8).rows
     assert len(rows["slow"]["samples"]) < len(rows["glibc"]["samples"]) == 8
+
+
+def test_a_memory_cap_may_be_written_as_for_a_container(measure: Any) -> None:
+    assert [values.size(text) for text in ("512Mi", "2Gi")] == [512 << 20, 2 << 30]
+    assert measure("run", "-W", "zeroed", "-a", "glibc", "--max-memory", "max", *TINY).rows["glibc"]["samples"]
 
 
 def test_a_small_programs_peak_is_not_hidden_by_the_runners(measure):

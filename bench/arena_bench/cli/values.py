@@ -12,6 +12,7 @@ from arena_bench.names import fold
 _MAX_THREADS = 100_000  # the workloads' own limits
 _MAX_SCALE = 100
 _MAX_SECONDS = 10**8
+_MAX_BYTES = 1 << 60
 
 Number = TypeVar("Number", int, float)
 
@@ -71,10 +72,13 @@ def words(text: str) -> str:
 
 
 def size(text: str) -> int:
+    """Of a limit, so `max` is a size that no run reaches."""
+    if fold(text.strip()) == "max":
+        return _MAX_BYTES
     try:
         count = humanfriendly.parse_size(text.strip(), binary=True)
     except humanfriendly.InvalidSize as error:
-        raise ValueError(f"'{text}' is not a size such as 512M or 2GiB") from error
-    if not 1 << 20 <= count < 1 << 60:
+        raise ValueError(f"'{text}' is not a size such as 512M or 2GiB, or max") from error
+    if not 1 << 20 <= count <= _MAX_BYTES:
         raise ValueError(f"'{text}' is not a size from 1MiB up; a number without a unit is bytes")
     return count
