@@ -6,7 +6,7 @@ import socket
 import sys
 from functools import partial
 
-from arena_bench import postgresql
+from arena_bench import documents, postgresql
 from arena_bench.cases import Command, Server
 from arena_bench.native import SOURCES
 
@@ -27,6 +27,17 @@ def sqlite(scale: float) -> Command:
 def python(scale: float) -> Command:
     arguments = (sys.executable, "-S", str(_BENCH / "programs" / "objects.py"), str(_scaled(500_000, scale)))
     return Command(arguments, {"PYTHONMALLOC": "malloc", "PYTHONHASHSEED": "0"})
+
+
+def lua(scale: float) -> Command:
+    return Command(("lua5.4", "-E", str(_BENCH / "programs" / "tables.lua"), str(_scaled(1_000_000, scale))))
+
+
+def xmllint(scale: float) -> Command:
+    """It builds the document's tree, copies it, searches the copy and frees both."""
+    query = "count(//order[contains(concat(customer, note), '7 word')]/item[@code mod 2 = 0])"
+    arguments = ("xmllint", "--nonet", "--copy", "--xpath", query, "-")
+    return Command(arguments, input=documents.orders_in_xml(_scaled(200_000, scale)))
 
 
 def compiler(scale: float) -> Command:
