@@ -36,7 +36,8 @@ class Pairing:
 
     seconds: float | None = None  # as many as fit, or fewer once its interval is narrow; None for the case's `runs`
     fewest_runs: int = 5
-    screened: bool = False  # all rows run once together, and only the leading peers go on
+    screened: bool = False  # all rows run once, and only the leading peers go on
+    all_at_once: bool = False  # the first run of all rows is together, and not in pairs
 
 
 @dataclass(frozen=True)

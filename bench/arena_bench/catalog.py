@@ -4,13 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
-from arena_bench import postgresql, programs
+from arena_bench import map_cells, postgresql, programs
 from arena_bench.cases import GIB, Command, Pairing, Variant
 from arena_bench.messages import unknown
 from arena_bench.names import fold
-
-MAP_PATTERNS = ("pair", "batch", "queue", "random", "zeroed", "aligned", "grown", "remote")
-MAP_SIZES = ("16", "128", "1k", "8k", "64k", "512k", "4m", "32m")
 
 _PAIRED = Pairing(seconds=18)
 
@@ -98,9 +95,10 @@ def _locks(name: str, labels: dict[str, str]) -> Entry:
     return Entry(name, "locks", 0.1, threads, measures=("time", "perf"), runs=5, variants=variants, timeout_seconds=5)
 
 
-def _cell(pattern: str, size: str) -> Entry:
-    pairing = Pairing(seconds=1.2, fewest_runs=4, screened=True)  # what keeps the whole map under ten minutes
-    entry = Entry(f"map/{pattern}/{size}", "map", 1, (1, 2), (*_form(pattern), "--bytes", size), runs=5)
+def _cell(place: map_cells.Place) -> Entry:
+    # Screening is what keeps the map short. Seven allocators at once would take several GiB for the largest cells.
+    pairing = Pairing(seconds=1.2, fewest_runs=4, screened=True, all_at_once=place.held_bytes <= GIB // 4)
+    entry = Entry(place.name, "map", 1, (1, 2), place.arguments, runs=5)
     return replace(entry, pairing=pairing, pairs_unasked=True, unit="ns a block")
 
 
@@ -118,9 +116,6 @@ def _speed_cliff(name: str, unit: str, *arguments: str) -> Entry:
 def _memory_cliff(name: str, unit: str) -> Entry:
     return replace(_cliff(name, unit), runs=1, timed=False)
 
-
-_MAP = tuple(_cell(pattern, size) for pattern in MAP_PATTERNS for size in MAP_SIZES)
-MAP_SERIES = frozenset(entry.name for entry in _MAP)
 
 _CLIFFS = (
     *(_speed_cliff("small_batches", "ns a block", *arguments) for arguments in [(), ("256",)]),
@@ -181,7 +176,7 @@ ENTRIES = (
     Entry("programs/g++", programs.compiler, 0.1, pairing=_PAIRED),
     Entry("programs/redis", programs.redis, 0.05, pairing=_PAIRED),
     Entry("programs/postgresql", programs.postgres, 0.05, pairing=_PAIRED, needs=postgresql.program("postgres")),
-    *_MAP,
+    *map(_cell, map_cells.PLACES.values()),
     *_CLIFFS,
 )
 
@@ -190,8 +185,11 @@ SUITES = {
     "main": _MAIN,
     "speed": (*_MAIN, "server", "phases/all", "large", "grow", "sharing"),
     "memory": ("burst", "forked", "zeroed", "crowd", "limit", "startup"),
+    "small-map": tuple(name for name, place in map_cells.PLACES.items() if place.is_small),
     "everything": tuple(entry.name for entry in ENTRIES),
 }
+# What `list` says of the suites that are too long to spell out.
+SUITE_SUMMARIES = {"small-map": "the map's cells of up to 64k", "everything": "all of the above"}
 
 
 def _begins(name: str, pattern: str) -> bool:

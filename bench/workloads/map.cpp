@@ -10,7 +10,8 @@
 namespace workload {
 namespace {
 
-constexpr std::size_t kMostBlocks = 1000;  // that a pattern holds, as far as they fit in kHeldBytes
+// What a pattern holds, before --working-set multiplies it. arena_bench/map_cells.py has these figures too.
+constexpr std::size_t kMostBlocks = 1000;  // as far as they fit in kHeldBytes
 constexpr std::size_t kFewestBlocks = 2;
 constexpr std::size_t kHeldBytes = 32 * kMiB;
 constexpr std::size_t kGrowingBuffers = 16;
@@ -24,6 +25,9 @@ constexpr double kShortWarmUpSeconds = 0.02;
 
 using Byte = unsigned char;
 constexpr Byte kMark = 0xa5;
+
+// Not from the allocator that is measured, and only the part in use is resident.
+std::array<Byte*, kMostBlocks * kLargestWorkingSet> slots;
 
 Byte* marked(void* block, std::size_t bytes) {
   check(block != nullptr, "out of memory");
@@ -44,7 +48,7 @@ class Cell {
   explicit Cell(const Options& options)
       : options_(options),
         bytes_(options.bytes),
-        blocks_(slots_.data(), std::clamp(kHeldBytes / bytes_, kFewestBlocks, kMostBlocks)) {}
+        blocks_(slots.data(), std::clamp(kHeldBytes / bytes_, kFewestBlocks, kMostBlocks) * options.working_set) {}
 
   void pair() {
     measure(1, blocks_.size(), [bytes = bytes_, count = blocks_.size()] {
@@ -95,7 +99,7 @@ class Cell {
   }
 
   void grown() {
-    blocks_ = blocks_.first(std::min(blocks_.size(), kGrowingBuffers));
+    blocks_ = blocks_.first(std::min(blocks_.size(), kGrowingBuffers * options_.working_set));
     measure_all([this, step = bytes_ / kGrowthSteps] {
       for (Byte*& buffer : blocks_) buffer = make(step);
       for (std::size_t size = step; size < step * kGrowthSteps; size += step) {
@@ -178,7 +182,6 @@ class Cell {
 
   const Options& options_;
   const std::size_t bytes_;
-  std::array<Byte*, kMostBlocks> slots_{};
   std::span<Byte*> blocks_;
   Random random_{1};
 };
@@ -202,7 +205,8 @@ constexpr std::array<Pattern, 8> kPatterns{{{"pair", &Cell::pair},
 Description describe() {
   Description description{
       .summary = "Repeats one pattern for 40 ms after a warm-up. Further threads allocate and sleep.",
-      .default_bytes = kKiB};
+      .default_bytes = kKiB,
+      .has_working_set = true};
   for (const Pattern& pattern : kPatterns) description.forms.emplace_back(pattern.name);
   return description;
 }

@@ -3,11 +3,12 @@ import os
 import re
 import subprocess
 from pathlib import Path
+from typing import Any
 
 import pytest
 from made_up import case, row, save
 
-from arena_bench import catalog
+from arena_bench import catalog, map_cells
 from arena_bench.native import SOURCES
 
 TINY = ("--scale", "0.001")
@@ -18,11 +19,18 @@ def run_cell(native, *arguments, **environment):
     return json.loads(subprocess.check_output(command, env=os.environ | environment))["figures"]
 
 
-@pytest.mark.parametrize("pattern", catalog.MAP_PATTERNS)
+@pytest.mark.parametrize("pattern", map_cells.PATTERNS)
 def test_every_pattern_runs_under_arena_at_both_ends_of_the_sizes(native, pattern):
     for size, threads in [("16", "1"), ("16", "2"), ("32M", "2")]:
         cell = ("--form", pattern, "--bytes", size, "--threads", threads, *TINY)
         assert run_cell(native, *cell, LD_PRELOAD=str(native.libarena))["cost"] > 0
+
+
+@pytest.mark.parametrize("pattern", map_cells.PATTERNS)
+def test_a_cell_holds_the_bytes_that_the_runner_expects(native: Any, pattern: str) -> None:
+    for size in ("128-x100", "1k-x10", "64k", "32m"):
+        if place := map_cells.PLACES.get(f"map/{pattern}/{size}"):
+            assert run_cell(native, *place.arguments, *TINY)["peak_live_bytes"] == place.held_bytes
 
 
 def test_a_large_cell_is_warmed_up_for_a_second_while_its_pages_keep_faulting(native):
@@ -32,7 +40,16 @@ def test_a_large_cell_is_warmed_up_for_a_second_while_its_pages_keep_faulting(na
 
 
 @pytest.mark.parametrize(
-    ("name", "cells"), [("map", 128), ("map/batch", 16), ("map/*/64k", 16), ("map/*/*/1", 64), ("map/batch/4m/2", 1)]
+    ("name", "cells"),
+    [
+        ("map", 238),
+        ("small-map", 190),
+        ("map/batch", 34),
+        ("map/*/64k", 16),
+        ("map/*/*-x100", 50),
+        ("map/*/*/1", 119),
+        ("map/batch/4m/2", 1),
+    ],
 )
 def test_cells_are_chosen_by_pattern_size_and_threads(name, cells):
     assert sum(len(entry.picked_threads) for entry in catalog.select([name])) == cells
@@ -68,6 +85,18 @@ def test_the_map_gives_the_mean_and_the_worst_cell_against_each_cells_best_peer(
     printed = bench("report", made_up_map()).out
     assert "Geometric mean of 2 cells: 2.00. Worst: 8.00, map/batch/64k/1." in printed
     assert "Geometric mean of 2 cells: 1.50. Worst: 2.25, map/batch/64k/1." in printed
+
+
+def test_each_working_set_has_its_own_rows_and_panels(bench: Any) -> None:
+    cells = [
+        case(f"{series}/1", row("arena", cost=cost), row("glibc", cost=10), series=series, threads=1, unit="ns a block")
+        for series, cost in [("map/batch/1k", 5), ("map/batch/1k-x100", 30)]
+    ]
+    printed = bench("report", save("map.json", *cells), "--export-map", "map.svg").out
+    assert re.search(r"1 +×1 +batch +0\.50\b.*1 +×100 +batch +3\.00", printed, re.DOTALL)
+    assert "Worst: 3.00, map/batch/1k-x100/1." in printed
+    labels = set(re.findall(r"<!-- (.*) -->", Path("map.svg").read_text()))
+    assert {"0.50", "3.00", "1 thread", "1 thread, 100 times the blocks"} <= labels
 
 
 def test_the_heat_map_is_in_the_page_and_can_be_saved(bench):

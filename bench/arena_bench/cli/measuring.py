@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from arena_bench import allocators, catalog, linkage, machine
+from arena_bench import allocators, catalog, linkage, machine, map_cells
 from arena_bench.cases import NO_TIMEOUT, Case, Command, Pairing, Server
 from arena_bench.cli import values
 from arena_bench.cli.output import Output, output_options, with_options
@@ -225,7 +225,7 @@ def _measure(
 @click.command(name="list")
 def list_names() -> None:
     """List the workloads and the allocators."""
-    entries = {"map/PATTERN/SIZE" if each.name in catalog.MAP_SERIES else each.name: each for each in catalog.ENTRIES}
+    entries = {"map/PATTERN/SIZE" if each.name in map_cells.PLACES else each.name: each for each in catalog.ENTRIES}
     workloads = Table("Workloads (--workloads)", ["name", "threads", "scale", "runs", "can be paired"], 1)
     workloads.add_section(
         [
@@ -234,13 +234,13 @@ def list_names() -> None:
         ]
     )
     workloads.notes = [
-        f"The map's patterns: {', '.join(catalog.MAP_PATTERNS)}. Its sizes: {', '.join(catalog.MAP_SIZES)}.",
+        f"The map's patterns: {', '.join(map_cells.PATTERNS)}. Its sizes: {', '.join(map_cells.SIZES)}.",
+        "A size such as 1k-x10 or 1k-x100 holds so many times the blocks.",
         "The first parts of a name mean all that begin with them, and * stands for any part. Suites:",
     ]
     workloads.notes += [
-        f"  {name}: {', '.join(parts)}" for name, parts in catalog.SUITES.items() if name != "everything"
+        f"  {name}: {catalog.SUITE_SUMMARIES.get(name) or ', '.join(parts)}" for name, parts in catalog.SUITES.items()
     ]
-    workloads.notes += ["  everything: all of the above"]
     print_table(workloads)
 
     known = Table("Allocators (--allocators)", ["name", "groups", "library and settings"], 3)

@@ -32,7 +32,7 @@ class Pairs:
         assert case.pairing
         self._pairing = case.pairing
         self._case = case
-        sharers = len(racers) if case.pairing.screened else 2  # of the core
+        sharers = len(racers) if case.pairing.all_at_once else 2  # of the core
         self._run_case = replace(case, prepare=None, timeout_seconds=sharers * case.timeout_seconds)
         self._launcher = launcher
         self._step = step
@@ -47,7 +47,7 @@ class Pairs:
             due = [each for each in self._rivals if self._needs_more(each) and not deadline.ends(len(each.row.samples))]
             if not due:
                 return
-            for partners in [due] if self._pairing.screened and number == 0 else [[rival] for rival in due]:
+            for partners in [due] if self._pairing.all_at_once and number == 0 else [[rival] for rival in due]:
                 self._time_with(partners, number)
                 if self._anchor.row.failure or all(rival.row.failure for rival in self._rivals):
                     for rival in self._rivals:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import geometric_mean
 
-from arena_bench import catalog, stats
+from arena_bench import stats
+from arena_bench.map_cells import PATTERNS, PLACES, SIZES
 from arena_bench.report.table import Cell, Table, figure, interval, method, noise_notes, ratio, size
 from arena_bench.results import CaseResult, Results
 from arena_bench.standing import PEAK, TIME, Standing, standing_on
@@ -16,6 +17,7 @@ _WORST_CELLS = 8
 class MapCell:
     pattern: str
     size: str
+    working_set: int
     threads: int
     time: Standing
     memory: Standing
@@ -25,9 +27,8 @@ def map_cells(results: Results) -> list[MapCell]:
     cells = []
     for case in results.cases:
         time, memory = standing_on(results, case, TIME), standing_on(results, case, PEAK)
-        if case.kind == "workload" and case.series in catalog.MAP_SERIES and time and memory:
-            _, pattern, block = case.series.split("/")
-            cells.append(MapCell(pattern, block, case.threads or 1, time, memory))
+        if case.kind == "workload" and (place := PLACES.get(case.series)) and time and memory:
+            cells.append(MapCell(place.pattern, place.size, place.working_set, case.threads or 1, time, memory))
     return cells
 
 
@@ -35,9 +36,14 @@ def axes_of(cells: Sequence[MapCell]) -> tuple[list[int], list[str], list[str]]:
     """The thread counts, patterns and sizes that were measured, each in its order."""
     return (
         sorted({cell.threads for cell in cells}),
-        [pattern for pattern in catalog.MAP_PATTERNS if any(cell.pattern == pattern for cell in cells)],
-        [block for block in catalog.MAP_SIZES if any(cell.size == block for cell in cells)],
+        [pattern for pattern in PATTERNS if any(cell.pattern == pattern for cell in cells)],
+        [block for block in SIZES if any(cell.size == block for cell in cells)],
     )
+
+
+def by_working_set(cells: Sequence[MapCell]) -> dict[int, list[MapCell]]:
+    multiples = sorted({cell.working_set for cell in cells})
+    return {multiple: [cell for cell in cells if cell.working_set == multiple] for multiple in multiples}
 
 
 def caption(results: Results, cells: Sequence[MapCell], quantity: str) -> str:
@@ -65,14 +71,25 @@ def summary_of(cells: Sequence[MapCell], quantity: str) -> str:
 
 
 def _grid(results: Results, cells: Sequence[MapCell], quantity: str) -> Table:
-    counts, patterns, sizes = axes_of(cells)
-    table = Table(f"Map: {caption(results, cells, quantity)}", ["threads", "pattern", *map(str.upper, sizes)], 2)
-    texts = {(cell.threads, cell.pattern, cell.size): ratio_of(standing_of(cell, quantity), quantity) for cell in cells}
-    for threads in counts:
-        rows: list[list[Cell | str]] = [
-            [pattern, *(texts.get((threads, pattern, block), "") for block in sizes)] for pattern in patterns
-        ]
-        table.add_case([str(threads)], rows)
+    _, _, sizes = axes_of(cells)
+    headers = ["threads", "working set", "pattern", *map(str.upper, sizes)]
+    table = Table(f"Map: {caption(results, cells, quantity)}", headers, 3)
+    for working_set, part in by_working_set(cells).items():
+        counts, patterns, _ = axes_of(part)
+        texts = {
+            (cell.threads, cell.pattern, cell.size): ratio_of(standing_of(cell, quantity), quantity) for cell in part
+        }
+        for threads in counts:
+            table.add_section(
+                [
+                    [
+                        *(["", ""] if at else [str(threads), f"×{working_set}"]),
+                        pattern,
+                        *(texts.get((threads, pattern, block), "") for block in sizes),
+                    ]
+                    for at, pattern in enumerate(patterns)
+                ]
+            )
     table.notes = [summary_of(cells, quantity), *noise_notes(table)]
     table.notes += ["Most peers' peaks are from one run, so these have no intervals."] * (quantity == PEAK)
     return table
@@ -102,7 +119,7 @@ def _worst(cells: Sequence[MapCell], quantity: str) -> Table:
 def map_tables(results: Results) -> list[Table]:
     cells = map_cells(results)
     if not cells:  # with one allocator there are no ratios
-        return [_costs(results, "Map", [case for case in results.cases if case.series in catalog.MAP_SERIES])]
+        return [_costs(results, "Map", [case for case in results.cases if case.series in PLACES])]
     return [table for quantity in (TIME, PEAK) for table in (_grid(results, cells, quantity), _worst(cells, quantity))]
 
 

@@ -1,4 +1,4 @@
-"""The map as a picture: time above, peak memory below, and a column of panels for each thread count."""
+"""The map as a picture: time above, peak memory below; in each, a panel for each working set and thread count."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from arena_bench.report.canvas import label
-from arena_bench.report.grids import MapCell, axes_of, caption, map_cells, ratio_of, standing_of, summary_of
+from arena_bench.report.grids import (
+    MapCell,
+    axes_of,
+    by_working_set,
+    caption,
+    map_cells,
+    ratio_of,
+    standing_of,
+    summary_of,
+)
 from arena_bench.results import Results
 from arena_bench.standing import PEAK, TIME
 
@@ -37,16 +46,22 @@ def heat_maps(results: Results) -> Iterator[Figure]:
     cells = map_cells(results)
     if not cells:
         return
-    counts, patterns, sizes = axes_of(cells)
+    counts, _, sizes = axes_of(cells)
+    parts = by_working_set(cells)
+    patterns = {working_set: axes_of(part)[1] for working_set, part in parts.items()}
+    heights = [len(names) for names in patterns.values()]
     width = max(7, len(counts) * (1 + 0.56 * len(sizes)))
-    figure = Figure(figsize=(width, 2.5 + 0.56 * len(patterns)), layout="constrained")
+    figure = Figure(figsize=(width, 1.3 + 1.2 * len(parts) + 0.56 * sum(heights)), layout="constrained")
     halves = figure.add_gridspec(2)
     for place, quantity in enumerate((TIME, PEAK)):
         half = figure.add_subfigure(halves[place])
         half.suptitle(f"{label(caption(results, cells, quantity), 90)}\n{summary_of(cells, quantity)}", fontsize=10)
-        for at, threads in enumerate(counts):
-            axes = half.add_subplot(1, len(counts), at + 1, title=f"{threads} thread{'s' * (threads > 1)}")
-            _panel(axes, [cell for cell in cells if cell.threads == threads], quantity, patterns, sizes)
+        grid = half.subplots(len(parts), len(counts), squeeze=False, height_ratios=heights)
+        for (working_set, part), row in zip(parts.items(), grid, strict=True):
+            for threads, axes in zip(counts, row, strict=True):
+                more = f", {working_set} times the blocks" * (working_set > 1)
+                axes.set_title(f"{threads} thread{'s' * (threads > 1)}{more}")
+                _panel(axes, [cell for cell in part if cell.threads == threads], quantity, patterns[working_set], sizes)
     half.supxlabel(
         "Blocks of so many bytes. Blue is better. ≈ is within the noise, and ? is too rough to trust.", size=9
     )

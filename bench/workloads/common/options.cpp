@@ -39,6 +39,10 @@ Options parse_options(int argc, char** argv, const Description& description) {
         ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false))
         ->check(CLI::Range(kMinBytes, kMaxBytes));
   }
+  if (description.has_working_set) {
+    app.add_option("--working-set", options.working_set, "Hold so many times the usual number of blocks")
+        ->check(CLI::Range(std::size_t{1}, kLargestWorkingSet));
+  }
   if (description.has_dry_run) {
     app.add_flag("--dry-run", options.dry_run, "Start and synchronise the threads, but allocate no blocks");
   }

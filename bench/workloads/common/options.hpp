@@ -15,13 +15,17 @@ struct Description {
   bool has_dry_run = false;
   bool has_idle_tail = false;
   std::size_t default_bytes = 0;  // of a block; 0 if the workload chooses its own sizes
+  bool has_working_set = false;
 };
+
+inline constexpr std::size_t kLargestWorkingSet = 100;
 
 struct Options {
   std::size_t threads = 1;
   double scale = 1;
   std::string form;
   std::size_t bytes = 0;
+  std::size_t working_set = 1;  // as a multiple of the usual number of blocks
   bool dry_run = false;  // the same threads and synchronisation with no blocks, to count the workload's own futex calls
   std::chrono::duration<double> idle{0};
 
