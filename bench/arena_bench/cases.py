@@ -71,6 +71,6 @@ class Case:
     ignore_failure: bool = False
     pairing: Pairing | None = None  # None if the rows run in turn
     unit: str | None = None  # of the `cost` that the workload reports, which then stands in for its time
-    prints_figure: bool = False  # it prints that cost as its first word, and no JSON
+    printed_figure: int | None = None  # it prints figures between commas, and no JSON; the place of that cost
     program: str | None = None  # what must be installed, if that is not the command's first word
     linkage: Linkage | None = None

@@ -14,9 +14,10 @@ _PAIRED = Pairing(seconds=18)
 
 @dataclass(frozen=True)
 class Cliff:
-    """A file in cliffs/. It has one size, and prints a figure."""
+    """A file in cliffs/. It has one size, and prints one figure or more."""
 
     name: str
+    figure: int = 0  # the place of the one that is raced
 
 
 @dataclass(frozen=True)
@@ -113,10 +114,18 @@ def _speed_cliff(name: str, unit: str, *arguments: str) -> Entry:
     return replace(_cliff(name, unit, *arguments), pairing=pairing, pairs_unasked=True)
 
 
-def _memory_cliff(name: str, unit: str) -> Entry:
-    return replace(_cliff(name, unit), runs=1, timed=False)
+def _memory_cliff(name: str, unit: str, *arguments: str) -> Entry:
+    """Its rows run at the same time, so it must not depend on how its threads are scheduled."""
+    return replace(_cliff(name, unit, *arguments), runs=1, timed=False)
 
 
+def _second_figure(entry: Entry, label: str) -> Entry:
+    assert isinstance(entry.program, Cliff)
+    return replace(entry, name=f"{entry.name}/{label}", program=replace(entry.program, figure=1))
+
+
+_HOT_POOLS = [(), ("16", "1024")]
+_HOLES = [(), ("50",)]
 _CLIFFS = (
     *(_speed_cliff("small_batches", "ns a block", *arguments) for arguments in [(), ("256",)]),
     _speed_cliff("batches", "ms a round"),
@@ -133,6 +142,19 @@ _CLIFFS = (
     ),
     *(_cliff("thinned_heap", "ms, slowest call", *arguments) for arguments in [(), ("100",), ("2000",)]),
     _cliff("polling", "µs a poll"),
+    *(_cliff("busy_pool", "MiB at the peak", *arguments) for arguments in [(), ("16",)]),
+    _cliff("one_producer", "MiB at the peak"),
+    *(_cliff("hot_pool", "MiB at the peak", *arguments) for arguments in _HOT_POOLS),
+    *(_second_figure(_cliff("hot_pool", "µs a request", *arguments), "time") for arguments in _HOT_POOLS),
+    _memory_cliff("thinned_updates", "MiB resident"),
+    _cliff("forked_cache", "MiB in a child"),
+    *(_speed_cliff("patterns", "ns a block", *arguments) for arguments in [(), ("0", "24"), ("1", "200", "200000")]),
+    *(_speed_cliff("holes", "ns a block", *arguments) for arguments in _HOLES),
+    *(_second_figure(_memory_cliff("holes", "MiB copied", *arguments), "copied") for arguments in _HOLES),
+    *(
+        _cliff("trade", "ns a block", *arguments)
+        for arguments in [("1", "64"), ("2", "50000"), ("0", "200000"), ("0", "1024")]
+    ),
 )
 
 ENTRIES = (

@@ -56,7 +56,7 @@ def cases_of(entry: Entry, choices: Choices, native: Native) -> list[Case]:
             variants=entry.variants,
             pairing=_pairing(entry, choices, threads),
             unit=entry.unit,
-            prints_figure=isinstance(entry.program, Cliff),
+            printed_figure=entry.program.figure if isinstance(entry.program, Cliff) else None,
             program=entry.needs,
         )
         for threads in counts

@@ -7,5 +7,6 @@ foreach(source IN LISTS sources)
   target_compile_definitions(cliff_${name} PRIVATE _GNU_SOURCE)
   # -fno-builtin keeps the compiler from removing or merging the calls that are measured.
   target_compile_options(cliff_${name} PRIVATE -O2 -fno-builtin -Wno-unused-result)
-  target_link_libraries(cliff_${name} PRIVATE Threads::Threads)
+  target_link_libraries(cliff_${name} PRIVATE Threads::Threads m)
+  target_link_options(cliff_${name} PRIVATE LINKER:--as-needed) # a library that is loaded counts as memory
 endforeach()

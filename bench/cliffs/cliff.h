@@ -1,6 +1,7 @@
-// What the cliffs share. Each prints its figure first and then its unit, and lower is better.
+// What the cliffs share. Each prints its figures, with commas between them and a unit after each. Lower is better.
 #pragma once
 
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdint.h>
@@ -12,6 +13,12 @@
 
 #define MiB (1L << 20)
 #define COUNT(array) ((long)(sizeof(array) / sizeof *(array)))
+
+static inline void require(int holds, const char* need) {
+  if (holds) return;
+  fprintf(stderr, "%s: %s\n", program_invocation_name, need);
+  exit(2);
+}
 
 static inline long argument(int argc, char** argv, int index, long otherwise) {
   if (argc <= index) return otherwise;
@@ -29,6 +36,7 @@ static inline double seconds_on(clockid_t clock) {
 }
 static inline double wall_seconds(void) { return seconds_on(CLOCK_MONOTONIC); }
 static inline double processor_seconds(void) { return seconds_on(CLOCK_THREAD_CPUTIME_ID); }
+static inline double process_seconds(void) { return seconds_on(CLOCK_PROCESS_CPUTIME_ID); }  // of all threads
 
 // It reads into the stack, because stdio would allocate.
 static inline long status_mib(const char* field) {
@@ -50,15 +58,24 @@ static inline long random_below(long limit) {
   return (long)(state % (uint64_t)limit);
 }
 
+// For a loop in which a division would cost as much as the allocator. `limit` is below 2^31.
+static inline long quick_random_below(long limit) { return random_below(1L << 32) * limit >> 32; }
+
+// Puts this thread out of step with the others.
+static inline void skip_random(long count) {
+  for (long i = 0; i < count; i++) random_below(2);
+}
+
 static inline void* touch(void* block, long bytes) {
   for (long at = 0; at < bytes; at += 4096) ((volatile char*)block)[at] = 1;
   return block;
 }
 static inline void* allocate_touched(long bytes) { return touch(malloc(bytes), bytes); }
 
-static inline void start_thread(void* (*body)(void*), void* value) {
+static inline pthread_t start_thread(void* (*body)(void*), void* value) {
   pthread_t thread;
   if (pthread_create(&thread, NULL, body, value)) abort();
+  return thread;
 }
 
 static inline void* allocate_and_sleep(void* unused) {

@@ -117,6 +117,18 @@ def test_a_cliff_is_judged_by_the_figure_that_it_prints(measure):
     assert re.search(r"cliffs/thread_pool +MiB at the peak +\d", finished.out)
 
 
+def test_a_cliff_may_be_judged_by_its_second_figure(measure: Any) -> None:
+    (sample,) = measure("run", "-W", "cliffs/holes/copied", "-a", "glibc").rows["glibc"]["samples"]
+    assert sample["figures"]["cost"] <= 1  # its first, the nanoseconds to fill 1,000 bytes, is more on any processor
+
+
+@pytest.mark.parametrize("words", ["busy_pool 0", "one_producer 1 5000", "patterns 0 8 0", "holes 1 0", "trade 1 100"])
+def test_a_cliff_refuses_arguments_that_it_cannot_run(native: Any, words: str) -> None:
+    name, *arguments = words.split()
+    finished = subprocess.run([native.program(f"cliff_{name}"), *arguments], capture_output=True, text=True)
+    assert (finished.returncode, finished.stdout, len(finished.stderr.splitlines())) == (2, "", 1)
+
+
 def test_the_limit_workload_holds_four_fifths_of_the_limit_that_arena_is_told(measure, compile_c):
     source = """
     #include <stdio.h>

@@ -86,10 +86,10 @@ def _death(outcome: Outcome, case: Case, visit: Visit, log: Sequence[str]) -> Ex
 
 def parse_report(line: str, case: Case) -> WorkloadReport:
     try:
-        if case.prints_figure:
-            return WorkloadReport(figures={"cost": _figure(line.partition(" ")[0])} if line else {})
+        if case.printed_figure is not None and line:
+            return WorkloadReport(figures={"cost": _figure(line.split(", ")[case.printed_figure].partition(" ")[0])})
         return WorkloadReport.model_validate_json(line or "{}")
-    except ValueError as error:
+    except (ValueError, IndexError) as error:
         raise RunFailedError("garbled output", line) from error
 
 
