@@ -1,6 +1,6 @@
 # The layers, lowest first. Each includes only those before it.
 file(GLOB core_sources CONFIGURE_DEPENDS os/*.cpp settings/*.cpp spans/*.cpp large/*.cpp slabs/*.cpp heaps/*.cpp
-  returning/*.cpp designs/*.cpp front/*.cpp stats/*.cpp profile/*.cpp)
+  caches/*.cpp returning/*.cpp designs/*.cpp front/*.cpp stats/*.cpp profile/*.cpp)
 set(api_sources api/calls.cpp api/control.cpp api/heaps.cpp api/inspect.cpp api/malloc.cpp api/new.cpp api/steer.cpp
   api/start.cpp api/watch.cpp)
 

@@ -71,7 +71,7 @@ template <typename Miss>
   return fast::allocate(size, count_later, *this_thread.freeing);
 }
 
-[[gnu::noinline]] void* allocate_small_after_miss(size_t size, uintptr_t caller) {
+[[gnu::noinline]] void* allocate_after_miss(size_t size, uintptr_t caller) {
   if (!profile::is_on) return allocate_in_full(size, caller, kBlockAlignment, Fill::kAnything);
   return allocate_unsampled(size, [&] { return allocate(size, caller); });
 }
@@ -147,11 +147,8 @@ void* allocate(size_t size, uintptr_t caller, size_t alignment, Fill fill) {
 }
 
 void* allocate_plain(size_t size, uintptr_t caller) {
-  const auto miss = [=] { return allocate(size, caller); };
-  if (size > kLargestSmall) [[likely]] {
-    return size <= kLargestInSlab ? fast::allocate_in(class_of(size), miss) : miss();
-  }
-  return size == 0 ? fast::allocate_in(class_of(0), miss) : allocate_small_after_miss(size, caller);
+  if (size > kLargestInSlab) return allocate(size, caller);
+  return fast::allocate_in(class_of(size), [=] { return allocate_after_miss(size, caller); });
 }
 
 void* allocate_aligned(size_t size, uintptr_t caller, size_t alignment) {
@@ -163,11 +160,13 @@ void* allocate_aligned(size_t size, uintptr_t caller, size_t alignment) {
 void free(void* pointer, size_t size) {
   if (pointer == nullptr) return;
   const auto in_full = [=] { free_in_full(pointer, size); };
-  fast::turn_to(pointer) ? fast::free(pointer, in_full) : in_full();  // it may lie in another window of the page map
+  const uintptr_t block = address_of(pointer);
+  if (page_map::offset_of(block) < page_map::kWindowBytes) return in_full();
+  fast::free_in(page_map::span_at(block), block, in_full, *this_thread.freeing);
 }
 
 void* resize(void* pointer, size_t size, uintptr_t caller) {
-  const size_t usable = fast::checked_block_bytes(address_of(pointer));
+  const size_t usable = fast::block_bytes_at(address_of(pointer));
   if (usable == 0 || size == 0) return resize_in_full(pointer, size, caller);
   return blocks::still_fits(size, usable) ? pointer : move(pointer, usable, size, caller);
 }

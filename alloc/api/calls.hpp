@@ -3,7 +3,7 @@
 //
 // An allocation that has missed the fast path takes the first of these steps that can serve it:
 //
-//   allocate_plain, allocate_aligned   a bin that the fast path does not reach: over 1 KiB, or aligned
+//   allocate_plain, allocate_aligned   a stack, a run over 1 KiB, or a new run
 //   allocate_while_profiling           not sampled: back to the bins
 //   allocate_in_full                   anything, past the watches, the sampler and the checks, to blocks::allocate
 #pragma once

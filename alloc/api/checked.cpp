@@ -16,7 +16,7 @@ constexpr unsigned char kFence = 0xfd;
 constexpr unsigned char kPoison = 0xdf;
 constexpr size_t kLeastFence = 8;
 
-// At the end of the block, clear of the first 16 bytes, where the allocator keeps its links.
+// At the end of the block.
 struct Trailer {
   size_t size;
   Atomic<uint64_t> seal;  // relaxed: it only has to let one of two racing frees through
@@ -55,27 +55,18 @@ bool is_inside_large_block(uintptr_t address) {
 
 Span& span_of_block_start(uintptr_t block) {
   Span* span = page_map::span_at(block);
-  bool is_interior = false;
-  if (span != nullptr && span->is(SpanKind::kSlab) && span->range.contains(block)) {
-    is_interior = (block - span->first_block()) % Slab::of(*span).shape().stride != 0;
-  } else if (span == nullptr || span->first_block() != block) {
-    is_interior = is_inside_large_block(block);
-  }
-  if (is_interior) stop("free of a block's interior", block);
+  const bool is_known =
+      span != nullptr && (span->is(SpanKind::kSlab) ? span->range.contains(block) : span->first_block() == block);
+  if (!is_known && is_inside_large_block(block)) stop_interior_pointer(block);
   return blocks::span_of(block);
 }
 
-// For a block whose trailer says nothing: its page may have gone back to the kernel since it was freed.
-bool is_in_bitmap(Span& span, uintptr_t block) {
-  if (!span.is(SpanKind::kSlab)) return false;
-  return Slab::of(span).is_free(Slab::of(span).block_index(block));
-}
-
 Trailer& live_trailer(Span& span, uintptr_t block) {
+  if (span.is(SpanKind::kSlab)) static_cast<void>(Slab::of(span).live_flag(block));
   Trailer& trailer = trailer_of(span, block);
   const uint64_t seal = trailer.seal.load(kRelaxed);
   const bool is_live = seal == seal_for(kLive, block, trailer.size);
-  if (!is_live && (seal == seal_for(kFreed, block, trailer.size) || is_in_bitmap(span, block))) stop_double_free(block);
+  if (!is_live && seal == seal_for(kFreed, block, trailer.size)) stop_double_free(block);
   if (!is_live ||
       first_other(Range::between(block + trailer.size, address_of(&trailer)), kFence) != address_of(&trailer)) {
     stop("write past the end of a block", block);

@@ -24,7 +24,7 @@ void arena::api::settings_changed() {
     helper::reconsider();
   }
   const SlowCall call;
-  returning::settle(this_thread.seat.heap);
+  returning::settle(this_thread.seat.cache);
 }
 
 extern "C" {

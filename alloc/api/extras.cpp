@@ -64,19 +64,18 @@ size_t blocks_in_usual_slab(size_t index) {
 }
 
 void flush_thread_cache() {
-  if (this_thread.seat.heap == nullptr || this_thread.is_inside) return;
+  if (this_thread.seat.cache == nullptr || this_thread.is_inside) return;
   const SlowCall call;
-  const ThreadHeap::Stay stay(*this_thread.seat.heap);
+  const ThreadCache::Stay stay(*this_thread.seat.cache);
   Budget budget = Budget::endless();
-  this_thread.seat.heap->flush_all(budget);
-  this_thread.seat.heap->release_caches(Age::kAny, budget);
+  this_thread.seat.cache->flush(Age::kAny, budget);
 }
 
 void return_what_is_due() {
   if (this_thread.is_inside) return;
   const Inside inside;
   keep_up();
-  returning::settle(this_thread.seat.heap);
+  returning::settle(this_thread.seat.cache);
 }
 
 std::optional<uint64_t> return_delay_ms() {
@@ -95,25 +94,17 @@ bool set_always_has_helper(bool always) {
 
 bool always_has_helper() { return settings.helper_thread == HelperThread::kAlways; }
 
+std::array<ClassCount, kSizes> classes() { return stats::count_classes(); }
+
 Totals totals() {
   const size_t live_bytes = stats::count_live_bytes();
   return {.live_bytes = live_bytes,
           .used_span_bytes = std::max<size_t>(account.used, live_bytes),
           .span_free_bytes = account.waiting,
-          .bookkeeping_bytes = stats::estimate_bookkeeping(account.peak_used, ThreadHeaps::made),
+          .bookkeeping_bytes = stats::estimate_bookkeeping(account.peak_used, ThreadCaches::made),
           .mapped_bytes = account.mapped};
 }
 
-Details details() {
-  const stats::Census census = stats::take_census(stats::Depth::kBlocks);
-  Details details{};
-  details.small_bytes = census.totals.live_bytes - census.large_bytes;
-  details.thread_free_bytes = census.totals.thread_free_bytes;
-  for (size_t index = 0; index < kSizes; ++index) {
-    details.live_blocks[index] = census.classes[index].live_blocks;
-    details.free_blocks[index] = census.classes[index].free_blocks;
-  }
-  return details;
-}
+size_t thread_free_bytes() { return stats::take_census(stats::Depth::kBlocks).totals.thread_free_bytes; }
 
 }  // namespace arena::extras

@@ -5,6 +5,7 @@
 
 #include "api/calls.hpp"
 #include "front/fast_path.hpp"
+#include "stats/counters.hpp"
 
 namespace arena::extras {
 
@@ -86,14 +87,11 @@ struct Totals {
 
 Totals totals();
 
-// What no counter holds. It takes a census.
-struct Details {
-  size_t small_bytes;        // live, in slabs
-  size_t thread_free_bytes;  // in threads' heaps
-  std::array<size_t, kSizes> live_blocks;
-  std::array<size_t, kSizes> free_blocks;
-};
+// From counters too.
+using stats::ClassCount;
+std::array<ClassCount, kSizes> classes();
 
-Details details();
+// No counter holds this, so it takes a census.
+size_t thread_free_bytes();
 
 }  // namespace arena::extras

@@ -4,6 +4,7 @@
 
 #include "api/calls.hpp"
 #include "front/blocks.hpp"
+#include "front/fast_path.hpp"
 #include "front/slow_call.hpp"
 #include "heaps/private_heap.hpp"
 #include "include/arena.h"
@@ -21,16 +22,8 @@ PrivateHeap& heap_of(arena_heap* handle) { return *reinterpret_cast<PrivateHeap*
 
 // The span is a slab or a large block.
 bool is_own(arena_heap* heap, Span& span) {
-  return span.is(SpanKind::kSlab) ? Slab::of(span).owner.load(kRelaxed) == &heap_of(heap)
+  return span.is(SpanKind::kSlab) ? heap_of(heap).has(Slab::of(span))
                                   : LargeBlock::of(span).private_heap == &heap_of(heap);
-}
-
-// The slab that holds the address, if it is the heap's.
-Slab* own_slab(arena_heap* heap, uintptr_t address) {
-  Span* span = page_map::span_at(address);
-  const bool in_slab =
-      span != nullptr && span->is(SpanKind::kSlab) && span->range.contains(address) && address % kBlockAlignment == 0;
-  return in_slab && is_own(heap, *span) ? &Slab::of(*span) : nullptr;
 }
 
 // The block's address if it could be given the new size without copying, else 0.
@@ -38,12 +31,6 @@ uintptr_t resize_own(arena_heap* heap, Span& span, uintptr_t block, size_t size)
   if (span.is(SpanKind::kSlab)) return blocks::resize(span, block, size);
   const SlowCall call(size);
   return size > kLargestInSlab && heap_of(heap).resize_large(span, size) ? span.first_block() : 0;
-}
-
-[[gnu::noinline]] void answer_alarm(PrivateHeap& heap, Slab& slab) {
-  if (!heap.on_alarm(slab)) return;
-  const SlowCall call;
-  returning::look_after(heap);
 }
 
 }  // namespace
@@ -57,8 +44,8 @@ arena_heap* arena_heap_create(size_t byte_limit) {
 
 void* arena_heap_malloc(arena_heap* heap, size_t size) {
   if (size <= kLargestInSlab) [[likely]] {
-    if (const uintptr_t block = heap_of(heap).bin(class_of(size)).allocate().block; block != 0)
-      return pointer_to(block);
+    Bin& bin = heap_of(heap).bin(class_of(size));
+    if (bin.has_run()) return pointer_to(bin.take());
   }
   return allocate(heap, size, kBlockAlignment, Fill::kAnything);
 }
@@ -92,12 +79,8 @@ void* arena_heap_realloc(arena_heap* heap, void* block, size_t size) {
 }
 
 void arena_heap_free(arena_heap* heap, void* block) {
-  Slab* slab = own_slab(heap, address_of(block));
-  if (slab == nullptr) [[unlikely]] {
-    return api::free(block);
-  }
-  if (link::is_marked(address_of(block))) heap_of(heap).look_for_parcels(*slab, address_of(block));
-  if (heap_of(heap).free(*slab, address_of(block))) answer_alarm(heap_of(heap), *slab);
+  const auto miss = [=](auto&... /*slab and flag*/) { api::free(block); };
+  fast::free_in(page_map::span_at(address_of(block)), address_of(block), &heap_of(heap), miss, miss);
 }
 
 void arena_heap_reset(arena_heap* heap) {

@@ -74,7 +74,7 @@ ARENA_API void free(void* pointer) ARENA_LIBC {
 
 ARENA_API void* calloc(size_t count, size_t size) ARENA_LIBC {
   const size_t bytes = api::product(count, size);
-  void* block = fast::allocate_used(bytes);
+  void* block = fast::allocate(bytes, []() -> void* { return nullptr; });
   return block != nullptr ? clear(block, bytes) : allocate_zeroed(bytes, ARENA_CALLER);
 }
 

@@ -5,6 +5,7 @@
 #include "api/inspect.hpp"
 #include "front/lifecycle.hpp"
 #include "returning/helper.hpp"
+#include "settings/settings.hpp"
 
 namespace arena::api {
 

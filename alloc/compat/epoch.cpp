@@ -9,7 +9,7 @@ namespace {
 
 // No lock, which fork would have to take. A reader may see figures of two epochs, as it may between two calls anyway.
 constinit std::atomic<uint64_t> current{0};
-constinit std::atomic<uint64_t> detailed{0};  // the last epoch that has had its census
+constinit std::atomic<uint64_t> detailed{0};  // the last epoch that has had its classes counted
 constinit std::array<std::atomic<size_t>, kFigures> figures{};
 constinit std::array<std::atomic<size_t>, kSizes> live_of_class{};
 constinit std::array<std::atomic<size_t>, kSizes> slabs_of_class{};
@@ -18,14 +18,15 @@ constinit std::array<std::atomic<size_t>, kSizes> slabs_of_class{};
 void add_details() {
   const uint64_t epoch = number();
   if (detailed == epoch) return;
-  const extras::Details details = extras::details();
-  figures[kSmall] = details.small_bytes;
-  figures[kLarge] = subtract_or_zero(figures[kAllocated], details.small_bytes);
-  for (size_t index = 0; index < kSizes; ++index) {
-    live_of_class[index] = details.live_blocks[index];
-    slabs_of_class[index] =
-        divide_up(details.live_blocks[index] + details.free_blocks[index], extras::blocks_in_usual_slab(index));
+  size_t index = 0;
+  size_t small_bytes = 0;
+  for (const auto [live_blocks, slabs] : extras::classes()) {
+    small_bytes += live_blocks * extras::block_bytes_of_class(index);
+    live_of_class[index] = live_blocks;
+    slabs_of_class[index++] = slabs;
   }
+  figures[kSmall] = small_bytes;
+  figures[kLarge] = subtract_or_zero(figures[kAllocated], small_bytes);
   detailed = epoch;
 }
 

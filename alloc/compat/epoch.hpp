@@ -1,5 +1,6 @@
 // The heap's totals in jemalloc's terms. As there, they stand still until the program advances the epoch.
-// That reads counters. The small bytes and the size classes take a census, when they are first read in an epoch.
+// That reads counters. Those of the small bytes and the size classes are read when they are first asked for in an
+// epoch.
 #pragma once
 
 #include <cstddef>
@@ -25,6 +26,6 @@ void advance();
 uint64_t number();
 size_t bytes(Figure figure);
 size_t live_blocks(size_t size_class);
-size_t slabs(size_t size_class);  // as if all had the usual size
+size_t slabs(size_t size_class);
 
 }  // namespace arena::compat::epoch

@@ -15,9 +15,7 @@ struct Property {
   size_t (*read)(const Totals& totals);
 };
 
-size_t thread_free_bytes(const Totals& now) {
-  return std::min(extras::details().thread_free_bytes, now.cached_bytes());
-}
+size_t thread_free_bytes(const Totals& now) { return std::min(extras::thread_free_bytes(), now.cached_bytes()); }
 
 // As in gperftools, the heap's size is the sum of the allocated bytes and the five kinds of free ones.
 constexpr std::array kProperties{

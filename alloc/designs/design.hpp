@@ -1,23 +1,24 @@
-// A design says who owns which slab, and under what lock. All four share everything else.
+// A design says which heap serves a thread, and under what lock. All four share everything else.
 #pragma once
 
-#include "heaps/shared_heap.hpp"
-#include "heaps/thread_heap.hpp"
+#include "caches/thread_caches.hpp"
 
 namespace arena {
 
 // What a design remembers of one thread.
 struct Seat {
-  ThreadHeap* heap = nullptr;
-  uint32_t youth_spent = 0;    // see tiered.cpp
-  uint16_t arena = 0;          // the last one used, in `arenas`
-  uint8_t shard = 0;           // of the spans and the global heap
-  bool may_have_heap = false;  // we will hear of the thread's end, and have not yet
+  ThreadCache* cache = nullptr;
+  uint32_t youth_spent = 0;     // see tiered.cpp
+  uint16_t last_heap = 0;       // the arena, or the shard of the global heap, whose lock it took last
+  uint8_t shard = 0;            // of the spans
+  bool may_have_cache = false;  // we will hear of the thread's end, and have not yet
 
   // Null if the thread may have none, or memory ran out.
-  ThreadHeap* attach(Slabs slabs, Route tag = 0) {
-    if (heap == nullptr && may_have_heap && (heap = ThreadHeaps::attach(slabs, tag)) != nullptr) shard = heap->shard;
-    return heap;
+  ThreadCache* attach(ThreadCaches::Furnish furnish) {
+    if (cache != nullptr || !may_have_cache) return cache;
+    cache = ThreadCaches::attach(furnish);
+    if (cache != nullptr && cache->home != nullptr) shard = cache->home->shard;
+    return cache;
   }
 };
 
@@ -25,11 +26,11 @@ struct Seat {
 struct Design {
   Allocation (*allocate)(Seat& seat, SizeClass size_class);
 
-  // The block is not a private heap's.
-  void (*free)(Seat& seat, Slab& slab, uintptr_t block);
+  // The block is live, and not a private heap's.
+  void (*free)(Seat& seat, Slab& slab, Flag& flag, uintptr_t block);
 
-  // The thread's heap, if that may cache large blocks. Else null.
-  ThreadHeap* (*heap_for_large)(Seat& seat);
+  // The thread's cache, if its home may keep large blocks. Else null.
+  ThreadCache* (*cache_for_large)(Seat& seat);
 };
 
 extern const Design kTieredDesign;
@@ -37,7 +38,11 @@ extern const Design kArenasDesign;
 extern const Design kPerThreadDesign;
 extern const Design kOneLockDesign;
 
-// Set once, at start. Until then no thread has a heap, and `tiered` serves from the global heap.
+// Set once, at start. Until then no thread has a cache, and `tiered` serves from the global heap.
 inline constinit const Design* design = &kTieredDesign;
+
+// How the designs free without a lock, and with that of the slab's heap. `cache` may be null.
+void free_without_lock(ThreadCache* cache, Slab& slab, Flag& flag, uintptr_t block);
+void free_under_lock(Slab& slab, Flag& flag);
 
 }  // namespace arena

@@ -1,31 +1,38 @@
-// `per-thread`: each thread has a heap that shares nothing. A block goes back to its owner, and so does not serve the
-// thread that freed it. A slab stays with its owner too, even an empty one, until it is returned for its age or amount.
+// `per-thread`: each thread has a heap that shares nothing. A freed block serves the thread that allocated it, and not
+// the one that freed it. A slab stays in its heap too, even an empty one, until it is returned for its age or amount.
 // A thread that ends leaves its heap, whole, to the next one that starts.
 #include "designs/design.hpp"
+#include "heaps/global_heap.hpp"
+#include "heaps/heaps.hpp"
 
 namespace arena {
 namespace {
 
-// Null for a thread that has ended, or has made only a few calls to free.
-ThreadHeap* own_heap(Seat& seat) { return seat.attach(Slabs::kKept); }
-
-Allocation allocate(Seat& seat, SizeClass size_class) {
-  ThreadHeap* heap = own_heap(seat);
-  if (heap == nullptr) return kOneLockDesign.allocate(seat, size_class);
-  const ThreadHeap::Stay stay(*heap);
-  const Allocation allocation = heap->allocate(size_class);
-  return allocation.block != 0 ? allocation : heap->allocate_from_new_slab(size_class);
+bool furnish(ThreadCache& cache, size_t number) {
+  Atomic<Heap*> slot{nullptr};
+  cache.home = Heaps::in(slot, HeapKind::kOwn, number);
+  cache.stacks_only_own = true;
+  return cache.home != nullptr;
 }
 
-void free(Seat& seat, Slab& slab, uintptr_t block) {
-  ThreadHeap* heap = own_heap(seat);
-  if (heap == nullptr) return shared_heaps::free(slab, block);
-  const ThreadHeap::Stay stay(*heap);
-  heap->take_back(slab, block);
+// Null for a thread that has ended, or has made only a few calls to free.
+ThreadCache* own_cache(Seat& seat) { return seat.attach(furnish); }
+
+Allocation allocate(Seat& seat, SizeClass size_class) {
+  if (ThreadCache* cache = own_cache(seat)) {
+    const ThreadCache::Stay stay(*cache);
+    cache->bins[size_class].misses = 0;
+    if (cache->set_width(size_class, ThreadCache::widest(size_class))) return cache->allocate(size_class);
+  }
+  return global_heap::allocate(size_class, seat.last_heap);
+}
+
+void free(Seat& seat, Slab& slab, Flag& flag, uintptr_t block) {
+  free_without_lock(own_cache(seat), slab, flag, block);
 }
 
 }  // namespace
 
-constinit const Design kPerThreadDesign{allocate, free, own_heap};
+constinit const Design kPerThreadDesign{allocate, free, own_cache};
 
 }  // namespace arena

@@ -15,23 +15,32 @@ template <typename Attempt>
 auto with_second_try(size_t size, Attempt attempt) {
   auto result = attempt();
   if (!result && size < bit(os::kAddressBits - 1)) [[unlikely]] {
-    returning::make_room(this_thread.seat.heap);
+    returning::make_room(this_thread.seat.cache);
     result = attempt();
   }
   return result;
 }
 
-// Runs `step` in the thread's heap if that is open, which takes no lock and leaves nothing for returning/ to do.
+// Runs `step` in the thread's home heap if its gate is open and that heap's lock is free. That leaves nothing for
+// returning/ to do.
 template <typename Step>
-auto in_open_heap(Step step) {
-  ThreadHeap* heap = this_thread.seat.heap;
-  decltype(step(*heap)) result{};
-  if (heap == nullptr || this_thread.is_inside) return result;
+auto in_home_heap(Step step) {
+  const ThreadCache* cache = this_thread.seat.cache;
+  decltype(step(*cache->home)) result{};
+  if (cache == nullptr || cache->home == nullptr || !cache->is_open() || this_thread.is_inside) return result;
   const Inside inside;
-  heap->enter();
-  if (heap->admits_to_slabs()) result = step(*heap);
-  heap->leave();
+  if (!cache->home->lock.try_lock()) return result;
+  result = step(*cache->home);
+  cache->home->lock.unlock();
   return result;
+}
+
+// The same at any time. The thread passes its gate, which shows that it is awake.
+template <typename Step>
+auto in_home_of(ThreadCache& cache, Step step) {
+  const ThreadCache::Stay stay(cache);
+  const os::Guard guard(cache.home->lock);
+  return step(*cache.home);
 }
 
 Span* cleared(Span& span, size_t size, Fill fill) {
@@ -40,18 +49,17 @@ Span* cleared(Span& span, size_t size, Fill fill) {
 }
 
 Span* take_large(size_t size, size_t alignment, Fill fill) {
-  ThreadHeap* heap = design->heap_for_large(this_thread.seat);
+  ThreadCache* cache = design->cache_for_large(this_thread.seat);
   const bool suits_cache = size <= kLargestCached && fill != Fill::kGrowing;
-  if (heap != nullptr && suits_cache && !heap->is_open()) {  // else it has been asked already
-    const ThreadHeap::Stay stay(*heap);
-    if (Span* span = heap->reuse_large(size, alignment)) return cleared(*span, size, fill);
+  if (cache != nullptr && suits_cache && !cache->is_open()) {  // else it has been asked already
+    Span* span = in_home_of(*cache, [=](Heap& home) { return home.reuse_large(size, alignment); });
+    if (span != nullptr) return cleared(*span, size, fill);
   }
   const spans::Taken taken = large::allocate(this_thread.seat.shard, size, alignment, fill);
   if (taken.span == nullptr) return nullptr;
   account.note_live(static_cast<ptrdiff_t>(usable_size(*taken.span)));
-  if (heap != nullptr) {
-    const ThreadHeap::Stay stay(*heap);
-    heap->note_new_large(suits_cache, taken.new_bytes);
+  if (cache != nullptr && (suits_cache || taken.new_bytes != 0)) {
+    in_home_of(*cache, [&](Heap& home) { home.note_new_large(suits_cache, taken.new_bytes); });
   }
   return taken.span;
 }
@@ -61,18 +69,22 @@ Span* take_large(size_t size, size_t alignment, Fill fill) {
   const SlowCall call(bytes);
   if (auto* heap = static_cast<PrivateHeap*>(LargeBlock::of(span).private_heap)) {
     heap->forget_large(span);
-  } else if (ThreadHeap* own = this_thread.seat.heap; own != nullptr && !own->is_open()) {
-    const ThreadHeap::Stay stay(*own);
-    if (own->keep_large(span)) return;
+  } else if (ThreadCache* own = this_thread.seat.cache; own != nullptr && own->home != nullptr && !own->is_open()) {
+    if (in_home_of(*own, [&](Heap& home) { return home.keep_large(span); })) return;
   }
   account.note_live(-static_cast<ptrdiff_t>(bytes));
   large::free(span);
 }
 
 void free_large(Span& span) {
-  if (LargeBlock::of(span).private_heap != nullptr ||
-      !in_open_heap([&](ThreadHeap& heap) { return heap.keep_large(span); }))
-    give_large(span);
+  const bool may_be_kept = LargeBlock::of(span).private_heap == nullptr && LargeCache::suits(span);
+  if (!may_be_kept || !in_home_heap([&](Heap& home) { return home.keep_large(span); })) give_large(span);
+}
+
+// Null for a block of the process's heap. A private heap's slabs never leave it while they hold a block.
+PrivateHeap* private_heap_of(const Slab& slab) {
+  Heap* heap = slab.heap.load(kAcquire);
+  return heap != nullptr && heap->kind == HeapKind::kPrivate ? static_cast<PrivateHeap*>(heap) : nullptr;
 }
 
 }  // namespace
@@ -98,7 +110,7 @@ uintptr_t allocate(size_t size, size_t alignment, Fill fill) {
 
 Span* allocate_large(size_t size, size_t alignment, Fill fill) {
   if (size <= kLargestCached && fill != Fill::kGrowing) {
-    if (Span* span = in_open_heap([=](ThreadHeap& heap) { return heap.reuse_large(size, alignment); }))
+    if (Span* span = in_home_heap([=](Heap& home) { return home.reuse_large(size, alignment); }))
       return cleared(*span, size, fill);
   }
   lifecycle::note_allocation();
@@ -110,7 +122,6 @@ uintptr_t allocate(PrivateHeap& heap, size_t size, size_t alignment, Fill fill) 
   if (this_thread.is_inside) return reentry::allocate(size, alignment);
   lifecycle::note_allocation();
   const SlowCall call(size);
-  returning::look_after(heap);
   return heap.has_room_for(size, alignment)
              ? with_second_try(size, [&] { return heap.allocate(size, alignment, fill); })
              : 0;
@@ -137,21 +148,24 @@ void free(Span& span, uintptr_t block) {
   }
   if (!span.is(SpanKind::kSlab)) return free_large(span);
   Slab& slab = Slab::of(span);
-  if (is_private(span)) return send_block(slab, block);
+  Flag& flag = slab.live_flag(block);
   lifecycle::note_free();
   const SlowCall call;
-  design->free(this_thread.seat, slab, block);
+  PrivateHeap* heap = private_heap_of(slab);
+  if (heap == nullptr) return design->free(this_thread.seat, slab, flag, block);
+  heap->forget_small(slab);
+  if (slab.set_free(flag)) Heap::hear_of_frees(slab);
 }
 
 bool is_private(Span& span) {
-  return span.is(SpanKind::kSlab) ? Slab::of(span).owner.load(kAcquire)->kind == HeapKind::kPrivate
+  return span.is(SpanKind::kSlab) ? private_heap_of(Slab::of(span)) != nullptr
                                   : LargeBlock::of(span).private_heap != nullptr;
 }
 
 uintptr_t resize(Span& span, uintptr_t block, size_t size, large::Moving moving) {
   const size_t usable = usable_size(span);
   if (span.is(SpanKind::kSlab)) {
-    Slab::of(span).check_block(block);
+    static_cast<void>(Slab::of(span).live_flag(block));
     return still_fits(size, usable) ? block : 0;
   }
   if (size <= usable && size + os::page_size() > usable && size > kLargestInSlab / 2) return block;
@@ -170,7 +184,7 @@ void set_usable_bytes(Span& span, size_t bytes) {
 size_t trim() {
   if (this_thread.is_inside) return 0;
   const SlowCall call;
-  return returning::trim(this_thread.seat.heap);
+  return returning::trim(this_thread.seat.cache);
 }
 
 }  // namespace arena::blocks

@@ -6,50 +6,36 @@
 namespace arena::fast {
 namespace {
 
-Slab& slab_behind(const Gate& gate, uintptr_t block) { return Slab::of(gate.span_at(gate.position_of(block))); }
-
-[[gnu::noinline]] void free_by_the_general_path(uintptr_t block, ThreadHeap& heap) {
-  heap.leave();
+[[gnu::noinline]] void free_by_the_general_path(uintptr_t block, ThreadCache& cache) {
+  cache.leave();
   blocks::free(block);
-}
-
-[[gnu::noinline]] void answer_alarm(Slab& slab, ThreadHeap& heap) {
-  if (this_thread.is_inside) return heap.leave();
-  const Inside inside;
-  const bool has_changed_account = heap.on_alarm(slab);
-  heap.leave();
-  if (has_changed_account) keep_up();
 }
 
 }  // namespace
 
-// The slab may be another's, in `arenas` or after a visit that the fast path did not wait for.
-void free_past_full_bin(uintptr_t block, ThreadHeap& heap) {
-  Slab& slab = slab_behind(heap, block);
-  if (!heap.admits_to_slabs() || !heap.owns(slab)) [[unlikely]] {
-    return free_by_the_general_path(block, heap);
-  }
-  heap.look_ahead(slab, block);
-  heap.put(slab, block) ? answer_alarm(slab, heap) : heap.leave();
-}
-
-void free_with_care(uintptr_t block, ThreadHeap& heap) {
-  Slab& slab = slab_behind(heap, block);
-  const bool is_marked = link::is_marked(block);
-  if (!heap.admits_to_slabs() || !heap.owns(slab) || !heap.inbox.empty() || (slab.careful == 0 && !is_marked)) {
-    return free_by_the_general_path(block, heap);
-  }
-  heap.free(slab, block) ? answer_alarm(slab, heap) : heap.leave();
-}
-
-void free_not_own(uintptr_t block, ThreadHeap& heap) {
-  Slab& slab = slab_behind(heap, block);
-  Heap& owner = *slab.owner.load(kAcquire);
-  if (owner.kind != HeapKind::kThread || this_thread.is_inside) return free_by_the_general_path(block, heap);
+void end_countdown(Slab& slab) {
+  if (this_thread.is_inside) return;
   const Inside inside;
-  const bool has_sent = heap.send_home(slab, block, owner);
-  heap.leave();
-  if (has_sent) keep_up();
+  if (Heap::hear_of_frees(slab)) keep_up();
+}
+
+void free_by_detour(uintptr_t block, Slab& slab, Flag& flag, ThreadCache& cache) {
+  const Detour detour = slab.detour;
+  if (detour == Detour::kDelay) {
+    if (cache.try_delay(slab, flag)) [[likely]] {
+      cache.remote_frees += 1;
+      return cache.leave();
+    }
+    if (cache.should_delay()) return free_by_the_general_path(block, cache);
+  }
+  if (flag.load(kRelaxed) != State::kLive) [[unlikely]] {
+    return free_by_the_general_path(block, cache);
+  }
+  if (cache.is_remote(slab)) cache.remote_frees += 1;
+  if (detour == Detour::kStack && cache.try_stack(slab, flag, block)) return cache.leave();
+  if (slab.heap_sees_frees) return free_by_the_general_path(block, cache);
+  cache.leave();
+  if (slab.set_free(flag)) end_countdown(slab);
 }
 
 }  // namespace arena::fast

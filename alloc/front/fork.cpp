@@ -1,6 +1,8 @@
 #include "front/fork.hpp"
 
 #include "front/thread.hpp"
+#include "heaps/heaps.hpp"
+#include "heaps/private_heap.hpp"
 #include "os/thread.hpp"
 #include "returning/helper.hpp"
 #include "returning/policy.hpp"
@@ -9,17 +11,12 @@
 namespace arena::forks {
 namespace {
 
-void inherit_heap() {
-  this_thread.seat.heap = ThreadHeaps::inherit(this_thread.seat.heap);
-  this_thread.connect();
-}
-
-void give_up_what_is_torn() {
+void mend_what_is_torn() {
   os::end_fork_in_child();
   spans::after_fork_in_child();
-  PrivateHeap::after_fork_in_child();
-  shared_heaps::after_fork_in_child();
-  ThreadHeaps::after_fork_in_child();
+  flag_pages::after_fork_in_child();
+  Heaps::after_fork_in_child();
+  if (registry_lock.reclaim()) ThreadCaches::forget_spares(), PrivateHeap::forget_spares();
   returning::after_fork_in_child();
 }
 
@@ -30,8 +27,9 @@ void before() {
   if (os::is_only_thread() || this_thread.is_inside) return;
   os::announce_fork();
   returning::before_fork();
-  shared_heaps::before_fork();
-  PrivateHeap::before_fork();
+  registry_lock.drain();
+  Heaps::before_fork();
+  flag_pages::before_fork();
   spans::before_fork();
 }
 
@@ -40,16 +38,14 @@ void after_in_parent() {
 }
 
 void in_foreign_handler() {
-  if (!os::is_forked_child()) return;
-  give_up_what_is_torn();
-  inherit_heap();
+  if (os::is_forked_child()) mend_what_is_torn();
 }
 
-// The heap of a thread that was inside it at the fork is never entered, and the others are sleepers' heaps like any.
+// The other threads' caches are sleepers' caches like any.
 void after_in_child() {
   current_generation += 1;
-  if (os::forking) give_up_what_is_torn();
-  inherit_heap();
+  if (os::forking) mend_what_is_torn();
+  ThreadCaches::inherit(this_thread.seat.cache);
   reset_settings_in_child();
   returning::start_anew();
   helper::after_fork_in_child(this_thread.is_noted ? 1 : 0);

@@ -7,9 +7,11 @@
 
 #include "front/fork.hpp"
 #include "front/slow_call.hpp"
+#include "heaps/heaps.hpp"
 #include "os/thread.hpp"
 #include "returning/allowance.hpp"
 #include "returning/helper.hpp"
+#include "settings/settings.hpp"
 #include "spans/bookkeeping.hpp"
 
 namespace arena::lifecycle {
@@ -29,22 +31,22 @@ constinit Sum enrolled_threads;
 void end_noted_thread() {
   if (!helper::note_end() || this_thread.is_inside) return;
   const Inside inside;
-  returning::settle(this_thread.seat.heap);
+  returning::settle(this_thread.seat.cache);
 }
 
-// A thread keeps its heap for the rounds of destructors that are sure to come, so that their frees stay fast.
+// A thread keeps its cache for the rounds of destructors that are sure to come, so that their frees stay fast.
 void on_thread_exit(void* /*unused*/) {
   os::refuse_cancellation();
   if (this_thread.stage != Thread::Stage::kEnrolled || (this_thread.last_rounds-- != 0 && os::watch_thread_exit()))
     return;
   this_thread.stage = Thread::Stage::kEnded;
-  this_thread.seat.may_have_heap = false;
+  this_thread.seat.may_have_cache = false;
   enrolled_threads.subtract(1);
-  if (this_thread.seat.heap != nullptr && !this_thread.is_inside) {
+  if (this_thread.seat.cache != nullptr && !this_thread.is_inside) {
     const SlowCall call;
-    ThreadHeap& heap = *std::exchange(this_thread.seat.heap, nullptr);
+    ThreadCache& cache = *std::exchange(this_thread.seat.cache, nullptr);
     this_thread.connect();
-    ThreadHeaps::detach(heap);
+    ThreadCaches::detach(cache);
   }
   if (std::exchange(this_thread.is_noted, false)) end_noted_thread();
 }
@@ -103,7 +105,7 @@ void enrol() {
   this_thread.stage = Thread::Stage::kEnded;  // for now: the next call may allocate, and must not lead back here
   if (!os::watch_thread_exit()) return;
   this_thread.stage = Thread::Stage::kEnrolled;
-  this_thread.seat.may_have_heap = true;
+  this_thread.seat.may_have_cache = true;
   this_thread.seat.shard = (enrolled_threads.add(1) - 1) % spans::kShards;
 }
 

@@ -25,10 +25,10 @@ class [[nodiscard]] Inside {
   }
 };
 
-// Lets returning/ spend a slice. The thread is Inside, but holds no lock and is in no heap.
+// Lets returning/ spend a slice. The thread is Inside, but holds no lock and is in no cache.
 inline void keep_up(size_t block_bytes = 0) {
-  ThreadHeap* heap = this_thread.seat.heap;
-  if (returning::keep_up(heap, this_thread.seat.shard, block_bytes) && heap != nullptr) heap->close_own();
+  ThreadCache* cache = this_thread.seat.cache;
+  if (returning::keep_up(cache, this_thread.seat.shard, block_bytes) && cache != nullptr) cache->close_own();
 }
 
 class [[nodiscard]] SlowCall {
@@ -37,13 +37,13 @@ class [[nodiscard]] SlowCall {
   SlowCall(const SlowCall&) = delete;
   SlowCall& operator=(const SlowCall&) = delete;
   ~SlowCall() {
-    if (this_thread.seat.heap != heap_before_) this_thread.connect();
+    if (this_thread.seat.cache != cache_before_) this_thread.connect();
     keep_up(block_bytes_);
   }
 
  private:
   Inside inside_;
-  const ThreadHeap* heap_before_ = this_thread.seat.heap;
+  const ThreadCache* cache_before_ = this_thread.seat.cache;
   size_t block_bytes_;
 };
 

@@ -1,39 +1,35 @@
-// The heaps that may hold free memory: those that were used, or got a parcel, since returning/ last left them bare.
-// So its work does not grow with the number of threads that sleep.
+// The heaps, or the threads' caches, that may hold free memory: those that were used since returning/ last left them
+// bare. So its work does not grow with the number of threads that sleep.
 #pragma once
 
-#include "heaps/heap.hpp"
+#include "os/atomic.hpp"
 
-namespace arena::active {
+namespace arena {
 
-// A stack that any thread pushes to, and that is taken whole. Release and acquire pass `next_active` on.
-inline constinit Atomic<Heap*> newest{nullptr};
-
-// For a heap that is active and in nobody's list.
-inline void put_back(Heap& heap) {
-  heap.next_active = newest.load(kRelaxed);
-  while (!newest.compare_exchange_weak(heap.next_active, &heap, kRelease, kRelaxed)) {
+// A stack that any thread pushes to, and that is taken whole. An item's `is_active` is under that item's own lock, and
+// its `next_active` is passed on by the release and the acquire here.
+template <typename Item>
+class ActiveStack {
+ public:
+  // With the item's lock.
+  void add(Item& item) {
+    if (item.is_active) return;
+    item.is_active = true;
+    put_back(item);
   }
-}
 
-// The exchanges here and in drop() read one another: either drop() sees the sender's parcel, or the sender adds the
-// heap.
-inline void add(Heap& heap) {
-  if (!heap.is_active.exchange(true, kAcquireRelease)) put_back(heap);
-}
+  // For an item that was taken from here, and stays active.
+  void put_back(Item& item) {
+    item.next_active = newest_.load(kRelaxed);
+    while (!newest_.compare_exchange_weak(item.next_active, &item, kRelease, kRelaxed)) {
+    }
+  }
 
-// The same for the heap's holder, who cannot race with drop().
-inline void add_held(Heap& heap) {
-  if (!heap.is_active.load(kRelaxed)) add(heap);
-}
+  [[nodiscard]] bool empty() const { return newest_.load(kRelaxed) == nullptr; }
+  Item* take_all() { return empty() ? nullptr : newest_.exchange(nullptr, kAcquire); }
 
-// For the holder of a heap that it took from the stack.
-inline void drop(Heap& heap) {
-  heap.is_active.exchange(false, kAcquireRelease);
-  if (!heap.inbox.empty()) add(heap);
-}
+ private:
+  Atomic<Item*> newest_{nullptr};
+};
 
-inline bool any() { return newest.load(kRelaxed) != nullptr; }
-inline Heap* take_all() { return any() ? newest.exchange(nullptr, kAcquire) : nullptr; }
-
-}  // namespace arena::active
+}  // namespace arena

@@ -1,340 +1,339 @@
-// How blocks leave a heap and come back, and how slabs move between its lists.
+// How slabs reach a bin and come back, and how they move between a heap's lists.
 #include "heaps/heap.hpp"
 
-#include "heaps/active.hpp"
+#include "heaps/audit.hpp"
+#include "heaps/global_heap.hpp"
 #include "spans/huge_pages.hpp"
 
 namespace arena {
 namespace {
 
-// A list that keeps overflowing and running dry doubles, up to this. A longer one keeps larger batches on the fast
-// path, and hands their blocks out in a more scattered order.
-constexpr size_t kMostListedBytes = 4 * kMiB;
-constexpr size_t kMostListed = 4096;
+// A full slab serves again once this share of it is free. With less, a bin would come back for a few blocks at a time;
+// with more, a heap whose blocks are replaced at random would hold more.
+size_t enough_free(const Slab& slab) { return divide_up(slab.blocks, 16); }
 
-// Slab::careful starts at this. With less, a slab that keeps getting parcels would be marked anew more often.
-constexpr uint8_t kCarefulFrees = 255;
-
-// With fewer, threads that only now and then get a block from another would share cache lines.
-constexpr uint16_t kForeignFreesSentHome = 64;
-
-// In a forked child, filling the few gaps between the parent's blocks would copy a page for each. A free into the slab
-// has copied pages already, and makes it the child's.
-bool is_parents(const Slab& slab) {
-  return slab.span().generation != current_generation && slab.used > slab.blocks() / 8 * 7;
-}
-
-// A class that is little used keeps reusing its first blocks. Were those all at the start of a page, they would compete
-// for one set of the processor's cache, so each class starts five cache lines further on than the one before.
-size_t blocks_to_skip(const Slab& slab) {
-  if (slab.shape().block_bytes > kLargestSmall) return 0;
-  return std::min(slab.shape().index_at(index_of(slab.size_class) * 5 * kCacheLine % kPageUnit), kWordBits / 2);
-}
-
-// Stops the program if the block is free already.
-void vet(const Slab& slab, uintptr_t block, const Bin& bin) {
-  const Run run = slab.run_of(block);
-  if (slab.is_free(slab.block_index(block)) || link::is_listed(block) ||
-      (bin.run().base == run.base && (bin.run().blocks & run.blocks) != 0)) {
-    stop_double_free(block);
+int32_t countdown_for(const Slab& slab) {
+  const auto frees = [](size_t count) { return static_cast<int32_t>(count); };
+  switch (slab.place) {
+    case Place::kFull:
+      return frees(slab.used + enough_free(slab) - slab.blocks);
+    case Place::kPartial:
+      return frees(std::min<size_t>(slab.used, divide_up(slab.blocks, Heap::kCountsPerSlab)));
+    case Place::kSwept:
+      return 1;  // any free may leave a page empty
+    default:
+      return INT32_MAX;
   }
+}
+
+// While the slab is not current in a thread's cache. `arenas` has stacks for the small classes, and the others for the
+// rest.
+Detour usual_detour(HeapKind kind, SizeClass size_class) {
+  const bool is_stacked = kind != HeapKind::kPrivate && is_small(size_class) == (kind == HeapKind::kLocked);
+  return is_stacked ? Detour::kStack : Detour::kNone;
 }
 
 }  // namespace
 
-// ---- Allocating ----
+// ---- Serving a bin ----
 
-Supply Heap::take(SizeClass size_class, size_t most) {
-  Slab* slab = choose_slab(size_class);
-  if (slab == nullptr) return {};
-  const size_t used_before = slab->used;
-  const bool is_first = used_before == 0 && classes_[index_of(size_class)].slabs == 1;
-  const Supply supply = slab->take(most, is_first ? blocks_to_skip(*slab) : 0);
-  live_ += (slab->used - used_before) * slab->shape().block_bytes;
-  slab->span().tick = terms.tick;
-  slab->span().generation = current_generation;
-  if (slab->used == slab->blocks()) {
-    delist(*slab);
-    enlist(*slab, SlabState::kFull);
-  } else {
-    recount(*slab);
+// Free blocks among live ones come first, wherever they are, so that empty slabs can go back. While the lock was let
+// go, another thread may have served the same bin.
+bool Heap::serve(Bin& bin, SizeClass size_class, const void* taker) {
+  bool has_memory = true;
+  while (has_memory && !bin.has_run() && !bin.refill()) {
+    if (bin.has_slab()) retire(bin);
+    if (Slab* slab = slab_with_room(size_class)) {
+      open(bin, *slab, taker);
+    } else {
+      has_memory = find_missed_frees(size_class) || take_offered_slab(size_class) || add_slab(size_class, bin, taker);
+    }
   }
+  use_ = Use::kLately;
+  update_offer(size_class);
   report();
-  return supply;
+  return has_memory;
 }
 
-void Heap::refill(SizeClass size_class, const Supply& supply, size_t room) {
-  if (room == 0) room = room_for(size_class);
-  classes_[index_of(size_class)].capacity = static_cast<uint16_t>(room);
-  bin(size_class).refill(supply, shape_of(size_class), room);
-}
-
-// A longer list is faster than a cache of empty slabs, so it is the first to borrow.
-bool Heap::may_double_bin(SizeClass size_class) {
-  const size_t room = classes_[index_of(size_class)].capacity;
-  const size_t bytes = room * shape_of(size_class).block_bytes;
-  if (!bin(size_class).has_overflowed() || 2 * room > kMostListed || 2 * bytes > kMostListedBytes) return false;
-  if (account.borrowed + bytes <= terms.lendable) return true;
-  account.most_refused.raise_to(account.borrowed + bytes);
-  return false;
-}
-
-size_t Heap::room_for(SizeClass size_class) {
-  const ClassShape& shape = shape_of(size_class);
-  const size_t room = classes_[index_of(size_class)].capacity;
-  if (room == 0) return shape.listed;
-  if (!may_double_bin(size_class)) return room;
-  const size_t bytes = room * shape.block_bytes;
-  account.borrowed.add(bytes);
-  borrowed_for_bins_ += bytes;
-  return 2 * room;
-}
-
-// A slab with room, at the front of the recent ones.
-Slab* Heap::choose_slab(SizeClass size_class) {
-  constexpr int kMostSkipped = 64;
-  Slab* slab = slab_with_room(size_class);
-  for (int skipped = 0; slab != nullptr && is_parents(*slab); slab = slab_with_room(size_class)) {
-    if (++skipped > kMostSkipped) return reuse_empty(size_class);
-    delist(*slab);
-    enlist(*slab, SlabState::kFull);
+Allocation Heap::allocate(SizeClass size_class, size_t run_bytes) {
+  Bin& bin = bins_[size_class];
+  if (!bin.has_run() && !bin.refill()) [[unlikely]] {
+    bin.width = width_for(run_bytes, size_class);
+    if (!serve(bin, size_class, nullptr)) return {};
   }
-  if (slab == nullptr) return reuse_empty(size_class);
-  if (slab->state != SlabState::kRecent) {
-    delist(*slab);
-    enlist(*slab, SlabState::kRecent);
-  }
-  return slab;
+  return bin.allocate();
+}
+
+void Heap::close(Bin& bin) {
+  if (!bin.has_slab()) return;
+  const SizeClass size_class = bin.slab().size_class;
+  retire(bin);
+  update_offer(size_class);
+}
+
+void Heap::open(Bin& bin, Slab& slab, const void* taker) {
+  if (slab.place == Place::kSwept) account.fetched.add(count_bits(slab.absent_pages) * kPageUnit);
+  const bool is_direct = slab.detour == Detour::kNone && !sees_frees;
+  delist(slab);
+  slab.taker = taker;
+  slab.direct_for = is_direct ? taker : nullptr;
+  if (is_direct && taker != nullptr && kind != HeapKind::kPrivate) slab.detour = Detour::kDelay;
+  enlist(slab, Place::kCurrent);
+  slab.countdown = countdown_for(slab);
+  bin.open(slab);
+}
+
+void Heap::retire(Bin& bin) {
+  Slab& slab = bin.slab();
+  bin.close();
+  slab.detour = usual_detour(kind, slab.size_class);
+  if (slab.absent_pages != 0) slab.absent_pages &= slab.fresh_pages();
+  set_used(slab, slab.count_used());
+  move_to_its_list(slab, true);
 }
 
 Slab* Heap::slab_with_room(SizeClass size_class) const {
-  const OfClass& of_class = classes_[index_of(size_class)];
-  Span* span = of_class.recent.empty() ? of_class.swept.front() : of_class.recent.front();
+  const OfClass& its = classes_[index_of(size_class)];
+  Span* span = its.partial.empty() ? its.swept.front() : its.partial.front();
   return span == nullptr ? nullptr : &Slab::of(*span);
 }
 
-size_t Heap::granules_for(SizeClass size_class) const {
-  const ClassShape& shape = shape_of(size_class);
-  return classes_[index_of(size_class)].slabs < kStarterSlabs ? shape.starter_granules : shape.granules;
+// The newest full slabs are the likeliest to have been freed into. The others are left to an audit.
+bool Heap::find_missed_frees(SizeClass size_class) {
+  constexpr int kMostLooks = 16;
+  OfClass& its = classes_[index_of(size_class)];
+  if (!its.has_missed_frees) return false;
+  its.has_missed_frees = false;
+  Span* span = its.full.front();
+  for (int looks = 0; span != nullptr && looks < kMostLooks; ++looks) {
+    file(Slab::of(*std::exchange(span, its.full.after(*span))));
+  }
+  return true;
 }
 
-// One of the class's other size serves too, since its pages are resident already.
-Slab* Heap::reuse_empty(SizeClass size_class) {
+// Nobody holds two heaps' locks. On its way the slab is in no heap, and frees only count its countdown below zero.
+bool Heap::take_offered_slab(SizeClass size_class) {
+  Heap* other = kind == HeapKind::kGlobal ? global_heap::shard_that_offers(size_class, number) : nullptr;
+  if (other == nullptr) return false;
+  Slab* slab = nullptr;
+  {
+    const os::Unlocked unlocked(lock);
+    const os::Guard guard(other->lock);
+    other->update_offer(size_class);
+    if (other->classes_[index_of(size_class)].is_offered) slab = other->slab_with_room(size_class);
+    if (slab != nullptr) other->leave(*slab);
+    other->update_offer(size_class);
+    other->report();
+  }
+  if (slab == nullptr) return false;
+  join(*slab);
+  return true;
+}
+
+bool Heap::add_slab(SizeClass size_class, const Bin& bin, const void* taker) {
   const ClassShape& shape = shape_of(size_class);
-  for (const size_t granules : {granules_for(size_class), size_t{shape.granules}, size_t{shape.starter_granules}}) {
-    Span* span = empties_.newest(granules);
-    if (span == nullptr || span->range.start % Slab::alignment_for(size_class) != 0) continue;
+  const size_t siblings = slabs(size_class) - static_cast<size_t>(classes_[index_of(size_class)].current_slabs);
+  const size_t step = bin.width < 4 ? kNarrowStep : 1;
+  const size_t granules = siblings / step < kStarterSlabs ? shape.starter_granules : shape.granules;
+  Slab::Made made{reuse_empty(size_class, granules)};
+  const bool is_new = made.slab == nullptr;
+  if (is_new) {
+    const os::Unlocked unlocked(lock);
+    made = Slab::make(size_class, granules, shard, siblings / step);
+  } else if (made.slab->size_class != size_class) {
+    made.slab->heap.store(nullptr, kRelaxed);
+    const os::Unlocked unlocked(lock);
+    if (!made.slab->change_class(size_class)) made.slab = nullptr;
+  }
+  if (made.slab == nullptr) return false;
+  made.slab->place = Place::kPartial;
+  made.slab->detour = usual_detour(kind, size_class);
+  made.slab->heap_sees_frees = sees_frees;
+  join(*made.slab);
+  if (is_new) {
+    large_.give_way(made.new_bytes);
+    if (taker != nullptr || empties_.room() == 0) empties_.note_miss();  // what all threads share stays small
+    Budget budget(Budget::kSlice / 4);
+    make_way_for(made.new_bytes, budget);
+  }
+  return true;
+}
+
+// A smaller one serves too, since its pages are resident already. A bin could keep a larger one from serving others.
+Slab* Heap::reuse_empty(SizeClass size_class, size_t granules) {
+  for (const size_t size : {granules, size_t{shape_of(size_class).starter_granules}}) {
+    Span* span = empties_.newest(size);
+    if (span == nullptr || (span->range.start & (Slab::alignment_for(size_class) - 1)) != 0) continue;
     empties_.remove(*span);
-    Slab& slab = Slab::of(*span);
-    if (slab.size_class != size_class) {
-      slab.format(size_class);
-      route(slab);
-    }
-    enlist(slab, SlabState::kRecent);
-    classes_[index_of(size_class)].recent.move_to_front(*span);
-    return &slab;
+    return &Slab::of(*span);
   }
   return nullptr;
 }
 
-Slab::Made Heap::add_slab(SizeClass size_class, HeldLock held) {
-  const size_t granules = granules_for(size_class);
-  const size_t siblings = classes_[index_of(size_class)].slabs;
-  Slab::Made made;
-  {
-    const os::Unlocked unlocked(held);
-    made = Slab::make(size_class, granules, *this, shard, siblings);
-  }
-  if (made.slab == nullptr) return made;
-  route(*made.slab);
-  made.slab->span().generation = current_generation;
-  enlist(*made.slab, SlabState::kRecent);
-  classes_[index_of(size_class)].recent.move_to_front(made.slab->span());
+// ---- Filing ----
 
-  // A shared heap's cache stays small, since no thread would make it give way to its large blocks.
-  if (!may_double_bin(size_class) && (kind != HeapKind::kShared || empties_.room() == 0)) empties_.note_miss();
-
-  // Empty slabs of the wrong size serve the next one, once they have merged.
-  Budget budget(Budget::kSlice / 4);
-  release_empties_down_to(empties_.left_after(made.new_bytes), budget);
-  return made;
-}
-
-// ---- Freeing ----
-
-bool Heap::free(Slab& slab, uintptr_t block, Bin& into) {
-  slab.careful != 0 || link::is_marked(block) ? vet(slab, block, into) : slab.check_block(block);
-  if (!into.push(block)) return put(slab, block);
-  if (slab.careful != 0 && --slab.careful == 0) {
-    slab.mark_free_blocks();
-    into.mark_run();
-    route(slab);
-  }
-  return false;
-}
-
-// A thread that was handed a few blocks sends them home, or it would soon write to the cache lines of their neighbours'
-// thread. Threads that trade blocks all the time share those lines anyway, and keeping the blocks saves the
-// trip and the memory in transit. In a careful slab, a block may be free already without showing it.
-bool Heap::try_keep_foreign(const Slab& slab, uintptr_t block) {
-  if (classes_[index_of(slab.size_class)].capacity == 0 || (page_map::route_of(block).load(kRelaxed) & kCareful) != 0)
+bool Heap::hear_of_frees(Slab& slab) {
+  Heap* heap = slab.heap.load(kAcquire);
+  if (heap == nullptr) return false;
+  if (!heap->lock.try_lock()) {
+    heap->of_class(slab).has_missed_frees = true;
+    audit::request();
     return false;
-  if (foreign_frees_ < kForeignFreesSentHome) return ++foreign_frees_, false;
-  slab.check_block(block);
-  return bin(slab.size_class).push(block);
-}
-
-// The parcel's carrier is wiped.
-void Heap::receive(Slab& slab, Parcel parcel) {
-  const size_t index = slab.block_index(parcel.block);
-  const Run binned = bin(slab.size_class).run();
-  if ((parcel.blocks & bit(index % kWordBits)) == 0) stop_overwritten_list(parcel.block);
-  if (binned.base == slab.block_at(align_down(index, kWordBits)) && (binned.blocks & parcel.blocks) != 0) {
-    stop_double_free(binned.base + lowest_bit(binned.blocks & parcel.blocks) * slab.shape().stride);
   }
-  const size_t count = count_bits(parcel.blocks);
-  live_ -= count * slab.shape().block_bytes;
-  if (slab.put(index / kWordBits, parcel.blocks, count)) on_alarm(slab);
+  const uint8_t changes_before = heap->account_changes_;
+  if (heap->has(slab)) heap->file(slab);
+  const bool has_changed = heap->account_changes_ != changes_before;
+  heap->lock.unlock();
+  return has_changed;
 }
 
-bool Heap::on_alarm(Slab& slab) {
-  if (slab.state == SlabState::kSweeping) return false;
-  slab.span().generation = current_generation;
-  if (slab.used != 0 && slab.state == SlabState::kRecent) {
-    recount(slab);
-    return report();
-  }
-  delist(slab);
-  if (slab.used != 0) {
-    enlist(slab, SlabState::kRecent);
-    return report();
-  }
-  const bool has_left = discard_empty(slab);
-  return report() || has_left;
-}
-
-// True if it went to its shard.
-bool Heap::discard_empty(Slab& slab) {
-  slab.state = SlabState::kEmpty;
-  if (slab.span().trial != 0)
-    huge_pages::judge(slab.span(), Range::between(slab.block_at(0), slab.block_at(slab.blocks())));
-  if (empties_.add(slab.span())) return false;
-  give_to_shard(slab.span());
-  return true;
-}
-
-void Heap::give_to_shard(Span& span) {
-  set_routes(span.range, 0);
-  spans::give(span);
-}
-
-// ---- The lists ----
-
-void Heap::hand_over(Slab& slab, Heap& to) {
-  const uint8_t tick = slab.span().tick;
-  delist(slab);
-  to.enlist(slab, slab.state);
-  slab.span().tick = tick;
-  to.route(slab);
-  slab.owner.store(&to, kRelease);
-}
-
-void Heap::route(const Slab& slab) const {
-  set_routes(slab.span().range, tag == 0 ? 0 : tag + bin_offset(slab.size_class) + (slab.careful != 0 ? kCareful : 0));
-}
-
-void Heap::make_careful(Slab& slab) const {
-  if (std::exchange(slab.careful, kCarefulFrees) == 0) route(slab);
-}
-
-void Heap::enlist(Slab& slab, SlabState state) {
-  OfClass& of_class = classes_[index_of(slab.size_class)];
-  slab.state = state;
-  slab.span().tick = terms.tick;
-  ++of_class.slabs;
-  (state == SlabState::kFull    ? full_
-   : state == SlabState::kSwept ? of_class.swept
-                                : of_class.recent)
-      .push_back(slab.span());
-  if (state == SlabState::kRecent) {
-    recount(slab);
+void Heap::file(Slab& slab) {
+  const size_t used_before = slab.used;
+  set_used(slab, slab.count_used());
+  if (slab.place == Place::kCurrent || slab.place == Place::kEmpty || slab.place == Place::kSweeping) {
+    slab.countdown = countdown_for(slab);
   } else {
-    slab.alarm = static_cast<uint16_t>(slab.used - 1);
+    const SizeClass size_class = slab.size_class;
+    move_to_its_list(slab, slab.used != used_before);
+    update_offer(size_class);
   }
-  update_hint(slab.size_class);
+  report();
+}
+
+// By its last count.
+void Heap::move_to_its_list(Slab& slab, bool has_changed) {
+  if (slab.used == 0) return discard_empty(slab);
+  const Place place = slab.used + enough_free(slab) > slab.blocks   ? Place::kFull
+                      : slab.place == Place::kSwept && !has_changed ? Place::kSwept
+                                                                    : Place::kPartial;
+  if (place != slab.place) {
+    delist(slab);
+    enlist(slab, place);
+  } else if (place == Place::kPartial) {
+    set_loose_pages(slab, slab.count_loose_pages());
+  }
+  slab.countdown = countdown_for(slab);
+}
+
+void Heap::discard_empty(Slab& slab) {
+  delist(slab);
+  of_class(slab).slabs -= 1;
+  slab.place = Place::kEmpty;
+  slab.countdown = countdown_for(slab);
+  if (slab.span().trial != 0) huge_pages::judge(slab.span(), Range::between(slab.start, slab.block_at(slab.blocks)));
+  activate();
+  if (empties_.add(slab.span())) return;
+  dissolve(slab.span());
+  ++account_changes_;
+}
+
+void Heap::dissolve(Span& span) {
+  Slab::of(span).heap.store(nullptr, kRelaxed);
+  Slab::of(span).dissolve();
+}
+
+// ---- The lists and their counters ----
+
+// The slab is partial or swept.
+void Heap::join(Slab& slab) {
+  of_class(slab).slabs += 1;
+  set_used(slab, std::exchange(slab.used, 0));
+  enlist(slab, slab.place);
+  slab.countdown = countdown_for(slab);
+  slab.heap.store(this, kRelease);
+}
+
+void Heap::leave(Slab& slab) {
+  slab.heap.store(nullptr, kRelaxed);
+  delist(slab);
+  of_class(slab).slabs -= 1;
+  const uint16_t used = slab.used;
+  set_used(slab, 0);
+  slab.used = used;
+}
+
+List<Span>& Heap::list_of(const Slab& slab) {
+  return slab.place == Place::kCurrent   ? current_
+         : slab.place == Place::kPartial ? of_class(slab).partial
+         : slab.place == Place::kSwept   ? of_class(slab).swept
+                                         : of_class(slab).full;
+}
+
+void Heap::enlist(Slab& slab, Place place) {
+  slab.place = place;
+  list_of(slab).push_front(slab.span());
+  if (place == Place::kCurrent) count_current(slab, 1);
+  if (place != Place::kPartial) return;
+  slab.span().tick = terms.tick;
+  set_loose_pages(slab, slab.count_loose_pages());
+  activate();
 }
 
 void Heap::delist(Slab& slab) {
-  OfClass& of_class = classes_[index_of(slab.size_class)];
-  const SlabState state = slab.state;
-  --of_class.slabs;
-  (state == SlabState::kFull    ? full_
-   : state == SlabState::kSwept ? of_class.swept
-                                : of_class.recent)
-      .remove(slab.span());
-  loose_ -= std::exchange(slab.loose_pages, 0) * kPageUnit;
-  update_hint(slab.size_class);
+  if (slab.place == Place::kSweeping) return;
+  list_of(slab).remove(slab.span());
+  if (slab.place == Place::kCurrent) count_current(slab, -1);
+  set_loose_pages(slab, 0);
 }
 
-// For a recent slab.
-void Heap::recount(Slab& slab) {
-  const size_t pages = slab.count_loose_pages();
+void Heap::count_current(const Slab& slab, int16_t change) {
+  of_class(slab).current_slabs = static_cast<int16_t>(of_class(slab).current_slabs + change);
+  current_slabs_ += change;
+  if (slab.taker != nullptr) taken_ += change;
+}
+
+void Heap::set_used(Slab& slab, size_t used) {
+  const size_t change = used - std::exchange(slab.used, static_cast<uint16_t>(used));
+  of_class(slab).used_blocks += change;
+  live_ += change * slab.shape().block_bytes;
+}
+
+void Heap::set_loose_pages(Slab& slab, size_t pages) {
   loose_ += (pages - std::exchange(slab.loose_pages, static_cast<uint8_t>(pages))) * kPageUnit;
-  slab.alarm = static_cast<uint16_t>(slab.next_alarm());
 }
 
-// Other threads read it at each new slab, so it is written only when it changes.
-void Heap::update_hint(SizeClass size_class) {
-  if (kind != HeapKind::kShared) return;
-  const bool has_slab = slab_with_room(size_class) != nullptr;
-  if (has_slab != seems_to_have_slab(size_class)) has_slab_[index_of(size_class)] = has_slab;
+// That counts as a change of the account, so that a free which does it wakes the helper thread.
+void Heap::activate() {
+  if (is_active) return;
+  active_heaps.add(*this);
+  ++account_changes_;
 }
 
-bool Heap::report(size_t step) {
-  const auto is_off = [](size_t difference, size_t by) { return difference != 0 && difference + by - 1 >= 2 * by - 1; };
-  step = std::max<size_t>(step, 1);
-  if (is_off(live_ - reported_live_, step)) {
-    account.note_live(static_cast<ptrdiff_t>(live_ - reported_live_));
+// A class that a busy bin is using is not offered, or two busy threads would come to share all their slabs.
+void Heap::update_offer(SizeClass size_class) {
+  const size_t index = index_of(size_class);
+  const bool offers = kind == HeapKind::kGlobal && (classes_[index].current_slabs == 0 || use_ == Use::kIdle) &&
+                      slab_with_room(size_class) != nullptr;
+  if (std::exchange(classes_[index].is_offered, offers) != offers) global_heap::set_offer(size_class, number, offers);
+}
+
+void Heap::count_current_slabs() {
+  current_.for_each([this](Span& span) { set_used(Slab::of(span), Slab::of(span).count_used()); });
+}
+
+void Heap::report(size_t step) {
+  const auto is_off = [](size_t difference, size_t by) { return difference + by - 1 >= 2 * by - 1; };
+  if (is_off(unreported_bytes(), step)) {
+    account.note_live(static_cast<ptrdiff_t>(unreported_bytes()));
     reported_live_ = live_ + 0;
   }
-  if (!is_off(loose_ - reported_loose_, step == 1 ? 1 : 2 * kReportStep)) return false;
+  if (!is_off(loose_ - reported_loose_, step == 1 ? 1 : 2 * kReportStep)) return;
   account.loose.add(loose_ - std::exchange(reported_loose_, loose_));
-  return true;
-}
-
-size_t Heap::binned_blocks(SizeClass size_class) const {
-  const Bin& its = bins_[index_of(size_class)];
-  return classes_[index_of(size_class)].capacity - its.room() + count_bits(its.run().blocks);
+  ++account_changes_;
 }
 
 bool Heap::is_consistent() const {
   bool consistent = true;
   size_t loose = 0;
   size_t empty = 0;
+  int32_t current = 0;
   for_each_slab([&](const Slab& slab) {
-    consistent = consistent && slab.is_consistent() && owns(slab);
+    consistent = consistent && has(slab) && (slab.place != Place::kEmpty || slab.count_used() == 0);
     loose += slab.loose_pages * kPageUnit;
-    if (slab.state == SlabState::kEmpty) empty += slab.span().range.bytes;
+    if (slab.place == Place::kEmpty) empty += slab.span().range.bytes;
+    if (slab.place == Place::kCurrent) ++current;
   });
-  return consistent && loose == loose_ && empty == empties_.bytes();
-}
-
-// ---- Sending ----
-
-// A private heap may be gone once the chain is in, and nobody else can reach what waits for it.
-void send(Heap& owner, const Chain& chain) {
-  if (owner.kind == HeapKind::kPrivate) return static_cast<void>(owner.inbox.add(chain));
-  account.travelling.add(chain.freight().weight);
-  account.travelling_bytes.add(chain.freight().bytes);
-  if (owner.inbox.add(chain)) active::add(owner);
-}
-
-void send_block(Slab& slab, uintptr_t block) {
-  const Parcel parcel{block, slab.run_of(block).blocks};
-  if (link::is_listed(block)) stop_double_free(block);
-  Chain chain;
-  chain.add(parcel, slab.shape().block_bytes);
-  send(*slab.owner.load(kAcquire), chain);
+  return consistent && loose == loose_ && empty == empties_.bytes() && current == current_slabs_;
 }
 
 }  // namespace arena

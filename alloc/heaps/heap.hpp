@@ -1,227 +1,221 @@
-// A heap is a set of slabs, listed by state so that one with room is found at once, with a bin for each size class in
-// front of them. It has no lock: each kind of heap has its own rule for who may hold it. Only `inbox`, the constants
-// and what is Relaxed are for other threads.
+// A heap is a set of slabs under one lock, listed so that one with free blocks is found at once. Bins take their
+// current slabs from it, and it files the others by counting their flags. It also keeps a few empty slabs and large
+// blocks, to spare the spans' locks.
 #pragma once
 
+#include "heaps/active.hpp"
+#include "large/large_cache.hpp"
 #include "os/lock.hpp"
-#include "remote/inbox.hpp"
 #include "slabs/bin.hpp"
-#include "spans/span_cache.hpp"
 
 namespace arena {
 
 enum class HeapKind : uint8_t {
-  kShared,   // any thread may hold it, under its lock
-  kThread,   // its thread, or a visitor
-  kPrivate,  // the program's own, which may destroy it at any time
+  kGlobal,   // a shard of the global heap, whose slabs other shards may take
+  kOwn,      // one thread's, which shares nothing
+  kLocked,   // every free takes its lock: an arena, or the heap of `one-lock`
+  kPrivate,  // the program's own
 };
 
-// The lock of a shared heap, or none. A heap lets go of it for its system calls.
-class HeldLock {
- public:
-  HeldLock() = default;
-  explicit HeldLock(os::Lock<os::Rank::kHeap>& lock) : lock_(&lock) {}
-
-  void lock() const { lock_ != nullptr ? lock_->lock() : void(); }
-  void unlock() const { lock_ != nullptr ? lock_->unlock() : void(); }
-
- private:
-  os::Lock<os::Rank::kHeap>* lock_ = nullptr;
-};
-
-// All zero bytes are an empty shared heap.
+// All zero bytes are an empty heap. A function needs the lock unless it says otherwise. Those that take memory from the
+// kernel, or return it, let go of the lock meanwhile.
 class Heap {
  public:
   // Most classes of most heaps hold a few blocks, so their first slabs are small. More of those would cost a busy class
   // trips to the spans; fewer would leave more of a modest one's last slab unused.
   static constexpr size_t kStarterSlabs = 4;
 
-  // ---- Allocating (heap.cpp) ----
+  // A bin whose runs are very short needs so many times as many. It would keep a large slab from serving other classes.
+  static constexpr size_t kNarrowStep = 8;
 
-  Bin& bin(SizeClass size_class) { return bins_[index_of(size_class)]; }
-  Bin& bin_at(size_t offset) { return *pointer_to<Bin>(address_of(bins_.data()) + offset); }
+  // A slab is counted anew after at most this share of its blocks was freed, which is how far the counters may lag. A
+  // smaller share would cost free more trips to the lock.
+  static constexpr size_t kCountsPerSlab = 8;
 
-  // Up to `most` blocks from a slab that the heap has. None means that it needs add_slab().
-  Supply take(SizeClass size_class, size_t most = kWordBits);
+  // ---- Blocks (heap.cpp) ----
 
-  // Puts the blocks into the empty bin. Its list gets room for `room` blocks, or for as many as it has shown to need.
-  void refill(SizeClass size_class, const Supply& supply, size_t room = 0);
+  // Gives the bin a run, from a new current slab if need be. False if memory ran out. `taker` is the thread's cache or
+  // the private heap that the bin belongs to, or null for the heap's own bins.
+  bool serve(Bin& bin, SizeClass size_class, const void* taker);
 
-  // No slab if memory ran out.
-  Slab::Made add_slab(SizeClass size_class, HeldLock held = {});
+  // Takes the bin's current slab back, if it has one.
+  void close(Bin& bin);
 
-  // ---- Freeing. Each is for a slab of this heap; if it is true, the caller goes on to on_alarm(). ----
+  // Through the heap's own bin, whose runs cover up to `run_bytes`. No block if memory ran out.
+  Allocation allocate(SizeClass size_class, size_t run_bytes);
 
-  [[nodiscard]] bool owns(const Slab& slab) const { return slab.owner.load(kRelaxed) == this; }
+  // Counts the slab's flags, moves it to the list where it belongs, and sets its countdown anew.
+  void file(Slab& slab);
 
-  // Into the bin's list if that has room, else into the slab.
-  [[nodiscard]] bool free(Slab& slab, uintptr_t block) { return free(slab, block, bin(slab.size_class)); }
-  [[nodiscard]] bool free(Slab& slab, uintptr_t block, Bin& into);
+  // Without the lock, after Slab::set_free() was true. It never waits, and leaves a note for a heap that is busy.
+  // True if it changed the account.
+  static bool hear_of_frees(Slab& slab);
 
-  // Into the slab.
-  [[nodiscard, gnu::always_inline]] bool put(Slab& slab, uintptr_t block) {
-    const size_t index = slab.block_index(block);
-    link::mark(block);
-    live_ -= slab.shape().block_bytes;
-    return slab.put(index / kWordBits, bit(index % kWordBits), 1);
+  // Without the lock: calls `visit(heap)` with the lock of the slab's heap, if it is in one. It may be any span's
+  // record.
+  template <typename Visit>
+  static void with_heap_of(Slab& slab, Visit visit) {
+    Heap* heap = slab.heap.load(kAcquire);
+    if (heap == nullptr) return;
+    const os::Guard guard(heap->lock);
+    if (heap->has(slab)) visit(*heap);
   }
 
-  // Unlike the others here, for an unmarked block of another heap. True if the bin took it.
-  bool try_keep_foreign(const Slab& slab, uintptr_t block);
+  // ---- Large blocks (heap_release.cpp) ----
 
-  // Before free(), for a block that may be on its way here already: it is marked, or its route is careful.
-  void look_for_parcels(Slab& slab, uintptr_t block);
+  // From the cache; null if none fits. `size` is at most kLargestCached.
+  Span* reuse_large(size_t size, size_t alignment);
 
-  // Moves the slab to the list where it now belongs. True if that changed the account.
-  bool on_alarm(Slab& slab);
+  // False if the block has to go to its shard.
+  bool keep_large(Span& span);
 
-  // A program that frees more than its bins hold is tearing a structure down, often in the order of its addresses but
-  // in several size classes at once, which the processor's prefetcher cannot follow. So we fetch the block that it is
-  // about to read, a few strides on.
-  void look_ahead(const Slab& slab, uintptr_t block) {
-    constexpr size_t kStrides = 4;
-    const uintptr_t stride = block - std::exchange(classes_[index_of(slab.size_class)].last_freed, block);
-    if (stride + kPageUnit > 2 * kPageUnit) return;  // in either direction
-    __builtin_prefetch(pointer_to(block + kStrides * stride));
-    __builtin_prefetch(pointer_to(block + kStrides * stride + slab.shape().block_bytes - kBlockAlignment));
-  }
-
-  // ---- Slabs that change hands; the caller holds both heaps ----
-
-  // A slab with room, or null.
-  [[nodiscard]] Slab* slab_with_room(SizeClass size_class) const;
-
-  // The same for a thread that does not hold this shared heap, as a hint.
-  [[nodiscard]] bool seems_to_have_slab(SizeClass size_class) const { return has_slab_[index_of(size_class)]; }
-
-  void hand_over(Slab& slab, Heap& to);
+  // After a large block came from the spans instead, with so many bytes of new pages.
+  void note_new_large(bool has_missed_cache, size_t new_bytes);
 
   // ---- What a heap offers to returning/ (heap_release.cpp). Each is false if the budget ran out first. ----
 
-  // Takes in the parcels that wait in the inbox. A visitor may have the slabs while the owner is in the bins.
-  enum class Bins : uint8_t { kHeld, kInUse };
-  bool collect(Budget& budget, Bins bins = Bins::kHeld);
-
-  // Empties the bins.
-  bool flush(Budget& budget);
-
-  // Gives the shards the empty slabs that have not been needed for a tick, or all.
-  bool release_empties(Age age, Budget& budget);
+  // Closes its own bins, but those of a private heap, which are its user's.
+  bool close_own_bins(Budget& budget);
 
   // Gives the kernel the free pages inside slabs that have not served for that long.
-  bool sweep(Age age, Budget& budget, HeldLock held = {});
+  bool sweep(Age age, Budget& budget);
 
-  // Whether it holds nothing that the four above could ever release, once they have run.
+  // Keeps only the room for empty slabs and large blocks that was needed since the last call, or none.
+  void shrink_caches(Age age);
+
+  // Gives the shards what has no room.
+  bool release_caches(Budget& budget);
+
+  // Whether it has served no bin and no large block since the last call. It then offers all its partial slabs.
+  bool check_if_idle();
+
+  // Whether it holds nothing that those could ever release.
   [[nodiscard]] bool is_bare() const;
 
-  // Brings the account up to date, if it is off by `step` bytes or more. True if it did.
-  bool report(size_t step);
-
-  // A heap that works in large cycles reports in larger steps.
-  bool report() { return report(std::clamp(empties_.room() / 8, kReportStep, 8 * kReportStep)); }
-
-  // Starts anew, without a look at its lists, which a fork has torn.
-  void forget_everything();
-
-  // ---- Looking inside ----
-
   [[nodiscard]] size_t loose_bytes() const { return loose_; }
-  [[nodiscard]] size_t borrowed_bytes() const { return empties_.room() + borrowed_for_bins_; }
-  [[nodiscard]] size_t binned_blocks(SizeClass size_class) const;
+  [[nodiscard]] size_t borrowed_bytes() const { return empties_.room() + large_.room(); }
 
-  // The bytes that left this heap's slabs less those that came back; and the part of them that the account lacks.
-  [[nodiscard]] size_t live_bytes() const { return live_; }
+  // In the child of a fork that has torn its lists: forgets them. relist() then gets each of its slabs.
+  void forget_lists();
+  void relist(Slab& slab);
+
+  // ---- Counters ----
+
+  // Counts the current slabs, which no countdown does.
+  void count_current_slabs();
+
+  // Brings the account up to date, if it is off by `step` bytes or more. So 1 makes it exact.
+  void report(size_t step);
+
+  // These need no lock. Blocks are used unless they were free when their slab was last counted.
+  [[nodiscard]] size_t current_slabs() const { return static_cast<size_t>(current_slabs_); }
   [[nodiscard]] size_t unreported_bytes() const { return live_ - reported_live_; }
+  [[nodiscard]] size_t used_blocks(SizeClass size_class) const { return classes_[index_of(size_class)].used_blocks; }
+  [[nodiscard]] size_t slabs(SizeClass size_class) const { return classes_[index_of(size_class)].slabs; }
+
+  // For statistics: whether its free memory is one thread's, or shared by all.
+  [[nodiscard]] bool is_threads() const { return kind == HeapKind::kOwn || kind == HeapKind::kPrivate || taken_ != 0; }
+
+  [[nodiscard]] bool has(const Slab& slab) const { return slab.heap.load(kRelaxed) == this; }
 
   // `visit` may take its slab out of the heap.
   template <typename Visit>
   void for_each_slab(Visit visit) const {
     const auto on_span = [&](Span& span) { visit(Slab::of(span)); };
-    full_.for_each(on_span);
+    current_.for_each(on_span);
     for (const OfClass& of_class : classes_) {
-      of_class.recent.for_each(on_span);
+      of_class.partial.for_each(on_span);
       of_class.swept.for_each(on_span);
+      of_class.full.for_each(on_span);
     }
     empties_.for_each(on_span);
   }
 
+  // Whether the counters agree with the lists.
   [[nodiscard]] bool is_consistent() const;
 
-  // Constant while the heap is in use.
-  HeapKind kind = HeapKind::kShared;
-  uint8_t shard = 0;  // for new slabs
-  Route tag = 0;
+  // Constant once the heap is made, and so without the lock.
+  HeapKind kind = HeapKind::kGlobal;
+  uint8_t shard = 0;        // of the spans, for new slabs
+  uint16_t number = 0;      // among the global heap's shards, or the arenas
+  Heap* older = nullptr;    // in the list of all
+  bool sees_frees = false;  // see Slab::heap_sees_frees; a private heap sets it while it has no slabs
 
-  Relaxed<uint64_t> remote_frees;  // only the holder counts
-  Relaxed<uint8_t> aged_at;        // the tick of the last release_empties()
-  Relaxed<bool> was_examined;      // by the census, which writes it under the visits' lock
+  Sum remote_frees;  // by threads without a cache, and in `arenas`
 
-  // See active.hpp.
-  Atomic<bool> is_active{false};
+  alignas(kCacheLine) os::Lock<os::Rank::kHeap> lock;
+  bool is_active = false;  // see active.hpp
   Heap* next_active = nullptr;
 
-  Inbox inbox;
-
  protected:
+  // Gives every slab back to the spans, with whatever is in it. Only the heap's own bins have any.
+  void drop_everything();
+
+  [[nodiscard]] size_t live_bytes() const { return live_; }
+  Bins& own_bins() { return bins_; }
+
+ private:
   // Smaller steps make the account's figures finer, and cost more atomic operations on a line that all threads share.
   static constexpr size_t kReportStep = 64 * kKiB;
 
-  [[nodiscard]] Slab* any_full_slab() const { return full_.empty() ? nullptr : &Slab::of(*full_.front()); }
-
-  bool release_empties_down_to(size_t bytes, Budget& budget) { return empties_.release(bytes, budget, give_to_shard); }
-
-  // Undoes take().
-  void give_back(SizeClass size_class, Run run);
-
-  // Gives every slab back to the spans, with whatever is in it.
-  void drop_everything();
-
-  SpanCache<kMostSlabGranules> empties_;
-  Relaxed<size_t> live_;  // wraps below zero where other heaps' blocks come back here
-
- private:
   struct OfClass {
-    List<Span> recent;  // taken from at the front and joined at the back, so a slab gathers frees while it waits
+    List<Span> partial;  // the newest first
     List<Span> swept;
-    uintptr_t last_freed = 0;
-    uint32_t slabs = 0;     // that are not empty
-    uint16_t capacity = 0;  // of the bin's list; 0 while the bin is closed
+    List<Span> full;
+    Relaxed<size_t> used_blocks;
+    Relaxed<uint32_t> slabs;  // that are not empty
+    int16_t current_slabs = 0;
+    bool is_offered = false;         // to the other shards of the global heap
+    Relaxed<bool> has_missed_frees;  // set without the lock, by a free that could not get it
   };
 
-  Slab* choose_slab(SizeClass size_class);
-  Slab* reuse_empty(SizeClass size_class);
-  [[nodiscard]] size_t granules_for(SizeClass size_class) const;
-  bool may_double_bin(SizeClass size_class);
-  size_t room_for(SizeClass size_class);
-  void receive(Slab& slab, Parcel parcel);
-  void receive_or_forward(Slab& slab, Parcel parcel);
-  void close_bin(SizeClass size_class);
-  void sweep(Slab& slab, Budget& budget, HeldLock held);
+  OfClass& of_class(const Slab& slab) { return classes_[index_of(slab.size_class)]; }
+  List<Span>& list_of(const Slab& slab);
+  [[nodiscard]] Slab* slab_with_room(SizeClass size_class) const;
 
-  void enlist(Slab& slab, SlabState state);
+  void open(Bin& bin, Slab& slab, const void* taker);
+  void retire(Bin& bin);
+  bool find_missed_frees(SizeClass size_class);
+  bool take_offered_slab(SizeClass size_class);
+  bool add_slab(SizeClass size_class, const Bin& bin, const void* taker);
+  Slab* reuse_empty(SizeClass size_class, size_t granules);
+  void make_way_for(size_t new_bytes, Budget& budget);
+
+  void join(Slab& slab);
+  void leave(Slab& slab);
+  void enlist(Slab& slab, Place place);
   void delist(Slab& slab);
-  void recount(Slab& slab);
-  bool discard_empty(Slab& slab);
-  static void give_to_shard(Span& span);
-  void route(const Slab& slab) const;
-  void make_careful(Slab& slab) const;
-  void update_hint(SizeClass size_class);
+  void count_current(const Slab& slab, int16_t change);
+  void activate();
+  void set_used(Slab& slab, size_t used);
+  void set_loose_pages(Slab& slab, size_t pages);
+  void move_to_its_list(Slab& slab, bool has_changed);
+  void update_offer(SizeClass size_class);
+  void sweep(Slab& slab, Budget& budget);
+  void discard_empty(Slab& slab);
+  static void dissolve(Span& span);
 
+  // A heap that works in large cycles reports in larger steps.
+  void report() { report(std::clamp(borrowed_bytes() / 8, kReportStep, 8 * kReportStep)); }
+
+  Relaxed<size_t> live_;  // the used blocks' bytes, less the large blocks that came to the cache; so it may wrap
   Relaxed<size_t> reported_live_;
   size_t loose_ = 0;
   size_t reported_loose_ = 0;
-  size_t borrowed_for_bins_ = 0;
-  uint16_t foreign_frees_ = 0;  // into open bins, since the last flush
-  List<Span> full_;
-  alignas(kCacheLine) std::array<Relaxed<bool>, kClasses> has_slab_{};  // kept for shared heaps only
-  alignas(kCacheLine) std::array<Bin, kClasses> bins_{};
+  Relaxed<int32_t> current_slabs_;
+  int32_t taken_ = 0;            // those of them that have a taker
+  uint8_t account_changes_ = 0;  // it wraps
+  enum class Use : uint8_t { kLately, kNotSinceTheCheck, kIdle } use_ = Use::kLately;
+  Slab* swept_now_ = nullptr;  // one thread sweeps at a time
+  List<Span> current_;
+  SpanCache<kMostSlabGranules> empties_;
+  LargeCache large_;
   std::array<OfClass, kClasses> classes_{};
+  Bins bins_;
+
+  friend class Heaps;
 };
 
-// Puts the chain into the heap's inbox. It takes no lock.
-void send(Heap& owner, const Chain& chain);
-
-// The same for one freed block, to whichever heap owns its slab. If that changes meanwhile, the parcel is sent on.
-void send_block(Slab& slab, uintptr_t block);
+inline constinit ActiveStack<Heap> active_heaps;
 
 }  // namespace arena

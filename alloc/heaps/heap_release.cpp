@@ -1,175 +1,149 @@
-// What a heap can let go of, in slices. Nothing here decides when.
+// What a heap keeps for later, and how it lets go of that, in slices. Nothing here decides when.
 #include "heaps/heap.hpp"
 
 namespace arena {
-namespace {
 
-// The sender gathered these blocks without reading them, so one may be in a bin's list as well.
-void check_unlisted(const Slab& slab, Parcel parcel) {
-  const uintptr_t base = slab.run_of(parcel.block).base;
-  for (uint64_t blocks = parcel.blocks; blocks != 0; blocks &= blocks - 1) {
-    const uintptr_t block = base + lowest_bit(blocks) * slab.shape().stride;
-    if (block != parcel.block && link::is_listed(block)) stop_double_free(block);
-  }
+// ---- Large blocks. Those that come and go through the cache leave the account alone. ----
+
+Span* Heap::reuse_large(size_t size, size_t alignment) {
+  Span* span = large_.take(size, alignment);
+  if (span == nullptr) return nullptr;
+  use_ = Use::kLately;
+  live_ += LargeBlock::of(*span).usable_bytes;
+  report(kReportStep + large_.room());
+  return span;
 }
 
-}  // namespace
-
-bool Heap::collect(Budget& budget, Bins bins) {
-  if (inbox.empty()) return true;
-  Freight freight;
-  for (Parcel parcel; !budget.is_spent() && (parcel = inbox.pop()).block != 0; budget.spend(price::kBlock)) {
-    Slab& slab = Slab::around(parcel.block);
-    const size_t count = count_bits(parcel.blocks);
-    freight.add(count * slab.shape().block_bytes);
-    if (owns(slab)) remote_frees += count;
-    if (bins == Bins::kHeld && bin(slab.size_class).has_listed()) check_unlisted(slab, parcel);
-    if (count == slab.used) budget.spend(price::kSpan);
-    receive_or_forward(slab, parcel);
-  }
-  if (kind != HeapKind::kPrivate) {
-    account.travelling.subtract(freight.weight);
-    account.travelling_bytes.subtract(freight.bytes);
-  }
-  report();
-  return !budget.is_spent();
+bool Heap::keep_large(Span& span) {
+  const size_t bytes = LargeBlock::of(span).usable_bytes;
+  if (!large_.give(span)) return false;
+  activate();
+  live_ -= bytes;
+  report(kReportStep + large_.room());
+  return true;
 }
 
-// If collecting frees the slab, the block was free already.
-void Heap::look_for_parcels(Slab& slab, uintptr_t block) {
-  Budget budget;
-  collect(budget);
-  if (!slab.span().is(SpanKind::kSlab) || !owns(slab)) stop_double_free(block);
-  if (slab.careful == 0 && (page_map::route_of(block).load(kRelaxed) & kCareful) != 0) make_careful(slab);
+void Heap::note_new_large(bool has_missed_cache, size_t new_bytes) {
+  if (has_missed_cache) {
+    use_ = Use::kLately;
+    empties_.give_way(new_bytes);
+    large_.note_miss();
+    activate();
+  }
+  Budget budget(Budget::kSlice / 4 + price::of_pages(new_bytes));
+  make_way_for(new_bytes, budget);
 }
 
-// A slab may have changed hands since its blocks set out, or since they came into a bin.
-void Heap::receive_or_forward(Slab& slab, Parcel parcel) {
-  if (Heap& owner = *slab.owner.load(kAcquire); &owner != this) {
-    Chain chain;
-    chain.add(parcel, slab.shape().block_bytes);
-    return send(owner, chain);
-  }
-  if (!parcel.is_single()) {
-    make_careful(slab);
-  } else if (slab.careful == 0) {
-    link::mark(parcel.block);
-  }
-  receive(slab, parcel);
+// ---- Letting go ----
+
+// The heap has taken so many bytes of new pages. What it keeps in the wrong sizes serves the next time, once merged.
+void Heap::make_way_for(size_t new_bytes, Budget& budget) {
+  empties_.release(empties_.left_after(new_bytes), budget, dissolve);
+  large_.release(large_.left_after(new_bytes), budget);
 }
 
-bool Heap::flush(Budget& budget) {
-  foreign_frees_ = 0;
+bool Heap::close_own_bins(Budget& budget) {
+  for (size_t index = 0; kind != HeapKind::kPrivate && current_slabs_ != taken_ && index < kClasses; ++index) {
+    Bin& bin = bins_[static_cast<SizeClass>(index)];
+    if (!bin.has_slab()) continue;
+    if (budget.is_spent()) return false;
+    close(bin);
+    budget.spend(price::kSpan);
+  }
+  return true;
+}
+
+// A class's oldest partial slab is its last.
+bool Heap::sweep(Age age, Budget& budget) {
   for_each_class([&](SizeClass size_class) {
-    if (classes_[index_of(size_class)].capacity == 0) return;
-    for (Bin& its = bin(size_class); its.has_listed() && !budget.is_spent(); budget.spend(price::kBlock)) {
-      const uintptr_t block = its.pop_listed();
-      Slab& slab = Slab::around(block);
-      if (slab.used == 1) budget.spend(price::kSpan);
-      receive_or_forward(slab, {block, slab.run_of(block).blocks});
+    const List<Span>& partial = classes_[index_of(size_class)].partial;
+    if (partial.empty()) return;
+    while (!partial.empty() && has_age(partial.back()->tick, age) && !budget.is_spent()) {
+      sweep(Slab::of(*partial.back()), budget);
     }
-    if (!budget.is_spent()) close_bin(size_class);
+    update_offer(size_class);
   });
-  report();
+  report(1);
   return !budget.is_spent();
 }
 
-void Heap::close_bin(SizeClass size_class) {
-  const ClassShape& shape = shape_of(size_class);
-  const size_t room = std::exchange(classes_[index_of(size_class)].capacity, 0);
-  const size_t borrowed = std::min(subtract_or_zero(room, shape.listed) * shape.block_bytes, borrowed_for_bins_);
-  borrowed_for_bins_ -= borrowed;
-  account.borrowed.subtract(borrowed);
-
-  if (const Run run = bin(size_class).close(); run.blocks != 0) give_back(size_class, run);
-}
-
-// The run's blocks go back as they came, so they need no more care than before.
-void Heap::give_back(SizeClass size_class, Run run) {
-  const Parcel parcel{run.base + lowest_bit(run.blocks) * shape_of(size_class).stride, run.blocks};
-  Slab& slab = Slab::around(parcel.block);
-  owns(slab) ? receive(slab, parcel) : receive_or_forward(slab, parcel);
-}
-
-bool Heap::release_empties(Age age, Budget& budget) {
-  const auto ticks = static_cast<uint8_t>(terms.tick - aged_at);
-  if (age == Age::kAny || ticks != 0) empties_.shrink(ticks > 1 ? Age::kAny : age);
-  aged_at = terms.tick + 0;
-  return release_empties_down_to(empties_.room(), budget);
-}
-
-// A class's recent slabs are in the order of their age, but for the first, which blocks are being taken from.
-bool Heap::sweep(Age age, Budget& budget, HeldLock held) {
-  for (const OfClass& of_class : classes_) {
-    while (!of_class.recent.empty() && !budget.is_spent()) {
-      Span* span = of_class.recent.front();
-      if (!has_age(span->tick, age) || Slab::of(*span).used == 0) span = of_class.recent.after(*span);
-      if (span == nullptr || !has_age(span->tick, age)) break;
-      sweep(Slab::of(*span), budget, held);
-    }
-  }
-  report(0);
-  return !budget.is_spent();
-}
-
-// While the lock is let go, blocks may come back to the slab, and none can leave it.
-void Heap::sweep(Slab& slab, Budget& budget, HeldLock held) {
+// While the lock is let go, blocks may be freed in the slab, and none can leave it.
+void Heap::sweep(Slab& slab, Budget& budget) {
   budget.spend(price::kSpan);
+  set_used(slab, slab.count_used());
+  const size_t used_before = slab.used;
   delist(slab);
-  const uint64_t pages = slab.free_pages();
+  slab.place = Place::kSweeping;
+  const uint64_t pages = used_before == 0 ? 0 : slab.free_pages();
   if (const uint64_t absent = slab.absent_pages; (pages & ~absent) != 0) {
-    slab.state = SlabState::kSweeping;
-    make_careful(slab);
-    const size_t used_before = slab.used;
     uint64_t returned = 0;
+    swept_now_ = &slab;
     {
-      const os::Unlocked unlocked(held);
+      const os::Unlocked unlocked(lock);
       returned = slab.return_pages(pages, absent, budget);
     }
+    if (std::exchange(swept_now_, nullptr) == nullptr) return slab.dissolve();  // see drop_everything()
     slab.absent_pages |= returned;
-    make_careful(slab);
     account.swept.add(count_bits(returned) * kPageUnit);
-    if (slab.used != used_before && slab.used != 0) return enlist(slab, SlabState::kRecent);
+    set_used(slab, slab.count_used());
   }
-  slab.used != 0 ? enlist(slab, SlabState::kSwept) : static_cast<void>(discard_empty(slab));
+  enlist(slab, Place::kSwept);
+  move_to_its_list(slab, slab.used != used_before);
+}
+
+bool Heap::check_if_idle() {
+  const Use before = std::exchange(use_, use_ == Use::kLately ? Use::kNotSinceTheCheck : Use::kIdle);
+  if (before == Use::kNotSinceTheCheck) for_each_class([this](SizeClass size_class) { update_offer(size_class); });
+  return use_ == Use::kIdle;
+}
+
+void Heap::shrink_caches(Age age) {
+  empties_.shrink(age);
+  large_.shrink(age);
+}
+
+bool Heap::release_caches(Budget& budget) {
+  return empties_.release(empties_.room(), budget, dissolve) && large_.release(large_.room(), budget);
 }
 
 bool Heap::is_bare() const {
-  return empties_.room() == 0 && empties_.bytes() == 0 && std::ranges::all_of(classes_, [](const OfClass& of_class) {
-           return of_class.recent.empty() && of_class.capacity == 0;
-         });
+  return borrowed_bytes() == 0 && empties_.bytes() == 0 && large_.bytes() == 0 && current_slabs_ == taken_ &&
+         std::ranges::all_of(classes_, [](const OfClass& its) { return its.partial.empty(); });
 }
 
-// No link may stay behind in a block that will be handed out again.
+// A slab that is being swept only leaves the heap. Its sweeper gives it back, once the kernel has done with its pages.
 void Heap::drop_everything() {
-  inbox.clear();
-  for_each_class([this](SizeClass size_class) {
-    if (classes_[index_of(size_class)].capacity == 0) return;
-    Bin& its = bin(size_class);
-    while (its.has_listed()) its.pop_listed();
-    its.close();
-    close_bin(size_class);
-  });
+  if (Slab* slab = std::exchange(swept_now_, nullptr)) leave(*slab);
+  current_.for_each([this](Span& span) { bins_[Slab::of(span).size_class].close(); });
   Budget budget = Budget::endless();
-  release_empties(Age::kAny, budget);
+  shrink_caches(Age::kAny);
+  release_caches(budget);
   for_each_slab([this](Slab& slab) {
-    delist(slab);
-    give_to_shard(slab.span());
+    leave(slab);
+    slab.dissolve();
   });
-  live_ = 0;
-  report(0);
+  report(1);
 }
 
-void Heap::forget_everything() {
+// ---- Fork ----
+
+// The counters may stay off by the one slab that was on its way. The cache's large blocks are lost.
+void Heap::forget_lists() {
   account.borrowed.subtract(std::min<size_t>(borrowed_bytes(), account.borrowed));
-  account.loose.subtract(std::min<size_t>(reported_loose_, account.loose));
-  inbox.clear();
   empties_ = {};
-  loose_ = reported_loose_ = borrowed_for_bins_ = 0;
-  full_ = {};
-  bins_ = {};
-  classes_ = {};
-  for (Relaxed<bool>& hint : has_slab_) hint = false;
+  large_ = {};
+  current_ = {};
+  swept_now_ = nullptr;
+  loose_ = 0;
+  current_slabs_ = taken_ = 0;
+  for (OfClass& its : classes_) its.partial = its.swept = its.full = {}, its.slabs = 0, its.current_slabs = 0;
+}
+
+void Heap::relist(Slab& slab) {
+  of_class(slab).slabs += 1;
+  slab.loose_pages = 0;
+  enlist(slab, slab.place == Place::kCurrent ? Place::kCurrent : Place::kPartial);
+  slab.countdown = 1;
 }
 
 }  // namespace arena

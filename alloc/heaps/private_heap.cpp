@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "heaps/heaps.hpp"
 #include "spans/bookkeeping.hpp"
 
 namespace arena {
@@ -9,42 +10,46 @@ namespace arena {
 PrivateHeap* PrivateHeap::create(size_t byte_limit, size_t shard) {
   PrivateHeap* heap = nullptr;
   {
-    const os::Guard guard(lock);
+    const os::Guard guard(registry_lock);
     if (spare != nullptr) heap = std::exchange(spare, spare->next_spare_);
   }
-  if (heap == nullptr) heap = bookkeeping::make<PrivateHeap>();
-  if (heap == nullptr) return nullptr;
-  if (heap->kind != HeapKind::kPrivate) heap->kind = HeapKind::kPrivate;  // a late sender may be reading it
-  heap->shard = static_cast<uint8_t>(shard);
+  if (heap == nullptr) {
+    heap = bookkeeping::make<PrivateHeap>();
+    if (heap == nullptr) return nullptr;
+    const os::Guard guard(registry_lock);
+    Heaps::enter(*heap, HeapKind::kPrivate, shard);
+  }
   heap->byte_limit_ = byte_limit == 0 ? SIZE_MAX : byte_limit;
+  heap->sees_frees = heap->has_limit();
   return heap;
 }
 
 void PrivateHeap::destroy() {
   reset();
-  const os::Guard guard(lock);
+  const os::Guard guard(registry_lock);
   next_spare_ = std::exchange(spare, this);
 }
 
 void PrivateHeap::reset() {
-  drop_everything();
-  List<Span> large;
+  List<Span> blocks;
   {
     const os::Guard guard(lock);
-    large = std::exchange(large_, {});
-    account.note_live(-static_cast<ptrdiff_t>(large_bytes_.take()));
+    drop_everything();
+    blocks = std::exchange(large_blocks_, {});
   }
-  while (Span* span = large.front()) {
-    large.remove(*span);
+  counted_bytes_.take();
+  while (Span* span = blocks.front()) {
+    blocks.remove(*span);
+    account.note_live(-static_cast<ptrdiff_t>(LargeBlock::of(*span).usable_bytes));
     large::free(*span);
   }
 }
 
 bool PrivateHeap::has_room_for(size_t size, size_t alignment) {
   if (const std::optional<SizeClass> size_class = class_for(size, alignment)) {
-    return !bin(*size_class).empty() || make_room(shape_of(*size_class).block_bytes);
+    return bin(*size_class).has_run() || find_room(shape_of(*size_class).block_bytes);
   }
-  return size <= PTRDIFF_MAX && make_room(large::usable_for(std::max<size_t>(size, 1)));
+  return size <= PTRDIFF_MAX && find_room(large::usable_for(std::max<size_t>(size, 1)));
 }
 
 uintptr_t PrivateHeap::allocate(size_t size, size_t alignment, Fill fill) {
@@ -55,58 +60,58 @@ uintptr_t PrivateHeap::allocate(size_t size, size_t alignment, Fill fill) {
     LargeBlock::of(*span).private_heap = this;
     const size_t bytes = LargeBlock::of(*span).usable_bytes;
     account.note_live(static_cast<ptrdiff_t>(bytes));
+    counted_bytes_.add(bytes);
     const os::Guard guard(lock);
-    large_.push_back(*span);
-    large_bytes_.add(bytes);
+    large_blocks_.push_back(*span);
     return span->first_block();
   }
 
-  if (bin(*size_class).empty()) {
-    Budget budget(Budget::kSlice / 2);
-    collect(budget);
-    const size_t most = std::min(room() / shape_of(*size_class).block_bytes, kWordBits);
-    Supply supply = take(*size_class, most);
-    if (supply.run.blocks == 0 && add_slab(*size_class).slab != nullptr) supply = take(*size_class, most);
-    if (supply.run.blocks == 0) return 0;
-    refill(*size_class, supply);
-  }
+  if (!bin(*size_class).has_run() && !refill(*size_class)) return 0;
   const auto [block, is_zero] = bin(*size_class).allocate();
   if (fill == Fill::kZero && !is_zero) std::memset(pointer_to(block), 0, size);
   return block;
 }
 
+// A run counts as live from the start, which keeps the limit off the fast path.
+bool PrivateHeap::refill(SizeClass size_class) {
+  Bin& its = bin(size_class);
+  if (!its.refill()) {
+    its.width = width_for(kLongestRun, size_class);
+    const os::Guard guard(lock);
+    if (!serve(its, size_class, this)) return false;
+  }
+  if (!has_limit()) return true;
+  const size_t block_bytes = shape_of(size_class).block_bytes;
+  its.shorten_run(room() / block_bytes);
+  counted_bytes_.add(its.blocks_in_run() * block_bytes);
+  return true;
+}
+
+bool PrivateHeap::find_room(size_t bytes) {
+  if (room() >= bytes) return true;
+  for_each_class([this](SizeClass size_class) {
+    Bin& its = bin(size_class);
+    if (!its.has_run()) return;
+    counted_bytes_.subtract(its.blocks_in_run() * shape_of(size_class).block_bytes);
+    its.shorten_run(0);
+  });
+  return room() >= bytes;
+}
+
 bool PrivateHeap::resize_large(Span& span, size_t size) {
   if (size > PTRDIFF_MAX) return false;
   const size_t before = LargeBlock::of(span).usable_bytes;
-  if (!make_room(subtract_or_zero(large::usable_for(size), before)) || !large::resize(span, size)) return false;
+  if (!find_room(subtract_or_zero(large::usable_for(size), before)) || !large::resize(span, size)) return false;
   const size_t change = LargeBlock::of(span).usable_bytes - before;
-  large_bytes_.add(change);
+  counted_bytes_.add(change);
   account.note_live(static_cast<ptrdiff_t>(change));
   return true;
 }
 
 void PrivateHeap::forget_large(Span& span) {
+  counted_bytes_.subtract(LargeBlock::of(span).usable_bytes);
   const os::Guard guard(lock);
-  large_.remove(span);
-  large_bytes_.subtract(LargeBlock::of(span).usable_bytes);
-}
-
-size_t PrivateHeap::room() const { return subtract_or_zero(byte_limit_, live_bytes() + large_bytes_); }
-
-// Blocks in bins count as used, which keeps the limit off the fast path. They are put back before anything is refused.
-bool PrivateHeap::make_room(size_t bytes) {
-  if (room() >= bytes) return true;
-  Budget budget = Budget::endless();
-  collect(budget);
-  flush(budget);
-  return room() >= bytes;
-}
-
-void PrivateHeap::before_fork() { lock.drain(); }
-
-// A heap whose list was torn was in use by a thread that the child does not have.
-void PrivateHeap::after_fork_in_child() {
-  if (lock.reclaim()) spare = nullptr;
+  large_blocks_.remove(span);
 }
 
 }  // namespace arena

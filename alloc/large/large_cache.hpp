@@ -1,4 +1,4 @@
-// The large blocks that a thread freed last.
+// The large blocks that a heap's threads freed last.
 #pragma once
 
 #include "large/large.hpp"
@@ -30,9 +30,13 @@ class LargeCache : public SpanCache<kLargestCached / kGranule + 1> {
     return nullptr;
   }
 
+  static bool suits(const Span& span) {
+    return span.range.bytes <= kLargestCached + kGranule && span.is(SpanKind::kLarge);
+  }
+
   // False if the block has to go to its shard.
   bool give(Span& span) {
-    if (span.range.bytes > kLargestCached + kGranule || !span.is(SpanKind::kLarge) || !add(span)) return false;
+    if (!suits(span) || !add(span)) return false;
     if (span.trial != 0) huge_pages::judge(span, {span.first_block(), LargeBlock::of(span).usable_bytes});
     span.kind.store(SpanKind::kCached, kRelaxed);  // so that freeing it again is noticed
     return true;

@@ -10,7 +10,7 @@
 namespace arena::os {
 
 // A thread waits only for a lock that comes later than all that it holds. Debug builds check this.
-enum class Rank : uint8_t { kVisit, kRegistry, kHeap, kPrivateHeaps, kShard, kBookkeeping };
+enum class Rank : uint8_t { kVisit, kRegistry, kHeap, kFlags, kShard, kBookkeeping };
 
 // One bit for each rank that this thread holds.
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local uint32_t held_ranks = 0;

@@ -61,8 +61,6 @@ void stop_foreign_pointer(uintptr_t address) {
 
 void stop_double_free(uintptr_t address) { stop("double free", address); }
 
-void stop_overwritten_list(uintptr_t address) {
-  stop("free list overwritten", address, " (the block was written to after its free, or freed twice)");
-}
+void stop_interior_pointer(uintptr_t address) { stop("free of a block's interior", address); }
 
 }  // namespace arena

@@ -22,7 +22,7 @@ void warn(std::initializer_list<std::string_view> parts);
 // The faults of a program that every build of the library stops.
 [[noreturn, gnu::cold]] void stop_foreign_pointer(uintptr_t address);
 [[noreturn, gnu::cold]] void stop_double_free(uintptr_t address);
-[[noreturn, gnu::cold]] void stop_overwritten_list(uintptr_t address);
+[[noreturn, gnu::cold]] void stop_interior_pointer(uintptr_t address);
 
 // An invariant of our own, checked in debug builds. A condition that costs something starts with `!kDebug ||`.
 inline void check(bool holds, std::string_view broken, uintptr_t address = 0) {

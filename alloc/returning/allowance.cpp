@@ -1,6 +1,7 @@
 #include "returning/allowance.hpp"
 
-#include "heaps/thread_heap.hpp"
+#include "caches/thread_caches.hpp"
+#include "heaps/global_heap.hpp"
 #include "settings/settings.hpp"
 
 namespace arena::returning {
@@ -10,11 +11,13 @@ namespace {
 // never touched, so more could pass the 16 MiB by which we may exceed glibc.
 constexpr size_t kMostForSize = 4 * kMiB;
 
-// For each thread, under a helper: about what is in flight between a producer and its consumer. Sleepers have heaps
+// For each thread, under a helper: about what is in flight between a producer and its consumer. Sleepers have caches
 // too, so all together get no more than is live.
-constexpr size_t kSlackPerHeap = 2 * kMiB;
+constexpr size_t kSlackPerThread = 2 * kMiB;
 
-size_t live_bytes() { return std::min<size_t>(account.live, account.used); }  // which may be below zero for a moment
+// What heaps and threads keep serves them alone, so it stays far smaller than a reserve can be. It also stays below the
+// heaps' share, or each dip of the allowance would take it away.
+constexpr size_t kMostToKeep = 64 * kMiB;
 
 template <typename T>
 void update(Relaxed<T>& shared, T value) {
@@ -29,6 +32,15 @@ size_t by_the_rule(bool is_helped) {
   const size_t bytes =
       reserve.size_with_helper(account.used) + subtract_or_zero(account.peak_used, account.mapping_bytes) / 5;
   return cap == kDefaultReserve ? bytes : std::min(bytes, cap);
+}
+
+// It does not grow with a reserve, since a pool of threads would fill any. The global heap's own bins share it. Each
+// core adds the first pages of one thread's small classes, which take less than a shard for that core would.
+size_t most_for_caches() {
+  constexpr size_t kForAllBins = 9 * kMiB;
+  constexpr size_t kUsualFirstSlab = 22 * kKiB;
+  return kForAllBins - std::min(global_heap::count_shared_bins() * kUsualFirstSlab, kForAllBins / 2) +
+         live_bytes() / 16 + global_heap::count_cores() * kSmallClasses * kPageUnit;
 }
 
 }  // namespace
@@ -54,18 +66,20 @@ void decide() {
   if (room < bytes || settings.reserve < kDefaultReserve) is_helped = false;  // a cap holds for every kind, and at once
   bytes = std::min(bytes, room);
   const size_t slack =
-      is_helped ? std::min<size_t>({kSlackPerHeap * ThreadHeaps::attached, kSlackPerHeap + live_bytes(), room - bytes})
-                : 0;
+      is_helped
+          ? std::min<size_t>({kSlackPerThread * ThreadCaches::attached, kSlackPerThread + live_bytes(), room - bytes})
+          : 0;
 
   update(allowance.bytes, bytes);
   update(allowance.used, align_down(account.used, kChunk));
-  update(allowance.slack, slack);
+  update(allowance.slack, slack + kLeastForCaches);
   update(allowance.counts_loose, !is_helped);
 
-  // Caches serve their own thread only, so they stay far smaller than a reserve can be. They also stay below the heaps'
-  // share, or each dip of the allowance would empty them.
-  constexpr size_t kMostLendable = 64 * kMiB;
-  update(terms.lendable, std::min(bytes / 3 * 2, kMostLendable) + slack / 2);
+  // Threads' caches come first.
+  const size_t to_keep = std::min(bytes / 3 * 2, kMostToKeep) + slack / 2 + kLeastForCaches;
+  update(terms.for_caches, align_down(std::min(to_keep, most_for_caches()), 64 * kKiB));
+  update(terms.lendable,
+         subtract_or_zero(to_keep, std::max<size_t>(align_up(account.in_caches, 64 * kKiB), kLeastForCaches)));
   update(terms.is_tight, room < 2 * kChunk);
 }
 

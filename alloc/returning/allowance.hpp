@@ -15,6 +15,10 @@ inline bool has_helper() {
   return state == kTicking || state == kParked;
 }
 
+inline size_t live_bytes() {
+  return std::min<size_t>(account.live, account.used);
+}  // which may be below zero for a moment
+
 inline constinit Reserve reserve;
 
 // What M_TRIM_THRESHOLD asks to keep, however old.
@@ -25,9 +29,9 @@ inline constinit Relaxed<size_t> kept_on_request;
 struct alignas(kCacheLine) Allowance {
   Relaxed<size_t> bytes{Reserve::kFloor};
 
-  // A helper thread gets to the heaps within a second, so with one they may hold this much on top, and free pages
-  // inside slabs, which glibc never returns, are left to it.
-  Relaxed<size_t> slack;
+  // What heaps and caches may hold on top. A helper thread gets to them within a second, so with one that is more, and
+  // free pages inside slabs, which glibc never returns, are left to it.
+  Relaxed<size_t> slack{kLeastForCaches};
   Relaxed<bool> counts_loose{true};
 
   Relaxed<size_t> used;  // by which it was worked out, in steps
@@ -36,7 +40,7 @@ struct alignas(kCacheLine) Allowance {
 
   // What the heaps hold against it.
   [[nodiscard]] size_t held() const {
-    return subtract_or_zero(account.borrowed + account.travelling + (counts_loose ? account.loose + 0 : 0), slack);
+    return subtract_or_zero(account.borrowed + account.in_caches + (counts_loose ? account.loose + 0 : 0), slack);
   }
 
   // Up to this, the free spans make way for the heaps. Past it, the heaps give up what they hold.

@@ -1,6 +1,7 @@
 #include "returning/policy.hpp"
 
-#include "heaps/active.hpp"
+#include "caches/thread_caches.hpp"
+#include "heaps/audit.hpp"
 #include "returning/allowance.hpp"
 #include "returning/rounds.hpp"
 #include "settings/settings.hpp"
@@ -10,21 +11,18 @@ namespace arena::returning {
 namespace {
 
 // Free spans go back after 3 to 4 ticks. A sleeping thread's memory takes up to 2 more to become free spans, and 1 more
-// if it first has to reach another heap. So everything is back within twice the delay.
+// if an audit has to find it. So everything is back within twice the delay.
 constexpr unsigned kTicksPerDelay = 4;
 
 // Rounds for growth or pressure come at most once for so many bytes. More often, they would disturb more threads.
 constexpr size_t kRoundStep = kMiB;
-
-// So many sleepers cannot hold much.
-constexpr size_t kFewHeaps = 8;
 
 struct alignas(kCacheLine) State {
   Relaxed<os::Milliseconds> last_tick_at;  // written under the visits' lock
   Relaxed<bool> has_stale;
   Relaxed<size_t> held_at_round;  // the least since the last round for pressure
   Relaxed<size_t> most_kept;      // in the present delay
-  Relaxed<size_t> heaps;          // that had been made at the last slice
+  Relaxed<size_t> free_at_audit;  // the least since the last one for settle()
   unsigned ticks = 0;
   Sum growth;  // since the last round for it
 };
@@ -83,9 +81,7 @@ bool watches_clock(os::Milliseconds now) {
 
 // ---- One slice ----
 
-bool is_own_due(const ThreadHeap* own) {
-  return own != nullptr && (own->aged_at != terms.tick || own->is_behind || own->must_trim);
-}
+bool is_own_due(const ThreadCache* own) { return own != nullptr && (own->flushed_at != terms.tick || own->must_flush); }
 
 void note_growth(size_t bytes) {
   if (terms.keeps_pages || state.growth.add(bytes) < std::max(kRoundStep, account.used / 32)) return;
@@ -93,35 +89,27 @@ void note_growth(size_t bytes) {
   rounds::request(kGrowth);
 }
 
-// The result is whether the process has grown. A new heap counts towards a round like new pages, or a pool of threads
-// that start one by one would use up all free spans before anyone looked at its sleepers.
+// The result is whether the process has grown.
 bool learn() {
   const size_t fetched = account.fetched.take();
   if (const size_t swept = account.swept.take(); swept != 0 && allowance.counts_loose)
     reserve.note_returned(swept, allowance.bytes);
   if (account.untouched != 0) reserve.note_untouched(account.untouched.take());
   if (account.most_refused != 0) reserve.note_refused(account.most_refused.take());
-  if (const size_t heaps = ThreadHeaps::made, seen = state.heaps; heaps > seen) {
-    state.heaps = heaps;
-    if (heaps > kFewHeaps) note_growth((heaps - seen) * kRoundStep / 4);
-  }
   if (fetched == 0) return false;
   reserve.note_needed(fetched, account.peak_used);
-  if (ThreadHeaps::made > 1) note_growth(fetched);
+  if (ThreadCaches::made > 1) note_growth(fetched);
   return true;
 }
 
-// The caller's own heap first, then the others by a round.
-bool work_on_heaps(ThreadHeap* own, Budget& budget) {
-  const bool is_pressed = allowance.presses_heaps();
-  bool is_done = true;
-  if (own != nullptr && (is_pressed || is_own_due(own))) {
-    const ThreadHeap::Stay stay(*own);
-    const bool gives_all =
-        own->must_trim || (is_pressed && own->collect(budget) && holds_too_much(*own, own->all_borrowed_bytes()));
-    if (gives_all || is_own_due(own)) is_done = release(*own, Reach::kAll, gives_all ? Age::kAny : Age::kStale, budget);
-    if (is_done) own->must_trim = false;
-  }
+bool flush(ThreadCache& own, Age age, Budget& budget) {
+  const ThreadCache::Stay stay(own);
+  return own.flush(age, budget);
+}
+
+// The caller's own cache first, then the others and the heaps by a round.
+bool work_on_heaps(ThreadCache* own, Budget& budget) {
+  bool is_done = !is_own_due(own) || flush(*own, own->must_flush ? Age::kAny : Age::kStale, budget);
 
   const size_t held = allowance.held();
   const bool is_news = held > state.held_at_round + std::min<size_t>(kRoundStep, allowance.bytes / 4);
@@ -135,6 +123,9 @@ bool work_on_heaps(ThreadHeap* own, Budget& budget) {
   Visit::lock.unlock();
   return is_done;
 }
+
+// As many as the waiting spans would need if they became slabs of the smallest blocks.
+size_t idle_flags_to_keep() { return 64 * kKiB + (account.waiting + kept_on_request) / kBlockAlignment; }
 
 bool work_on_spans(size_t shard, bool has_grown, Budget& budget) {
   size_t keep = allowance.bytes - std::min(allowance.held(), allowance.heaps_share());
@@ -156,11 +147,12 @@ bool work_on_spans(size_t shard, bool has_grown, Budget& budget) {
     spans::release(Age::kStale, kept_on_request, shard, budget);
     if (!budget.is_spent()) state.has_stale = false;
   }
+  flag_pages::release(idle_flags_to_keep(), budget);
   return !budget.is_spent();
 }
 
 // True if nothing is left to do. Heaps and spans have a budget each, so that neither starves the other.
-bool slice(ThreadHeap* own, size_t shard, size_t block_bytes) {
+bool slice(ThreadCache* own, size_t shard, size_t block_bytes) {
   const bool has_grown = learn();
   decide();
   Budget for_heaps;
@@ -174,19 +166,19 @@ bool slice(ThreadHeap* own, size_t shard, size_t block_bytes) {
 }
 
 bool has_to_learn() {
-  return account.fetched != 0 || ThreadHeaps::made != state.heaps ||
-         (account.most_refused != 0 && reserve.rent_free() < Reserve::kRentFree);
+  return account.fetched != 0 || (account.most_refused != 0 && reserve.rent_free() < Reserve::kRentFree);
 }
 
 // A tick's round is left to the helper, if there is one.
-bool is_due(const ThreadHeap* own, bool is_helped) {
+bool is_due(const ThreadCache* own, bool is_helped) {
   return has_to_learn() || allowance.is_outdated() || allowance.is_exceeded() || is_own_due(own) ||
+         account.idle_flags > idle_flags_to_keep() ||
          (is_helped ? rounds::is_urgent() : rounds::is_pending() || state.has_stale);
 }
 
 }  // namespace
 
-bool keep_up(ThreadHeap* own, size_t shard, size_t block_bytes) {
+bool keep_up(ThreadCache* own, size_t shard, size_t block_bytes) {
   light_fence();  // pairs with the fence of a helper that parks
   const uint32_t helper = helper_state.load(kRelaxed);
   if (helper == kParked) {
@@ -199,7 +191,7 @@ bool keep_up(ThreadHeap* own, size_t shard, size_t block_bytes) {
   constexpr size_t kLeastForClock = 128 * kKiB;
   if (account.peak_footprint < kLeastForClock && !allowance.is_exceeded() && !is_own_due(own)) return false;
 
-  // A thread without a heap comes here at every call, and reads the clock only now and then.
+  // A thread without a cache comes here at every call, and reads the clock only now and then.
   [[gnu::tls_model("initial-exec")]] static constinit thread_local uint8_t calls = 0;
   if (own == nullptr && !is_worth_watching() && ++calls % 32 != 0)
     return is_due(own, false) && !slice(own, shard, block_bytes);
@@ -209,33 +201,29 @@ bool keep_up(ThreadHeap* own, size_t shard, size_t block_bytes) {
   return (is_due(own, false) && !slice(own, shard, block_bytes)) || watches_clock(now);
 }
 
-void look_after(PrivateHeap& heap) {
-  const bool gives_all =
-      (allowance.presses_heaps() || !allowance.counts_loose) && holds_too_much(heap, heap.borrowed_bytes());
-  Budget budget;
-  if (gives_all || heap.aged_at != terms.tick) release(heap, gives_all ? Age::kAny : Age::kStale, budget);
-}
-
-void settle(ThreadHeap* own) {
+// Slabs that were emptied unnoticed count as nearly free. An audit for less would slow a program with a large heap
+// whose threads come and go.
+void settle(ThreadCache* own) {
+  const auto free_in_slabs = [] { return account.used - live_bytes(); };
+  const bool needs_audit = free_in_slabs() > state.free_at_audit + kRoundStep + account.used / 64;
+  if (needs_audit) rounds::request(kAudit);
   constexpr int kMostSlices = 100'000;  // other threads may free as fast as this one returns
   for (int slices = 0; slices < kMostSlices && !slice(own, 0, 0); ++slices) {
   }
+  if (needs_audit || free_in_slabs() < state.free_at_audit) state.free_at_audit = free_in_slabs();
 }
 
-// The later rounds take in what the first sent from one heap to another.
-size_t trim(ThreadHeap* own) {
+size_t trim(ThreadCache* own) {
   const size_t before = account.returned;
   Budget budget = Budget::endless();
-  for (int round = 0; round < 3; ++round) {
-    if (own != nullptr && (round == 0 || !own->inbox.empty())) {
-      const ThreadHeap::Stay stay(*own);
-      release(*own, Reach::kAll, Age::kAny, budget);
-    }
+  if (own != nullptr) flush(*own, Age::kAny, budget);
+  {
     const os::Guard guard(Visit::lock);
     rounds::request(kTrim);
     rounds::finish(own);
   }
   spans::release(Age::kAny, 0, 0, budget);
+  flag_pages::release(0, budget);
   account.swept.take();
   reserve.forget();
   huge_pages::forget_evidence();
@@ -243,7 +231,7 @@ size_t trim(ThreadHeap* own) {
   return account.returned - before;
 }
 
-void make_room(ThreadHeap* own) {
+void make_room(ThreadCache* own) {
   trim(own);
   spans::unmap_free();
 }
@@ -260,17 +248,17 @@ void tick() {
 
 bool work() { return !slice(nullptr, 0, 0); }
 
-// A round has the active heaps to itself, and is caught between two of its steps only with the lock.
+// A round has the active heaps and caches to itself, and is caught between two of its steps only with the lock.
 bool holds_anything() {
   const os::Guard guard(Visit::lock);
-  return has_clock() && (active::any() || rounds::is_pending() || account.waiting > kept_on_request);
+  return has_clock() && (!active_caches.empty() || !active_heaps.empty() || audit::is_pending() ||
+                         rounds::is_pending() || account.waiting > kept_on_request);
 }
 
 void before_fork() { Visit::lock.drain(); }
 
 void after_fork_in_child() {
   if (!Visit::lock.reclaim()) return;
-  ThreadHeaps::give_up_barred_spares();
   rounds::forget();
 }
 

@@ -5,30 +5,26 @@
 //   growth   the process is taking new pages past its peak, while these did not fit
 //
 // Its callers are the slow paths, which pay in slices, the helper thread, and malloc_trim. None of them holds a lock or
-// is inside a heap. `own` is the caller's heap, or null.
+// is inside a cache. `own` is the caller's cache, or null.
 #pragma once
 
-#include "heaps/private_heap.hpp"
-#include "heaps/thread_heap.hpp"
+#include "caches/thread_cache.hpp"
 #include "os/sync.hpp"
 
 namespace arena::returning {
 
 // One slice, if anything is due. A call on a large block pays for `block_bytes` on top. True if the caller should come
 // back at its next call, even if that could take the fast path.
-bool keep_up(ThreadHeap* own, size_t shard, size_t block_bytes);
-
-// Nobody else can reach a private heap, so its user's calls pay for it.
-void look_after(PrivateHeap& heap);
+bool keep_up(ThreadCache* own, size_t shard, size_t block_bytes);
 
 // Does all that is due.
-void settle(ThreadHeap* own);
+void settle(ThreadCache* own);
 
 // Returns all free memory now. The result is in bytes.
-size_t trim(ThreadHeap* own);
+size_t trim(ThreadCache* own);
 
 // After an allocation has failed: trims, and gives up free address space too.
-void make_room(ThreadHeap* own);
+void make_room(ThreadCache* own);
 
 // ---- For the helper thread ----
 

@@ -1,187 +1,181 @@
 #include "returning/rounds.hpp"
 
-#include "heaps/active.hpp"
-#include "heaps/shared_heap.hpp"
+#include "caches/thread_caches.hpp"
+#include "heaps/audit.hpp"
+#include "heaps/heaps.hpp"
+#include "os/thread.hpp"
 #include "returning/allowance.hpp"
 
-namespace arena::returning {
+namespace arena::returning::rounds {
 namespace {
+
+// The slices of an audit in a tick's round, enough for a heap of about 1 GiB. A larger one takes several ticks.
+constexpr size_t kAuditSlicesInATick = 32;
 
 constinit Atomic<uint32_t> requested{0};  // relaxed: the round reads all that it needs anew
 
-// The round in progress, under the visits' lock.
-constinit Relaxed<Heap*> current;  // the others follow by `next_active`
-constinit Relaxed<uint32_t> reasons;
-
-enum class Sighting : uint8_t { kNone, kAwake, kAsleep };
-constinit Sighting sighting = Sighting::kNone;  // of the current heap's thread
+// The round in progress, under the visits' lock. Those that are left follow the current ones by `next_active`.
+constinit Relaxed<uint32_t> reasons;  // 0 between rounds
+constinit ThreadCache* current_cache = nullptr;
+constinit size_t audit_slices = 0;
+constinit bool has_taken_heaps = false;
+constinit Heap* current_heap = nullptr;
+constinit bool has_begun_current = false;
+constinit bool is_current_asleep = false;
 
 enum class Outcome : uint8_t { kUnfinished, kStillActive, kDropped };
 
 bool is_for(uint32_t reason) { return (reasons & reason) != 0; }
+bool has_lent_too_much() { return is_for(kPressure) && account.borrowed > terms.lendable; }
 
-// The age of what a heap has to let go of in this round, if of any.
-std::optional<Age> age_due(const Heap& heap, size_t borrowed) {
-  if (is_for(kTrim) || (is_for(kPressure) && holds_too_much(heap, borrowed))) return Age::kAny;
-  return is_for(kTick) ? std::optional(Age::kStale) : std::nullopt;
-}
+// A bin's first slab is charged for when it has come, so caches may pass their limit by a little.
+bool are_caches_overdrawn() { return account.in_caches > terms.for_caches / 4 * 5; }
 
-bool collect(ThreadHeap& heap, Reach reach, Budget& budget) {
-  return heap.collect(budget, reach == Reach::kAll ? Heap::Bins::kHeld : Heap::Bins::kInUse);
-}
+// A thread that is awake flushes its own cache when it finds the gate closed. Only a trim does not wait for that.
+Outcome tend(ThreadCache& cache, Budget& budget) {
+  if (!std::exchange(has_begun_current, true)) {
+    is_current_asleep = !cache.has_woken && !cache.is_open();
+    cache.has_woken = false;
+    if (is_for(kTrim) || are_caches_overdrawn()) cache.must_flush = true;
+    Visit::close(cache);
+  }
+  if ((!is_current_asleep && !is_for(kTrim)) || cache.has_woken) return Outcome::kStillActive;
 
-Outcome drop(Heap& heap) {
-  heap.report(0);
-  active::drop(heap);
+  const Visit visit(cache);
+  budget.spend(price::kSystemCall);
+  if (visit.outcome() == Visit::Outcome::kOwnerIsInside) return Outcome::kStillActive;
+  if (visit.outcome() == Visit::Outcome::kEntered && !cache.flush(Age::kAny, budget)) return Outcome::kUnfinished;
+  cache.is_active = false;
   return Outcome::kDropped;
 }
 
+// The age of the slabs that a heap has to sweep in this round, if of any.
+std::optional<Age> age_to_sweep(const Heap& heap) {
+  constexpr size_t kWorthASweep = 128 * kKiB;
+  if (is_for(kTrim) || (is_for(kPressure) && allowance.counts_loose && heap.loose_bytes() >= kWorthASweep)) {
+    return Age::kAny;
+  }
+  return is_for(kTick) ? std::optional(Age::kStale) : std::nullopt;
+}
+
+// An idle heap keeps nothing, but in `per-thread`, where only time takes it away.
+void shrink_caches(Heap& heap) {
+  const bool is_idle = heap.check_if_idle() && (is_for(kTick) || heap.kind != HeapKind::kOwn);
+  if (is_idle || is_for(kTrim) || has_lent_too_much()) {
+    heap.shrink_caches(Age::kAny);
+  } else if (is_for(kTick)) {
+    heap.shrink_caches(Age::kStale);
+  }
+}
+
 // Its lock is held for a short slice at a time, since allocating threads wait for it.
-Outcome tend(SharedHeap& heap, Budget& budget) {
-  if (reasons == kGrowth && heap.inbox.empty()) return Outcome::kStillActive;  // its slabs serve everyone already
-  Budget piece(Budget::kSlice / 8);
+Outcome tend(Heap& heap, Budget& budget) {
+  constexpr size_t kPiece = Budget::kSlice / 8;
+  Budget piece(kPiece);
   const os::Guard guard(heap.lock);
-  bool is_done = heap.collect(piece);
-  if (const std::optional<Age> age = age_due(heap, heap.borrowed_bytes()))
-    is_done = release(heap, *age, piece, HeldLock(heap.lock));
-  budget.spend(Budget::kSlice / 8 - piece.left());
+  if (!std::exchange(has_begun_current, true)) shrink_caches(heap);
+  const std::optional<Age> age = age_to_sweep(heap);
+  const bool is_done = (!is_for(kTick | kTrim) || heap.close_own_bins(piece)) && (!age || heap.sweep(*age, piece)) &&
+                       heap.release_caches(piece);
+  budget.spend(kPiece - piece.left());
   if (!is_done) return Outcome::kUnfinished;
-  return heap.is_bare() ? drop(heap) : Outcome::kStillActive;
+  if (!is_for(kTick | kTrim) || !heap.is_bare()) return Outcome::kStillActive;
+  heap.is_active = false;
+  return Outcome::kDropped;
 }
 
-// Its slabs with room go to the global heap, where they serve others and are swept when they are stale.
-Outcome clear_out(ThreadHeap& heap, Reach reach, Budget& budget) {
-  const bool had_loose = heap.loose_bytes() != 0 || !heap.inbox.empty();
-  if (!collect(heap, reach, budget) || (reach == Reach::kAll && !heap.flush_all(budget)) ||
-      !heap.release_caches(Age::kAny, budget)) {
-    return Outcome::kUnfinished;
-  }
-  if (had_loose && is_for(kPressure)) rounds::request(kPressure);
-  return heap.pass_slabs_on(ThreadHeap::Leaving::kToSleep, budget) ? drop(heap) : Outcome::kUnfinished;
+// `outcome` is that of `item`, whose successor was read before: once it is dropped, any thread may add it anew.
+template <typename Item>
+void move_on(Item*& item, Item* following, Outcome outcome, ActiveStack<Item>& active) {
+  if (outcome == Outcome::kUnfinished) return;
+  if (outcome == Outcome::kStillActive) active.put_back(*item);
+  item = following;
+  has_begun_current = false;
 }
 
-// A thread that is awake ages its own heap when it finds the gate closed, and is helped only where it cannot keep up.
-bool needs_visit(const ThreadHeap& heap) {
-  return sighting == Sighting::kAsleep || is_for(kTrim) ||
-         (is_for(kPressure) && (!heap.inbox.empty() || allowance.counts_loose)) || (is_for(kTick) && heap.is_behind);
-}
-
-Outcome tend(ThreadHeap& heap, Budget& budget) {
-  if (sighting == Sighting::kNone) {
-    sighting = heap.has_woken || heap.is_open() ? Sighting::kAwake : Sighting::kAsleep;
-    heap.has_woken = false;
-    Visit::close(heap);
-  }
-  if (!needs_visit(heap)) return Outcome::kStillActive;
-  if (is_for(kTrim)) heap.must_trim = true;
-  if (heap.has_woken) return Outcome::kStillActive;
-
-  const Visit visit(heap);
-  budget.spend(price::kSystemCall);
-  if (visit.reach() == Reach::kNever)
-    return Outcome::kDropped;  // it stays marked as active, and so is never added again
-  if (!visit) return Outcome::kStillActive;
-  if (sighting == Sighting::kAsleep && heap.slabs == Slabs::kPassedOn) return clear_out(heap, visit.reach(), budget);
-
-  if (!collect(heap, visit.reach(), budget)) return Outcome::kUnfinished;
-  const std::optional<Age> age = age_due(heap, heap.all_borrowed_bytes());
-  if (age && !release(heap, visit.reach(), *age, budget)) return Outcome::kUnfinished;
-  if (is_for(kTrim) && visit.reach() == Reach::kAll) heap.must_trim = false;
-  return heap.holds_nothing() && visit.reach() == Reach::kAll ? drop(heap) : Outcome::kStillActive;
-}
-
+// One thread loses no count, so only a trim makes it pay for an audit.
 void begin_round() {
   reasons = requested.exchange(0, kRelaxed);
-  current = active::take_all();
+  if (is_for(kTick | kTrim) || are_caches_overdrawn()) current_cache = active_caches.take_all();
+  has_taken_heaps = false;
+  const bool may_have_raced = !os::is_only_thread() && !active_heaps.empty();
+  if (is_for(kTrim | kAudit)) {
+    audit::start_anew();
+  } else if (may_have_raced && is_for(kTick | kGrowth) && !audit::is_pending()) {
+    audit::request();
+  }
+  audit_slices = is_for(kTrim | kAudit) ? SIZE_MAX : is_for(kTick) ? kAuditSlicesInATick : is_for(kGrowth) ? 1 : 0;
 }
 
-// So that one fence serves them all. A gate that was open still counts as a sign of life.
-void close_gates(const ThreadHeap* own) {
-  for (Heap* each = current; each != nullptr; each = each->next_active) {
-    if (each->kind != HeapKind::kThread || each == own) continue;
-    auto& heap = static_cast<ThreadHeap&>(*each);
-    if (heap.is_open()) heap.has_woken = true;
-    Visit::close(heap);
+// So that one fence serves them all.
+void close_gates(const ThreadCache* own) {
+  for (ThreadCache* cache = current_cache; cache != nullptr; cache = cache->next_active) {
+    if (cache != own) Visit::close(*cache);
   }
 }
 
-void step(const ThreadHeap* own, Budget& budget) {
-  Heap& heap = *current;
-  Heap* following = heap.next_active;  // once it is dropped, any thread may add it anew
-  Outcome outcome = Outcome::kStillActive;
-  if (heap.kind == HeapKind::kShared) {
-    outcome = tend(static_cast<SharedHeap&>(heap), budget);
-  } else if (&heap != own) {
-    outcome = tend(static_cast<ThreadHeap&>(heap), budget);
-  }
+void step(const ThreadCache* own, Budget& budget) {
   budget.spend(price::kSpan);
-  if (outcome == Outcome::kUnfinished) return;
-  if (outcome == Outcome::kStillActive) active::put_back(heap);
-  current = following;
-  sighting = Sighting::kNone;
+  if (current_cache != nullptr) {
+    ThreadCache* following = current_cache->next_active;
+    const Outcome outcome = current_cache == own ? Outcome::kStillActive : tend(*current_cache, budget);
+    move_on(current_cache, following, outcome, active_caches);
+  } else if (audit_slices != 0) {
+    audit_slices = audit::advance(budget) ? 0 : audit_slices - 1;
+  } else if (!std::exchange(has_taken_heaps, true)) {
+    current_heap = active_heaps.take_all();
+  } else if (current_heap != nullptr) {
+    Heap* following = current_heap->next_active;
+    move_on(current_heap, following, tend(*current_heap, budget), active_heaps);
+  } else {
+    reasons = 0;
+  }
 }
 
 }  // namespace
-
-bool release(Heap& heap, Age age, Budget& budget, HeldLock held) {
-  return heap.collect(budget) && heap.flush(budget) && heap.sweep(age, budget, held) &&
-         heap.release_empties(age, budget);
-}
-
-bool release(ThreadHeap& heap, Reach reach, Age age, Budget& budget) {
-  check(!kDebug || heap.is_consistent(), "a heap's counts disagree with its slabs", address_of(&heap));
-  const bool is_done = collect(heap, reach, budget) && (reach != Reach::kAll || heap.flush_all(budget)) &&
-                       heap.release_caches(age, budget) && heap.sweep(age, budget);
-  heap.is_behind = !is_done;
-  return is_done;
-}
-
-bool holds_too_much(const Heap& heap, size_t borrowed) {
-  constexpr size_t kWorthASweep = 128 * kKiB;
-  return (allowance.counts_loose && heap.loose_bytes() >= kWorthASweep) ||
-         (borrowed != 0 && account.borrowed > terms.lendable);
-}
-
-namespace rounds {
 
 void request(Reason reason) {
   if ((requested.load(kRelaxed) & reason) == 0) requested.fetch_or(reason, kRelaxed);
 }
 
-bool is_pending() { return current != nullptr || requested.load(kRelaxed) != 0; }
+bool is_pending() { return (requested.load(kRelaxed) | reasons) != 0; }
 
-bool is_urgent() {
-  return ((requested.load(kRelaxed) | (current != nullptr ? reasons + 0 : 0)) & (kGrowth | kPressure)) != 0;
-}
+bool is_urgent() { return ((requested.load(kRelaxed) | reasons) & (kGrowth | kPressure)) != 0; }
 
-bool advance(const ThreadHeap* own, Budget& budget) {
-  while (is_pending() && !budget.is_spent()) current == nullptr ? begin_round() : step(own, budget);
+bool advance(const ThreadCache* own, Budget& budget) {
+  while (is_pending() && !budget.is_spent()) reasons == 0 ? begin_round() : step(own, budget);
   return !is_pending();
 }
 
 // Each step has a slice of its own, so that an owner who wakes does not wait for longer.
-void finish(const ThreadHeap* own) {
+void finish(const ThreadCache* own) {
   for (const bool is_last : {false, true}) {
     if (is_last) begin_round(), close_gates(own);
-    while (current != nullptr) {
+    while (reasons != 0) {
       Budget budget;
       step(own, budget);
     }
   }
 }
 
-// The round had taken heaps off the stack, and nobody knows which any more.
+// The round had taken heaps and caches off their stacks, and nobody knows which any more.
 void forget() {
-  current = nullptr;
-  sighting = Sighting::kNone;
-  active::take_all();
-  const auto activate = [](Heap& heap) {
-    heap.is_active.store(true, kRelaxed);
-    active::put_back(heap);
-  };
-  ThreadHeaps::for_each(activate);
-  shared_heaps::for_each(activate);
+  reasons = 0;
+  current_cache = nullptr;
+  current_heap = nullptr;
+  has_begun_current = false;
+  audit::start_anew();
+  active_caches.take_all();
+  active_heaps.take_all();
+  ThreadCaches::for_each([](ThreadCache& cache) {
+    cache.forget_visitor();
+    cache.is_active = false;
+    active_caches.add(cache);
+  });
+  Heaps::for_each([](Heap& heap) {
+    heap.is_active = false;
+    active_heaps.add(heap);
+  });
 }
 
-}  // namespace rounds
-}  // namespace arena::returning
+}  // namespace arena::returning::rounds

@@ -1,10 +1,9 @@
-// A bin holds the blocks of one size class that are ready to be handed out: a list of those freed last, which are still
-// in the cache, and a run taken from a slab. Their slabs count them all as used.
+// A bin hands out the blocks of one size class from its current slab. It scans one group of flags into a run, a word
+// with a bit for each free block, and malloc takes the lowest bit. The run's flags still say that they are free.
 #pragma once
 
 #include <utility>
 
-#include "slabs/link.hpp"
 #include "slabs/slab.hpp"
 
 namespace arena {
@@ -14,111 +13,134 @@ struct Allocation {
   bool is_zero = false;  // known to be
 };
 
-// All zero bytes are a bin that is empty and accepts nothing until its first refill.
-//
-// The fences keep the list whole at every instruction, for a signal handler that calls exit.
-class alignas(kBinBytes) Bin {
+// All zero bytes are a bin without a slab.
+class alignas(32) Bin {
  public:
-  [[nodiscard]] bool has_listed() const { return head_ != 0; }
-  [[nodiscard]] bool has_run() const { return run_.blocks != 0; }
-  [[nodiscard]] bool empty() const { return !has_listed() && !has_run(); }
+  [[nodiscard]] bool has_slab() const { return flags_ != nullptr; }
+  [[nodiscard]] Slab& slab() const { return Slab::around(base_); }
+  [[nodiscard]] bool has_run() const { return run_ != 0; }
+  [[nodiscard]] size_t blocks_in_run() const { return count_bits(run_); }
 
-  // The list is not empty. If this is false, pop_listed() stops the program.
-  [[nodiscard]] bool is_intact() const { return link::is_listed(head_); }
+  // The bin has a run. Its blocks are seldom in the cache, and the processor's prefetcher cannot follow many classes at
+  // once. So we fetch one that is soon to be handed out: nearer it would come too late, and further it is often past
+  // the run.
+  uintptr_t take() {
+    constexpr size_t kBlocksAhead = 4;
+    const uint64_t run = run_;
+    const size_t index = lowest_bit(run);
+    const size_t stride = stride_;
+    const uintptr_t block = base_ + index * stride;
+    run_ = run & (run - 1);
+    flags_[index].store(State::kLive, kRelaxed);
+    __builtin_prefetch(pointer_to(block + kBlocksAhead * stride));
+    if (block == 0) __builtin_unreachable();
+    return block;
+  }
 
   Allocation allocate() {
-    if (has_listed()) return {pop_listed(), false};
-    return has_run() ? Allocation{pop_from_run(), contents_ == Contents::kZeros} : Allocation{};
+    const bool is_zero = flags_[lowest_bit(run_)].load(kRelaxed) == State::kFresh;
+    return {take(), is_zero};
   }
 
-  uintptr_t pop_listed() {
-    const uintptr_t block = head_;
-    if (!is_intact()) [[unlikely]] {
-      stop_overwritten_list(block);
-    }
-    head_ = link::next_of(block);
-    ++room_;
-    light_fence();
-    link::wipe(block);
-    return block;
-  }
-
-  // A run's blocks are seldom in the cache, and the processor's prefetcher cannot follow many classes at once. So we
-  // fetch one that is soon to be handed out: nearer it would come too late, and further it is often past the run.
-  uintptr_t pop_from_run() {
-    constexpr size_t kBlocksAhead = 4;
-    const size_t stride = stride_units_ * kBlockAlignment;
-    const uintptr_t block = run_.base + lowest_bit(run_.blocks) * stride;
-    __atomic_store_n(&run_.blocks, run_.blocks & (run_.blocks - 1), __ATOMIC_RELAXED);  // see run()
-    __builtin_prefetch(pointer_to(block + kBlocksAhead * stride));
-    if (contents_ != Contents::kAnything) link::wipe(block);
-    return block;
-  }
-
-  // False if the list is full: the block then goes to its slab.
-  bool push(uintptr_t block) {
-    if (--room_ < 0) [[unlikely]] {
-      room_ = 0;
-      has_overflowed_ = true;
-      return false;
-    }
-    link::write(block, head_);
-    light_fence();
-    head_ = block;
+  // Makes a new run, unless the bin has no slab or has come to its end. It stays with its group while enough of that is
+  // free: those blocks are still in the cache, and one short-lived block would otherwise tour the whole heap.
+  [[gnu::always_inline]] bool refill() {
+    if (!has_slab()) return false;
+    const uint64_t free = free_in_group(flags_);
+    const size_t count = count_bits(free);
+    if (count < enough()) return refill_from_next_group();
+    start_run(free, count);
     return true;
   }
 
-  // The bin is empty. It will accept up to `room` freed blocks.
-  void refill(const Supply& supply, const ClassShape& shape, size_t room) {
-    set_run(supply.run);
-    contents_ = supply.contents;
-    stride_units_ = static_cast<uint16_t>(shape.stride / kBlockAlignment);
-    room_ = static_cast<int32_t>(room);
-    has_overflowed_ = false;
+  // Leaves at most `most` blocks in the run, and at least one unless that is 0. The bin has a run.
+  void shorten_run(size_t most) { set_run(run_, most); }
+
+  // `slab` has a free block. The fence is for the child of a fork, which may find the bin at any instruction.
+  void open(const Slab& slab) {
+    size_t group = 0;
+    uint64_t free = 0;
+    while ((free = free_in_group(slab.flags + group * kGroup)) == 0) ++group;
+    groups_left_ = static_cast<uint8_t>(slab.groups() - group - 1);
+    stride_ = slab.shape().stride;
+    base_ = slab.block_at(group * kGroup);
+    light_fence();
+    flags_ = slab.flags + group * kGroup;
+    light_fence();
+    start_run(free, count_bits(free));
   }
 
-  // Gives the run's blocks the marks that they may lack.
-  void mark_run() {
-    if (contents_ != Contents::kAnything) return;
-    for (uint64_t blocks = run_.blocks; blocks != 0; blocks &= blocks - 1) {
-      link::mark(run_.base + lowest_bit(blocks) * stride_units_ * kBlockAlignment);
-    }
-    contents_ = Contents::kMarks;
-  }
-
-  // The list is empty. The bin gives up its run, and is as new.
-  Run close() {
-    room_ = 0;
-    const Run run = run_;
-    set_run({});
-    return run;
-  }
-
-  // Since the last refill.
-  [[nodiscard]] bool has_overflowed() const { return has_overflowed_; }
-
-  [[nodiscard]] size_t room() const { return static_cast<size_t>(room_); }
-
-  // A visitor that has only the slabs reads this beside the fast path. A block that came to it is out of the run by
-  // then. A census reads it at any time, and can bear the halves of two runs.
-  [[nodiscard]] Run run() const {
-    return {__atomic_load_n(&run_.base, __ATOMIC_RELAXED), __atomic_load_n(&run_.blocks, __ATOMIC_RELAXED)};
+  void close() {
+    run_ = 0;
+    light_fence();
+    flags_ = nullptr;
+    light_fence();
   }
 
  private:
-  void set_run(Run run) {
-    __atomic_store_n(&run_.base, run.base, __ATOMIC_RELAXED);
-    __atomic_store_n(&run_.blocks, run.blocks, __ATOMIC_RELAXED);
+  [[nodiscard]] size_t enough() const { return std::min<size_t>(width, kGroup / 16); }
+
+  [[gnu::always_inline]] bool refill_from_next_group() {
+    while (groups_left_ != 0) {
+      --groups_left_;
+      flags_ += kGroup;
+      base_ += kGroup * stride_;
+      if (const uint64_t free = free_in_group(flags_); free != 0) return start_run(free, count_bits(free)), true;
+    }
+    return false;
   }
 
-  uintptr_t head_ = 0;
-  int32_t room_ = 0;
-  uint16_t stride_units_ = 0;
-  Contents contents_ = Contents::kZeros;
-  bool has_overflowed_ = false;
-  Run run_;
+  // A run leaves no blocks behind that would be too few to come back for.
+  void start_run(uint64_t free, size_t count) { set_run(free, count < width + enough() ? kGroup : width); }
+
+  // Takes the free blocks among the `most` from the first free one on.
+  void set_run(uint64_t free, size_t most) {
+    light_fence();  // a signal handler that finds a run finds its group too
+    run_ = most >= kGroup ? free : free & ((bit(most) - 1) << lowest_bit(free));
+  }
+
+  uint64_t run_ = 0;
+  Flag* flags_ = nullptr;  // of the run's group
+  uintptr_t base_ = 0;     // the group's first block
+  uint32_t stride_ = 0;
+  uint8_t groups_left_ = 0;
+
+ public:
+  // About the most blocks in a run; at least 1 while it has a slab. Short-lived blocks take turns within the run, so
+  // this bounds the memory that they touch.
+  uint8_t width = 0;
+
+  // A thread's cache keeps these here, in the cache line that malloc reads anyway.
+  uint8_t misses = 0;
+  uint8_t stacked = 0;
 };
 
-static_assert(sizeof(Bin) == kBinBytes, "two bins to a cache line");
+static_assert(sizeof(Bin) == 32, "two bins to a cache line");
+
+// The bins of all classes.
+class Bins {
+ public:
+  Bin& operator[](SizeClass size_class) { return bins_[index_of(size_class)]; }
+  const Bin& operator[](SizeClass size_class) const { return bins_[index_of(size_class)]; }
+
+  // For a size from 1 to kLargestSmall. The empty asm keeps this a mask and a scaled address, not two more shifts.
+  Bin& for_small(size_t size) {
+    size_t rounded = align_down(size - 1, kBlockAlignment);
+    asm("" : "+r"(rounded));
+    return *pointer_to<Bin>(address_of(bins_.data()) + rounded * (sizeof(Bin) / kBlockAlignment));
+  }
+
+ private:
+  std::array<Bin, kClasses> bins_{};
+};
+
+// The width of a run that covers up to so many bytes: a power of two, so that it divides a group.
+constexpr uint8_t width_for(size_t bytes, SizeClass size_class) {
+  const size_t blocks = static_cast<uint32_t>(bytes) / shape_of(size_class).block_bytes;
+  return static_cast<uint8_t>(bit(highest_bit(std::clamp<size_t>(blocks, 1, kGroup))));
+}
+
+// Longer runs need fewer refills, and spread short-lived blocks over more pages and cache lines.
+inline constexpr size_t kLongestRun = 16 * kKiB;
 
 }  // namespace arena

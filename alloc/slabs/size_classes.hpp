@@ -27,12 +27,13 @@ inline constexpr size_t kTwins = highest_bit(kLargestInSlab / kLargestSmall) << 
 inline constexpr size_t kSizes = kSmallClasses + kTwins;
 inline constexpr size_t kClasses = kSizes + kTwins;
 
-inline constexpr size_t kMostBlocks = 1024;  // in a slab: the bits of its bitmap
+inline constexpr size_t kMostBlocks = 1024;  // in a slab
 inline constexpr size_t kMostSlabGranules = 16;
 
 enum class SizeClass : uint8_t {};
 
 constexpr size_t index_of(SizeClass size_class) { return static_cast<size_t>(size_class); }
+constexpr bool is_small(SizeClass size_class) { return index_of(size_class) < kSmallClasses; }
 
 // The classes over kLargestSmall, in the finest of their steps. Finding a size's highest bit is slow on some
 // processors.
@@ -62,38 +63,14 @@ constexpr std::optional<SizeClass> class_for(size_t size, size_t alignment) {
   return static_cast<SizeClass>(index_of(class_of(bytes)) + (needs_twin ? kTwins : 0));
 }
 
-// Divides an offset in a slab, a multiple of kBlockAlignment, by the distance of its blocks, with one multiplication.
-struct Divider {
-  struct Quotient {
-    size_t index;
-    bool is_exact;
-  };
-
-  uint32_t reciprocal;  // 2^31 over the distance in units of kBlockAlignment, rounded up
-
-  [[nodiscard]] constexpr Quotient divide(size_t offset) const {
-    const uint64_t product = offset / (kBlockAlignment / 2) * reciprocal;
-    return {product >> 32, static_cast<uint32_t>(product) < reciprocal};
-  }
-};
-
 struct ClassShape {
   uint32_t block_bytes;
-  uint32_t stride;  // from one block to the next
-  Divider divider;
+  uint32_t stride;           // from one block to the next
   uint8_t starter_granules;  // in the first few slabs that a heap has of the class
   uint8_t granules;          // in the others
-  uint16_t listed;           // the most that a bin's list holds at first
-
-  [[nodiscard]] constexpr size_t index_at(size_t offset) const { return divider.divide(offset).index; }
 };
 
 namespace size_classes {
-
-// Longer lists keep more calls on the fast path, and more memory out of other classes' reach.
-inline constexpr size_t kListedBytes = 32 * kKiB;
-inline constexpr size_t kMostListed = 128;
-inline constexpr size_t kLeastListed = 2;
 
 // Smaller slabs empty sooner; larger ones need fewer records and fewer trips to the spans.
 inline constexpr size_t kUsualGranules = 4;
@@ -131,12 +108,8 @@ inline constexpr auto kShapes = [] {
   for (size_t index = 0; index < kClasses; ++index) {
     const size_t bytes = block_bytes(index);
     const size_t stride = bytes + (has_twin(index) && bytes % kKiB == 0 ? kCacheLine : 0);
-    shapes[index] = {static_cast<uint32_t>(bytes),
-                     static_cast<uint32_t>(stride),
-                     {static_cast<uint32_t>(divide_up(bit(31), stride / kBlockAlignment))},
-                     static_cast<uint8_t>(starter_granules(stride)),
-                     static_cast<uint8_t>(slab_granules(stride)),
-                     static_cast<uint16_t>(std::clamp(kListedBytes / bytes, kLeastListed, kMostListed))};
+    shapes[index] = {static_cast<uint32_t>(bytes), static_cast<uint32_t>(stride),
+                     static_cast<uint8_t>(starter_granules(stride)), static_cast<uint8_t>(slab_granules(stride))};
   }
   return shapes;
 }();
@@ -145,7 +118,6 @@ static_assert(kShapes.back().block_bytes == kLargestInSlab);
 static_assert(std::ranges::all_of(kShapes, [](const ClassShape& shape) {
   const size_t blocks = shape.granules * kGranule / shape.stride;
   return shape.starter_granules * kGranule >= shape.stride && blocks <= kMostBlocks &&
-         shape.index_at(shape.granules * kGranule) == blocks && shape.divider.divide(blocks * shape.stride).is_exact &&
          kShapes[index_of(class_of(shape.block_bytes))].block_bytes == shape.block_bytes;
 }));
 

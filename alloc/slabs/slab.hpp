@@ -1,74 +1,92 @@
-// A slab is a span cut into blocks of one size class. A bitmap in its record says which are free.
+// A slab is a span cut into blocks of one size class, with a flag for each block (flags.hpp).
 //
-// Keeping that out of the blocks buys three things: blocks are handed out in address order and can come back without
-// being touched, any page with no block in use can go back to the kernel, and a block that arrives twice is noticed.
+// A free changes its flag and tells nobody. So that the slab's heap hears of frees now and then, each one also counts
+// the slab's countdown down, and the thread that ends it has the heap count the flags.
 #pragma once
 
 #include <new>
 
-#include "base/budget.hpp"
-#include "os/report.hpp"
-#include "slabs/route.hpp"
+#include "large/large.hpp"
+#include "slabs/flag_pages.hpp"
+#include "slabs/size_classes.hpp"
+#include "spans/free_spans.hpp"
+#include "spans/page_map.hpp"
 
 namespace arena {
 
 class Heap;
 
-// Up to 64 blocks of one slab, from one word of its bitmap: bit i stands for the block at `base + i * stride`.
-// Blocks move between slabs, bins and threads in runs.
-struct Run {
-  uintptr_t base = 0;
-  uint64_t blocks = 0;
-};
-
-// What a run's blocks hold when they leave their slab.
-enum class Contents : uint8_t {
-  kZeros,  // wiped all the same: if free's look at the mark were a page's first touch, that page would fault twice
-  kAnything,
-  kMarks,  // to be wiped, or the next free would take care for nothing
-};
-
-struct Supply {
-  Run run;  // without blocks if there are none
-  Contents contents = Contents::kAnything;
-};
-
-enum class SlabState : uint8_t {
-  kRecent,    // has free blocks, whose pages may be resident
-  kSwept,     // has free blocks, and its free pages were returned
-  kFull,      // offers no block until one is freed
+// Which of its heap's lists a slab is in.
+enum class Place : uint8_t {
+  kCurrent,   // a bin takes blocks from it
+  kPartial,   // it has enough free blocks to serve a bin, and their pages may be resident
+  kSwept,     // the same, and its free pages were returned
+  kFull,      // it has too few
   kEmpty,     // in its heap's cache
   kSweeping,  // in no list, while its free pages go back
 };
 
-// It belongs to whoever holds the owning heap. `size_class` does not change while a block is out.
+// What a thread's cache may do with a freed block, instead of setting its flag free at once.
+enum class Detour : uint8_t {
+  kNone,
+  kStack,  // keep it for the thread's next malloc
+  kDelay,  // wait: another thread is taking blocks from this slab, and would fight for the flags' cache line
+};
+
+// Unless a field says otherwise, it is constant while a block is out, and any holder of a block may read it.
 struct Slab {
-  // Changes only while both heaps are held. Stored with release, to pair with the acquire of a thread that looks for
-  // the owner of a block.
-  Atomic<Heap*> owner{nullptr};
+  // ---- Under the lock of the slab's heap ----
 
-  uint64_t absent_pages = 0;  // a bit for each kPageUnit that is known not to be resident
-  Relaxed<uint16_t> used;     // blocks not in the bitmap: with the program, in a bin, or on their way back
-  uint16_t alarm = 0;         // the heap looks at the slab again when `used` falls to this
+  uint64_t absent_pages;  // a bit for each kPageUnit that is known not to be resident
+  flag_pages::Page* flag_page;
+  uint16_t blocks;
+  uint16_t used;        // those that were not free at the last count
+  uint8_t loose_pages;  // its part of `account.loose`
+  Place place;
+
+  // ---- What free reads, in one cache line ----
+
+  uintptr_t start;      // of the first block
+  uint64_t reciprocal;  // 2^64 / stride, rounded down, plus 1
+  Flag* flags;
+
+  // The span's other uses leave the fields from here on alone. So free may read them of any span, and may still write
+  // the countdown when its store to the flag has let the slab be emptied and its record be reused.
+
+  uint64_t remainder_limit;  // see flag_at(); 0 unless the span is a slab
+
+  // The thread's cache or the private heap that took blocks from the slab last, and the same if its frees take no
+  // detour. Both may be null, and change under the heap's lock. A stale value costs only time.
+  Relaxed<const void*> taker;
+  Relaxed<const void*> direct_for;
+
+  // Null while the slab is in no heap. It changes under that heap's lock, so whoever finds the same heap here again
+  // with its lock held has the slab. Stored with release, to pair with the acquire of the first look.
+  Atomic<Heap*> heap;
+
+  // Threads race on it, and a decrement or a new setting can be lost. An audit makes up for that.
+  Relaxed<int32_t> countdown;
+
   Relaxed<SizeClass> size_class;
-  uint8_t loose_pages = 0;  // its part of `account.loose`
+  Relaxed<Detour> detour;  // changes like `taker`
+  bool heap_sees_frees;    // none may go to the flag without its heap or design
 
-  // Not 0 if a free block may lack its mark, having come from another thread or lost its page. Each free then checks
-  // the bitmap, and after so many that end in a bin's list, all free blocks are marked anew.
-  uint8_t careful = 0;
+  // ---- Making and finding one ----
 
-  SlabState state : 3 = SlabState::kFull;
-  uint8_t zero_from : 5 = 0;  // the blocks of this word and those after it are as they came from the kernel
-  std::array<uint64_t, kMostBlocks / kWordBits> bitmap{};
-
+  // In no heap. It makes system calls, so the caller holds no shared lock. `siblings` is the number of slabs that its
+  // heap has of the class so far.
   struct Made {
     Slab* slab = nullptr;  // null if memory ran out
     size_t new_bytes = 0;  // of pages that were not resident
   };
+  static Made make(SizeClass size_class, size_t granules, size_t shard, size_t siblings);
 
-  // An empty slab, in no list and without routes. It makes system calls, so the caller holds no shared lock.
-  // `owner` has `siblings` slabs of the class so far.
-  static Made make(SizeClass size_class, size_t granules, Heap& owner, size_t shard, size_t siblings);
+  // Gives an empty slab that is in no heap another class. It makes system calls too, and dissolves the slab if it
+  // fails.
+  bool change_class(SizeClass new_class);
+
+  // Gives the span and the flags back.
+  void dissolve();
 
   // The multiple at which a slab of the class has to start.
   static size_t alignment_for(SizeClass size_class);
@@ -80,69 +98,59 @@ struct Slab {
 
   [[nodiscard]] Span& span() const { return Span::around(this); }
   [[nodiscard]] const ClassShape& shape() const { return shape_of(size_class); }
-  [[nodiscard]] size_t blocks() const { return shape().index_at(span().range.bytes); }
-  [[nodiscard]] size_t used_bytes() const { return size_t{used} * shape().block_bytes; }
-  [[nodiscard]] uintptr_t block_at(size_t index) const { return span().first_block() + index * shape().stride; }
-  [[nodiscard]] bool is_free(size_t index) const { return (bitmap[index / kWordBits] & bit(index % kWordBits)) != 0; }
+  [[nodiscard]] size_t groups() const { return divide_up(blocks, kGroup); }
+  [[nodiscard]] uintptr_t block_at(size_t index) const { return start + index * shape().stride; }
 
-  // Stops the program unless a block starts at this address, which is a multiple of kBlockAlignment.
-  [[nodiscard]] size_t block_index(uintptr_t block) const {
-    const ClassShape& its = shape();
-    const size_t offset = block - span().first_block();
-    const auto [index, is_exact] = its.divider.divide(offset);
-    if (!is_exact || offset > span().range.bytes - its.stride) [[unlikely]] {
-      stop_foreign_pointer(block);
+  // ---- Blocks, for any thread ----
+
+  // The flag of the block that starts at `address`, or null if none does.
+  //
+  // Let stride * reciprocal = 2^64 + e, so that 0 < e <= stride. For an offset of i * stride + r, the product's high
+  // half is i, and its low half is i * e + r * reciprocal. The reciprocal is vast, so the low half is under blocks * e
+  // only if r is 0 and i is under `blocks`. One comparison thus refuses a block's interior and all that is outside.
+  [[nodiscard]] Flag* flag_at(uintptr_t address) const {
+    const auto product = static_cast<unsigned __int128>(address - start) * reciprocal;
+    if (static_cast<uint64_t>(product) >= remainder_limit) [[unlikely]] {
+      return nullptr;
     }
-    return index;
+    Flag* flag = flags + static_cast<size_t>(product >> kWordBits);
+    if (flag == nullptr) __builtin_unreachable();
+    return flag;
   }
 
-  void check_block(uintptr_t block) const { static_cast<void>(block_index(block)); }
+  // The same, and it stops the program unless that block is live.
+  [[nodiscard]] Flag& live_flag(uintptr_t address) const;
 
-  [[nodiscard]] Run run_of(uintptr_t block) const {
-    const size_t index = block_index(block);
-    return {block_at(align_down(index, kWordBits)), bit(index % kWordBits)};
+  // True if the countdown has ended: the caller then goes on to Heap::hear_of_frees().
+  [[nodiscard]] bool set_free(Flag& flag) {
+    flag.store(State::kFree, kRelease);
+    const int32_t left = countdown - 1;
+    countdown = left;
+    return left <= 0;
   }
 
-  // Makes every block free. A careful slab stays so, since a heap that gets parcels will get more.
-  void format(SizeClass new_class);
-
-  // Takes up to `most` blocks from the lowest word that has any. The slab has a free block.
-  // If it is empty, its first `skipped` blocks may stay for the next time.
-  Supply take(size_t most, size_t skipped = 0);
-
-  // True if the alarm is due.
-  bool put(size_t word, uint64_t freed, size_t count) {
-    if (const uint64_t twice = bitmap[word] & freed; twice != 0) [[unlikely]] {
-      stop_double_free(block_at(word * kWordBits + lowest_bit(twice)));
-    }
-    bitmap[word] |= freed;
-    const auto left = static_cast<uint16_t>(used - count);
-    used = left;
-    return left <= alarm;
-  }
-
-  // Marks every free block that has been used.
-  void mark_free_blocks();
+  [[nodiscard]] size_t count_used() const { return blocks - count_free(flags, groups()); }
+  [[nodiscard]] size_t count_live() const;
 
   // ---- Pages, as a bit for each kPageUnit ----
 
-  // Those that are certain to be free and resident, without a look at the bitmap; and the `used` at which that changes
-  // much.
+  // The number of those that are certain to be free and resident, by `used` alone.
   [[nodiscard]] size_t count_loose_pages() const;
-  [[nodiscard]] size_t next_alarm() const;
 
-  // Those with no block in use.
+  // Those with only free blocks, and those past the last block that was ever handed out.
   [[nodiscard]] uint64_t free_pages() const;
+  [[nodiscard]] uint64_t fresh_pages() const;
 
-  // Gives them to the kernel, unless they are `absent` already. It needs no heap held. The result is those that went.
+  // Gives them to the kernel, unless they are `absent` already. It needs no lock. The result is those that went.
   [[nodiscard]] uint64_t return_pages(uint64_t pages, uint64_t absent, Budget& budget) const;
 
-  // Whether the counts agree with the bitmap.
-  [[nodiscard]] bool is_consistent() const;
+ private:
+  bool format(SizeClass new_class, State state);
 };
 
 static_assert(sizeof(Slab) <= sizeof(Span::use));
-static_assert(offsetof(Span, use) + offsetof(Slab, bitmap) == kCacheLine, "a free touches two cache lines");
+static_assert(offsetof(Span, use) + offsetof(Slab, start) == kCacheLine);
+static_assert(offsetof(Slab, remainder_limit) >= std::max(sizeof(LargeBlock), sizeof(FreeSpan)));
 static_assert(kMostSlabGranules * kGranule / kPageUnit <= kWordBits);
 
 }  // namespace arena

@@ -50,6 +50,14 @@ void* allocate(size_t bytes) {
   return pointer_to(unused.start - bytes);
 }
 
+// From the other end, so that aligning it leaves no gap.
+uintptr_t allocate_page() {
+  const os::Guard guard(lock);
+  if (!make_room(os::page_size())) return 0;
+  unused.bytes -= os::page_size();
+  return unused.end();
+}
+
 void reserve(size_t bytes) {
   const os::Guard guard(lock);
   make_room(bytes);

@@ -14,6 +14,9 @@ T* make() {
   return static_cast<T*>(allocate(sizeof(T)));
 }
 
+// The same for a whole page, which its user may return to the kernel. 0 if memory ran out.
+uintptr_t allocate_page();
+
 // Maps room for so many bytes now, and not when they are needed.
 void reserve(size_t bytes);
 

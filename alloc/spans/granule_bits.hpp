@@ -22,7 +22,7 @@ void for_each_word(Fact fact, Range range, Visit visit) {
   for (uintptr_t start = range.start; start < range.end();) {
     const uintptr_t base = align_down(start, kWordBytes);
     const uintptr_t end = std::min(range.end(), base + kWordBytes);
-    Atomic<uint64_t>& word = page_map::section_of(base)->bits[page_map::granule_index(base) / kWordBits][fact];
+    Atomic<uint64_t>& word = page_map::window_of(base)->bits[page_map::granule_index(base) / kWordBits][fact];
     if (!visit(word, bits_between((start - base) / kGranule, (end - base) / kGranule - 1), base)) return;
     start = end;
   }

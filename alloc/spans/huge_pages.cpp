@@ -30,7 +30,7 @@ constinit std::array<Trial, 4 * os::kAddressBits> trials{};
 size_t at_least_zero(size_t bytes) { return static_cast<ptrdiff_t>(bytes) < 0 ? 0 : bytes; }
 
 bool is_huge(uintptr_t chunk) {
-  return page_map::section_of(chunk) != nullptr && granule_bits::any(granule_bits::kHuge, {chunk, kChunk});
+  return page_map::window_of(chunk) != nullptr && granule_bits::any(granule_bits::kHuge, {chunk, kChunk});
 }
 
 }  // namespace

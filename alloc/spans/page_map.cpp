@@ -10,7 +10,6 @@ namespace arena::page_map {
 struct Provision::Room {
   Root* root;
   Window* window;
-  Section* section;
 };
 
 namespace {
@@ -34,37 +33,33 @@ Table* fill(Atomic<Table*>& slot, Table*& spare) {
   return slot.compare_exchange_strong(table, spare, kAcquireRelease, kAcquire) ? std::exchange(spare, nullptr) : table;
 }
 
-bool cover_section(uintptr_t address, Root*& spare_root, Window*& spare_window, Section*& spare_section) {
-  Window* window = window_of(address);
-  if (window == nullptr) {
-    Root* root = fill(other_windows, spare_root);
-    if (root != nullptr) window = fill((*root)[offset_of(address) / kWindowBytes % root->size()], spare_window);
-  }
-  return window != nullptr &&
-         fill(window->sections[offset_of(address) % kWindowBytes / kSectionBytes], spare_section) != nullptr;
+bool cover_window(uintptr_t address, Root*& spare_root, Window*& spare_window) {
+  if (window_of(address) != nullptr) return true;
+  Root* root = fill(other_windows, spare_root);
+  return root != nullptr && fill((*root)[offset_of(address) / kWindowBytes % root->size()], spare_window) != nullptr;
+}
+
+// Places the first window around the first mapping of ours. No chunk lies across two windows.
+void anchor(uintptr_t address) {
+  uintptr_t none = 0;
+  const uintptr_t start = align_down(address, kChunk) - kRoomBelow;
+  if (origin.load(kRelaxed) == 0) origin.compare_exchange_strong(none, start == 0 ? kChunk : start, kRelaxed);
 }
 
 }  // namespace
-
-void anchor(uintptr_t address) {
-  uintptr_t none = 0;
-  const uintptr_t start = align_down(address, kSectionBytes) - kRoomBelow;
-  if (origin.load(kRelaxed) == 0) origin.compare_exchange_strong(none, start == 0 ? kSectionBytes : start, kRelaxed);
-}
 
 bool cover(Range range) {
   anchor(range.start);
   Root* root = nullptr;
   Window* window = nullptr;
-  Section* section = nullptr;
-  for (uintptr_t start = align_down(range.start, kSectionBytes); start < range.end(); start += kSectionBytes) {
-    if (!cover_section(start, root, window, section)) return false;
+  for (uintptr_t start = range.start; start < range.end(); start += kWindowBytes - offset_of(start) % kWindowBytes) {
+    if (!cover_window(start, root, window)) return false;
   }
   return true;
 }
 
 Provision::Provision() : room_(static_cast<Room*>(spare_room.exchange(nullptr, kAcquire))) {
-  if (!stock(room_) || (stock(room_->section) && stock(room_->window) && stock(room_->root))) return;
+  if (!stock(room_) || (stock(room_->window) && stock(room_->root))) return;
   spare_room.store(std::exchange(room_, nullptr), kRelease);
 }
 
@@ -73,6 +68,6 @@ Provision::~Provision() {
   if (room_ != nullptr) spare_room.store(room_, kRelease);
 }
 
-void Provision::cover(uintptr_t address) { cover_section(address, room_->root, room_->window, room_->section); }
+void Provision::cover(uintptr_t address) { cover_window(address, room_->root, room_->window); }
 
 }  // namespace arena::page_map

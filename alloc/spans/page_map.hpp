@@ -1,8 +1,8 @@
 // From any address, ours or not, to what we know of its granule. Nothing here takes a lock.
 //
 // The address space is cut into windows of 4 GiB, shifted so that the first has the start of the heap well inside it.
-// Most programs never leave that one. A window has one flat table, which is all that a quick free reads. The rest is in
-// sections that are made as the heap grows, since all that is mapped counts against the limit on locked memory.
+// Most programs never leave that one, and its table is at a fixed address, so free finds a span with one load. The
+// others are made as the heap grows. Only the pages of a table that were written to are resident.
 #pragma once
 
 #include "os/memory.hpp"
@@ -11,38 +11,29 @@
 namespace arena::page_map {
 
 inline constexpr size_t kWindowBytes = 4 * kGiB;
-inline constexpr size_t kSectionBytes = 64 * kMiB;
-inline constexpr size_t kSectionGranules = kSectionBytes / kGranule;
-
-// A number that the heaps keep for each granule, so that free need not read the span. 0 unless it was set.
-using Route = uint32_t;
+inline constexpr size_t kWindowGranules = kWindowBytes / kGranule;
 
 // One bit for each of 64 granules; granule_bits.hpp has their meaning.
 using BitWords = std::array<Atomic<uint64_t>, 3>;
 
-// Tables and spans are stored with release, to pair with the acquire of whoever finds them by an address alone.
-struct Section {
-  // Right for every granule of a slab, the first of a block and both ends of a free span. Others may be stale.
-  std::array<Atomic<Span*>, kSectionGranules> spans;
-  std::array<BitWords, kSectionGranules / kWordBits> bits;
-};
-
+// Windows and spans are stored with release, to pair with the acquire of whoever finds them by an address alone.
 struct Window {
-  // Relaxed: whoever frees a block got it, through the program's own ordering, from a thread that had seen its route.
-  std::array<Atomic<Route>, kWindowBytes / kGranule> routes;
-
-  std::array<Atomic<Section*>, kWindowBytes / kSectionBytes> sections;
+  // Right for every granule of a slab, the first of a block and both ends of a free span. Others may be stale.
+  std::array<Atomic<Span*>, kWindowGranules> spans;
+  std::array<BitWords, kWindowGranules / kWordBits> bits;
 };
 
 using Root = std::array<Atomic<Window*>, (size_t{1} << os::kAddressBits) / kWindowBytes>;
 
-inline constinit Atomic<uintptr_t> origin{
-    0};  // relaxed: whoever has an address of ours has called anchor() or got it from one
+// Relaxed: whoever has an address of ours has called cover(), or got it from a thread that has.
+inline constinit Atomic<uintptr_t> origin{0};
 inline constinit Window first_window{};
 inline constinit Atomic<Root*> other_windows{nullptr};
 
 inline uintptr_t offset_of(uintptr_t address) { return address - origin.load(kRelaxed); }
-inline uintptr_t window_start(uintptr_t address) { return address - offset_of(address) % kWindowBytes; }
+
+// In its window.
+inline size_t granule_index(uintptr_t address) { return offset_of(address) % kWindowBytes / kGranule; }
 
 // Addresses beyond kAddressBits wrap around, so a caller checks the span that it finds against the address.
 inline Window* window_of(uintptr_t address) {
@@ -53,22 +44,20 @@ inline Window* window_of(uintptr_t address) {
   return root == nullptr ? nullptr : (*root)[offset_of(address) / kWindowBytes % root->size()].load(kAcquire);
 }
 
-inline Section* section_of(uintptr_t address) {
-  const Window* window = window_of(address);
-  return window == nullptr ? nullptr
-                           : window->sections[offset_of(address) % kWindowBytes / kSectionBytes].load(kAcquire);
-}
-
-// In its section.
-inline size_t granule_index(uintptr_t address) { return address % kSectionBytes / kGranule; }
-
 inline Span* span_at(uintptr_t address) {
-  const Section* section = section_of(address);
-  return section == nullptr ? nullptr : section->spans[granule_index(address)].load(kAcquire);
+  const Window* window = window_of(address);
+  return window == nullptr ? nullptr : window->spans[granule_index(address)].load(kAcquire);
 }
 
-// Places the first window around a new mapping of ours, unless it has a place already.
-void anchor(uintptr_t address);
+// The same for the fast paths, and null outside the first window. Relaxed: whoever holds a block got it, through the
+// program's own ordering, from a thread that had seen its span.
+inline Span* span_in_first_window(uintptr_t address) {
+  const size_t granule = offset_of(address) / kGranule;
+  if (granule >= kWindowGranules) [[unlikely]] {
+    return nullptr;
+  }
+  return first_window.spans[granule].load(kRelaxed);
+}
 
 // Makes the tables for `range`; false if memory ran out. It may make a system call.
 bool cover(Range range);
@@ -89,19 +78,9 @@ class Provision {
   Room* room_;
 };
 
-// ---- The rest need the address to be covered ----
-
+// The address is covered.
 inline void set_span(uintptr_t address, Span& span) {
-  section_of(address)->spans[granule_index(address)].store(&span, kRelease);
-}
-
-inline Atomic<Route>& route_of(uintptr_t address) {
-  return window_of(address)->routes[offset_of(address) % kWindowBytes / kGranule];
-}
-
-template <typename Visit>
-void for_each_granule(Range range, Visit visit) {
-  for (uintptr_t address = range.start; address < range.end(); address += kGranule) visit(address);
+  window_of(address)->spans[granule_index(address)].store(&span, kRelease);
 }
 
 }  // namespace arena::page_map

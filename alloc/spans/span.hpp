@@ -24,7 +24,7 @@ enum class SpanKind : uint8_t {
   kInHand,  // with one thread, on its way to a use or to the kernel
   kSlab,
   kLarge,   // one block
-  kCached,  // a large block that was freed, in a thread's cache
+  kCached,  // a large block that was freed, in a heap's cache
   kMapped,  // one block in a mapping of its own, aligned to pages only
 };
 
@@ -43,14 +43,12 @@ struct alignas(kCacheLine) Span {
   bool was_written : 1 = false;  // before the trial
   bool is_staked : 1 = false;    // it spent evidence
 
-  // When the taker last used it, by the clock and by the number of forks.
-  uint8_t tick = 0;
-  uint8_t generation = 0;
+  uint8_t tick = 0;  // when the taker last used it
 
   uint16_t offset = 0;  // of its first block; see offset_for()
 
   // A record of the layer that has it: a Slab, a LargeBlock, or the free spans' own.
-  alignas(uint64_t) std::array<std::byte, 152> use{};
+  alignas(uint64_t) std::array<std::byte, 88> use{};
 
   [[nodiscard]] bool is(SpanKind wanted) const { return kind.load(kRelaxed) == wanted; }
   [[nodiscard]] uintptr_t first_block() const { return range.start + offset; }
@@ -60,7 +58,7 @@ struct alignas(kCacheLine) Span {
   static Span& around(const void* record) { return *pointer_to<Span>(address_of(record) - offsetof(Span, use)); }
 };
 
-static_assert(sizeof(Span) == 3 * kCacheLine);
+static_assert(sizeof(Span) == 2 * kCacheLine);
 
 // Arrays that start at one offset in their pages evict each other from the cache when they are walked in step. So spans
 // start their blocks at different ones: whole lines, under kPageUnit and at most `room`. The offset follows from the

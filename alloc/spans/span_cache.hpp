@@ -101,7 +101,7 @@ class SpanCache {
   size_t least_bytes_ = 0;
   size_t most_bytes_ = 0;
   size_t turn_ = 0;
-  bool has_missed_ = false;  // ever: a thread that only frees keeps nothing
+  bool has_missed_ = false;  // ever: a heap that is only freed into keeps nothing
   bool has_refused_ = false;
   bool hoards_ = false;
   std::array<List<Span>, kMostGranules + 1> lists_{};

@@ -53,8 +53,8 @@ Range map_more(size_t bytes, size_t mapped) {
   os::prefer(range, os::PageKind::kBase);  // even where the system's mode is `always`
   if (!page_map::cover(range)) return os::unmap(range), Range{};
 
-  // Records for the smallest slabs, and a few heaps: under mlockall a later mapping would be a page fault.
-  if (terms.keeps_pages) bookkeeping::reserve((account.mapped + range.bytes) / kGranule * sizeof(Span) + kFirstStep);
+  // Records and flags for the smallest slabs, and a few heaps: under mlockall a later mapping would be a page fault.
+  if (terms.keeps_pages) bookkeeping::reserve((account.mapped + range.bytes) / 14 + kFirstStep);
   return range;
 }
 

@@ -1,7 +1,7 @@
 #include "stats/census.hpp"
 
 #include "front/slow_call.hpp"
-#include "heaps/visits.hpp"
+#include "heaps/heaps.hpp"
 #include "os/process.hpp"
 #include "os/residency.hpp"
 #include "spans/shard.hpp"
@@ -10,105 +10,44 @@
 namespace arena::stats {
 namespace {
 
-// Long enough for a thread that was preempted inside its heap to run again.
-constexpr os::Milliseconds kLongestWait = 200;
+using OwnTally = Tally<const os::Residency>;
 
-// ---- A slab counts the blocks in bins, outboxes and inboxes as used, so these go back to it first ----
-
-bool gather(ThreadHeap& heap, Budget& budget) {
-  const bool is_done = heap.flush_all(budget) && heap.collect(budget);
-  heap.report(0);
-  return is_done;
-}
-
-// One slice at a time, so that the owner never waits for longer. One that keeps coming back is left at that.
-bool gather_by_visits(ThreadHeap& heap, os::Milliseconds end) {
-  for (heap.has_woken = false;;) {
-    Visit visit(heap, Fence::kAlways);
-    for (; visit.reach() == Reach::kNothing && os::now() < end; visit.try_again()) os::nap();
-    if (visit.reach() != Reach::kAll) return false;
-    Budget budget;
-    if (gather(heap, budget) || heap.has_woken) return true;
-  }
-}
-
-// The lock is not fair, so without the nap a thread that sleeps on it would wait for all slices.
-void gather_under_lock(SharedHeap& heap, os::Milliseconds end) {
-  for (;; os::nap()) {
-    const os::Guard guard(heap.lock);
-    Budget budget;
-    if ((heap.flush(budget) && heap.collect(budget)) || os::now() >= end) return;
-  }
-}
-
-// The later passes take in what the first sent from one heap to another. Fork and trim wait for the visits' lock, so it
-// is not kept for the walk, which grows with the heap.
-void gather_all() {
-  const os::Guard guard(Visit::lock);
-  const os::Milliseconds end = os::now() + kLongestWait;
-  for (int pass = 0; pass < 3; ++pass) {
-    ThreadHeaps::for_each([&](ThreadHeap& heap) {
-      if (pass != 0 && (heap.inbox.empty() || !heap.was_examined)) return;
-      if (&heap != this_thread.seat.heap) {
-        const bool was_awake = heap.has_woken || heap.is_open();
-        heap.was_examined = gather_by_visits(heap, end);
-        if (was_awake) heap.has_woken = true;  // statistics must not make a thread look asleep
-        return;
-      }
-      const ThreadHeap::Stay stay(heap);
-      Budget budget = Budget::endless();
-      heap.was_examined = gather(heap, budget);
-    });
-    shared_heaps::for_each([&](SharedHeap& heap) {
-      heap.was_examined = true;
-      gather_under_lock(heap, end);
-    });
-  }
-}
-
-// ---- The walk ----
-
-// A busy thread has filled its bins again since they were emptied, with a run of each class that it uses. The run is
-// read first, so that a refill in between makes no live block look free.
-size_t used_outside_run(const Slab& slab, Heap& owner) {
-  const Run run = owner.bin(slab.size_class).run();
-  return subtract_or_zero(slab.used, slab.span().range.contains(run.base) ? count_bits(run.blocks) : 0);
-}
-
-Sighted sight_with_owner(Span& span) {
-  Sighted sighted = sight(span);
-  if (sighted.kind == SpanKind::kSlab) {
-    Heap& owner = *Slab::of(span).owner.load(kAcquire);
-    sighted.is_shared = owner.kind == HeapKind::kShared;
-    sighted.is_examined = owner.was_examined;
-    if (sighted.is_examined) sighted.amount = used_outside_run(Slab::of(span), owner);
-  }
+// Under its heap's lock, which keeps the slab as it is. One that is on its way between two heaps is missed.
+Sighted sight_slab(Span& span) {
+  Sighted sighted;
+  Slab& slab = Slab::of(span);
+  Heap::with_heap_of(slab, [&](const Heap& heap) {
+    sighted = {span.range, SpanKind::kSlab, slab.size_class, slab.count_live(), !heap.is_threads()};
+  });
   return sighted;
 }
 
 // A span that changes meanwhile may be missed, or seen twice.
-void count_shard(spans::Shard& shard, Tally<const os::Residency>& tally) {
+void count_shard(spans::Shard& shard, OwnTally& tally) {
   SpanRecords::Page* page = nullptr;
-  do {
+  for (;;) {
     std::array<Sighted, SpanRecords::kPerPage> copies{};
     {
       const os::Guard guard(shard.lock);
       page = page == nullptr ? shard.records.newest_page() : page->older;
-      if (page != nullptr) std::ranges::transform(page->spans, copies.begin(), sight_with_owner);
+      if (page == nullptr) return;
+      std::ranges::transform(page->spans, copies.begin(), sight);
     }
-    for (const Sighted& span : copies) tally.count(span);
-  } while (page != nullptr);
+    for (size_t index = 0; index < copies.size(); ++index) {
+      tally.count(copies[index].kind == SpanKind::kSlab ? sight_slab(page->spans[index]) : copies[index]);
+    }
+  }
 }
 
 void walk(Census& census, const os::Residency* residency) {
-  gather_all();
   Tally tally(census, residency);
-  spans::for_each_shard([&](spans::Shard& shard) { count_shard(shard, tally); });
-  ThreadHeaps::for_each([&](const ThreadHeap& heap) {
+  ThreadCaches::for_each([&](const ThreadCache& cache) {
     ++census.totals.thread_heaps;
-    census.totals.remote_frees += heap.remote_frees;
+    census.totals.remote_frees += cache.remote_frees;
+    for (const ThreadCache::Delayed& delayed : cache.delayed()) tally.note_delayed((*delayed.slab).size_class);
   });
-  shared_heaps::for_each([&](const SharedHeap& heap) { census.totals.remote_frees += heap.remote_frees; });
+  Heaps::for_each([&](const Heap& heap) { census.totals.remote_frees += heap.remote_frees; });
+  spans::for_each_shard([&](spans::Shard& shard) { count_shard(shard, tally); });
 }
 
 size_t resident_records(const os::Residency& residency) {
@@ -117,7 +56,7 @@ size_t resident_records(const os::Residency& residency) {
        mapping = mapping->older) {
     bytes += residency.bytes_in({address_of(mapping), mapping->bytes});
   }
-  return residency.is_known() ? bytes : estimate_bookkeeping(account.peak_used, ThreadHeaps::made);
+  return residency.is_known() ? bytes : estimate_bookkeeping(account.peak_used, ThreadCaches::made);
 }
 
 }  // namespace

@@ -1,5 +1,4 @@
-// Counting what the heap holds, by a walk over the records of its spans. Each thread is stopped only while its own bins
-// are emptied.
+// Counting what the heap holds, by a walk over the records of its spans and the flags of its slabs. It stops no thread.
 #pragma once
 
 #include "include/arena.h"
@@ -26,7 +25,7 @@ enum class Depth : uint8_t {
   kPages,   // asks the kernel, with a system call for each span
 };
 
-// The caller is in no heap and holds no lock.
+// The caller holds no lock.
 Census take_census(Depth depth);
 
 // The row of a class, and each class that has a row of its own.

@@ -1,13 +1,21 @@
-// Figures that take no walk, however large the heap and however many the threads. Shared heaps are locked briefly.
+// Figures that take no walk, however large the heap and however many the threads.
+//
+// They count as live what other threads have on their stacks or have delayed, and up to an eighth of the blocks of each
+// slab that was freed into and is not current (Heap::kCountsPerSlab).
 #pragma once
 
-#include <cstddef>
+#include "stats/census.hpp"
 
 namespace arena::stats {
 
-// Exact for the calling thread and for those that sleep or have ended. For each other, it includes what that has in its
-// bins, and may lag by a step of its reports.
 size_t count_live_bytes();
+
+// Each class with its twin.
+struct ClassCount {
+  size_t live_blocks;
+  size_t slabs;
+};
+std::array<ClassCount, kSizes> count_classes();
 
 size_t count_free_spans();
 

@@ -5,8 +5,8 @@
 // access to those files.
 #pragma once
 
-#include "heaps/shared_heap.hpp"
-#include "heaps/thread_heap.hpp"
+#include "caches/thread_caches.hpp"
+#include "heaps/heaps.hpp"
 #include "os/counters.hpp"
 #include "returning/allowance.hpp"
 #include "spans/shard.hpp"
@@ -17,13 +17,13 @@ struct Record {
   static constexpr uint64_t kMagic = 0x6365'7261'6e65'7261;  // "arenarec"
 
   // Changes with the meaning of anything that a reader looks at. A change of size shows in `layout` by itself.
-  static constexpr uint64_t kVersion = 1;
+  static constexpr uint64_t kVersion = 2;
 
   static constexpr uint64_t kLayout = [] {
     uint64_t hash = 0;
     for (const size_t size :
          {sizeof(Account), sizeof(Settings), sizeof(spans::Shard), sizeof(Span), sizeof(Slab), sizeof(LargeBlock),
-          sizeof(ThreadHeap), sizeof(SharedHeap), sizeof(os::event_counts), kClasses, spans::kShards}) {
+          sizeof(ThreadCache), sizeof(Heap), sizeof(os::event_counts), kClasses, spans::kShards}) {
       hash = (hash + size) * kGoldenRatio;
     }
     for (const ClassShape& shape : size_classes::kShapes) hash = (hash + shape.stride) * kGoldenRatio;
@@ -40,8 +40,8 @@ struct Record {
   const Settings* settings = &arena::settings;
   const decltype(os::event_counts)* events = &os::event_counts;
   const decltype(spans::shards)* shards = &spans::shards;
-  const decltype(shared_heaps::all)* shared_heaps = &arena::shared_heaps::all;
-  const Atomic<ThreadHeap*>* newest_thread_heap = &ThreadHeaps::newest;
+  const Atomic<Heap*>* newest_heap = &Heaps::newest;
+  const Atomic<ThreadCache*>* newest_cache = &ThreadCaches::newest;
   const bookkeeping::Mapping* const* newest_bookkeeping = &bookkeeping::newest;
   const Atomic<uint32_t>* helper_state = &returning::helper_state;
 };

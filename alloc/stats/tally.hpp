@@ -2,7 +2,7 @@
 // is why they agree.
 #pragma once
 
-#include "heaps/heap.hpp"
+#include "caches/thread_cache.hpp"
 #include "large/large.hpp"
 #include "os/counters.hpp"
 #include "slabs/slab.hpp"
@@ -17,20 +17,16 @@ struct Sighted {
   SpanKind kind = SpanKind::kUnused;
   SizeClass size_class{};
 
-  // Of a slab, its used blocks; of a large block, its usable bytes; of a free span, the resident ones.
+  // Of a slab, its live flags; of a large block, its usable bytes; of a free span, the resident ones.
   size_t amount = 0;
 
-  // Of a slab's heap, for the caller to fill in. Unless it was examined, its bins cannot be told from live blocks.
-  bool is_shared = false;
-  bool is_examined = false;
+  bool is_shared = false;  // of a slab: its heap is no one thread's
 };
 
+// What is particular to a slab is left to the caller.
 inline Sighted sight(Span& span) {
   Sighted sighted{span.range, span.kind.load(kAcquire)};
-  if (sighted.kind == SpanKind::kSlab) {
-    sighted.size_class = Slab::of(span).size_class;
-    sighted.amount = Slab::of(span).used;
-  } else if (sighted.kind == SpanKind::kLarge || sighted.kind == SpanKind::kMapped) {
+  if (sighted.kind == SpanKind::kLarge || sighted.kind == SpanKind::kMapped) {
     sighted.amount = LargeBlock::of(span).usable_bytes;
   } else if (sighted.kind == SpanKind::kFree) {
     sighted.amount = FreeSpan::of(span).resident_bytes;
@@ -48,6 +44,11 @@ template <typename Residency>
 class Tally {
  public:
   Tally(Census& census, Residency* residency) : census_(census), totals_(census.totals), residency_(residency) {}
+
+  // Before the slabs: one block of the class has a live flag, though it was freed.
+  void note_delayed(SizeClass size_class) {
+    if (is_small(size_class)) ++delayed_[index_of(size_class)];
+  }
 
   void count(const Sighted& span) {
     if (span.kind == SpanKind::kSlab) {
@@ -80,9 +81,15 @@ class Tally {
     return subtract_or_zero(resident_bytes, bytes);
   }
 
-  void count_slab(const Sighted& span) {
+  void count_slab(Sighted span) {
+    if (is_small(span.size_class)) {
+      size_t& delayed = delayed_[index_of(span.size_class)];
+      const size_t here = std::min(delayed, span.amount);
+      delayed -= here;
+      span.amount -= here;
+    }
     const ClassShape& shape = shape_of(span.size_class);
-    const size_t blocks = std::max(shape.index_at(span.range.bytes), span.amount);
+    const size_t blocks = std::max(span.range.bytes / shape.stride, span.amount);
     const size_t live_bytes = span.amount * shape.block_bytes;
     const size_t resident_bytes = resident(span.range, span.range.bytes);
     const size_t rest = count_live(span.amount, live_bytes, resident_bytes);
@@ -90,7 +97,6 @@ class Tally {
     totals_.rounding_bytes += rounding;
     totals_.most_padding_bytes += span.amount * most_padding(row_of(span.size_class));
     (span.is_shared ? totals_.global_free_bytes : totals_.thread_free_bytes) += rest - rounding;
-    if (!span.is_examined) totals_.unexamined_bytes += live_bytes;
 
     ClassCensus& row = census_.classes[row_of(span.size_class)];
     ++row.slabs;
@@ -102,6 +108,7 @@ class Tally {
   Census& census_;
   arena_stats& totals_;
   Residency* residency_;
+  std::array<size_t, kSmallClasses> delayed_{};
 };
 
 inline void count_events(arena_stats& totals, const decltype(os::event_counts)& counts) {
@@ -122,9 +129,10 @@ inline size_t sum_resident(const arena_stats& totals) {
          totals.global_free_bytes + totals.bookkeeping_bytes;
 }
 
-// For where the kernel is not asked. Records are reused and never returned. The 1 is the global heap.
-inline size_t estimate_bookkeeping(size_t peak_used_bytes, size_t thread_heaps) {
-  return peak_used_bytes / (4 * kGranule) * sizeof(Span) + (thread_heaps + 1) * sizeof(Heap);
+// For where the kernel is not asked: records and flags for blocks of 128 bytes. The 1 is for the first heap.
+inline size_t estimate_bookkeeping(size_t peak_used_bytes, size_t thread_caches) {
+  return peak_used_bytes / (4 * kGranule) * sizeof(Span) + peak_used_bytes / 128 +
+         (thread_caches + 1) * (sizeof(Heap) + sizeof(ThreadCache)) / 2;
 }
 
 // Takes out what the whole process lacks. The kernel reports a page that was only read as resident, though it is its
