@@ -1,6 +1,7 @@
 #include "os/fork.hpp"
 
-#include "os/sync.hpp"
+#include <algorithm>
+
 #include "os/thread.hpp"
 
 namespace arena::os {
@@ -9,7 +10,13 @@ namespace {
 // A fork that waits for a thread is held up this long. With less, a forking thread would look stuck more often.
 constexpr Milliseconds kPatience = 1;
 
-constinit Relaxed<int> forkers_clock;  // of the last thread that began a fork
+// A handler that spins or polls for a waiting thread looks busy, and holds the fork up this long. With less, the child
+// of a large process, whose page tables take milliseconds to copy, would more often find a lock's data torn.
+constexpr Milliseconds kLongestWait = 20;
+
+// Of the last thread that began a fork.
+constinit Relaxed<int> forkers_clock;
+constinit Relaxed<Milliseconds> forkers_deadline;
 
 // Forks may overlap, so each forking thread has its own note.
 [[gnu::tls_model("initial-exec")]] constinit thread_local int clock_before_fork = 0;
@@ -22,7 +29,8 @@ constinit Relaxed<int> forkers_clock;  // of the last thread that began a fork
 void announce_fork() {
   forking = true;
   forkers_clock = clock_before_fork = own_processor_clock();
-  pending_forks.fetch_add(1, kRelease);  // pairs with the acquire in wait_for_fork(), which reads that clock
+  forkers_deadline = now() + kLongestWait;
+  pending_forks.fetch_add(1, kRelease);  // pairs with the acquire in wait_for_fork(), which reads those two
 }
 
 void end_fork_in_parent() {
@@ -36,9 +44,11 @@ void end_fork_in_child() {
   pending_forks.store(0, kRelaxed);
 }
 
-bool wait_for_fork() {
+bool wait_for_fork(Milliseconds& deadline) {
   uint64_t before = stuck_at;
   while (pending_forks.load(kAcquire) != 0) {
+    deadline = std::min<Milliseconds>(deadline, forkers_deadline);
+    if (now() >= deadline) return false;
     const uint64_t spent = processor_time(forkers_clock);
     if (spent == before) {
       stuck_at = spent;

@@ -2,13 +2,13 @@
 //
 // Holding every lock across the fork would be simpler, and glibc does that for its own malloc. But it takes them last.
 // After our handler come other libraries' handlers and glibc's locks on streams and popen, and whoever holds one of
-// those may be calling malloc. So threads only wait their turn while the forking thread makes progress. If it is stuck
+// those may be calling malloc. So threads wait only while the forking thread runs, and only up to a deadline. Then
 // they go on, and should one be inside a lock at the very moment of the fork, the child gives up what that lock guards.
 #pragma once
 
 #include <cstdint>
 
-#include "os/atomic.hpp"
+#include "os/sync.hpp"
 
 namespace arena::os {
 
@@ -24,8 +24,9 @@ void announce_fork();
 void end_fork_in_parent();
 void end_fork_in_child();
 
-// True once no fork is pending, and false if the forking thread has stopped running.
-bool wait_for_fork();
+// True once no fork is pending, and false if the forking thread has stopped running or its time is up. `deadline`
+// starts as kForever and becomes the first fork's, so that a series of forks keeps a thread no longer than one does.
+bool wait_for_fork(Milliseconds& deadline);
 
 // For the forking thread, in the handlers of other libraries.
 bool is_forked_child();

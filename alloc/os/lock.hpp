@@ -71,8 +71,8 @@ class ForkAwareMutex {
     while (forking && !mutex_.try_lock()) {  // another library's handler allocates
       is_forked_child() ? static_cast<void>(reclaim()) : pause_for_fork();
     }
-    while (!forking) {
-      const bool may_pass = held_ranks != 0 || !wait_for_fork();  // the fork is waiting for those that we hold
+    for (Milliseconds deadline = kForever; !forking;) {
+      const bool may_pass = held_ranks != 0 || !wait_for_fork(deadline);  // the fork is waiting for those that we hold
       mutex_.lock();
       if (may_pass || !is_fork_pending()) break;
       mutex_.unlock();

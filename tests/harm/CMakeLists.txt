@@ -62,6 +62,11 @@ foreach(mode IN LISTS design_modes)
   add_linked_test(harm.late_fork_handler.archive ${mode} archive_beside_library)
 endforeach()
 
+# Its handler spins or polls for the lock, and so looks like a fork that makes progress.
+foreach(way IN ITEMS spinning polling)
+  add_plain_test(harm.late_fork_handler.${way} env LOCKING_LIBRARY_WAITS_BY=${way} $<TARGET_FILE:archive_beside_library>)
+endforeach()
+
 # ---- The manual's table of system calls ----
 
 add_executable(traced traced.c tools.c)

@@ -10,8 +10,12 @@ static atomic_int mutex_is_held;
 static atomic_int fork_has_begun;
 
 static void prepare(void) {
+  const char* way = getenv("LOCKING_LIBRARY_WAITS_BY");
   fork_has_begun = 1;
-  pthread_mutex_lock(&mutex);
+  if (way == NULL) pthread_mutex_lock(&mutex);
+  while (way != NULL && pthread_mutex_trylock(&mutex) != 0) {
+    if (strcmp(way, "polling") == 0) usleep(100);
+  }
 }
 
 static void resume(void) { pthread_mutex_unlock(&mutex); }

@@ -64,7 +64,6 @@ plant(span_stays_listed_while_it_is_returned shard_trim_2 "data race|changed whi
 # ---- Fork ----
 plant(lock_is_kept_though_a_fork_has_come fork_lock_2 "inside a lock" os/lock.hpp "mutex_.lock();" "!is_fork_pending()" "true")
 plant(fork_does_not_wait_for_shards fork_lock_2 "inside a lock" spans/spans.cpp "void before_fork(" "shard.lock.drain()" "void()")
-plant(holder_waits_for_the_fork fork_trim_2 "livelock" os/lock.hpp "void lock_beside_fork(" "held_ranks != 0" "false")
 plant(child_trusts_what_is_torn stuck_shard_2 "${corruption}" os/lock.hpp "bool reclaim(" "is_changing_" "false")
 plant(child_trusts_a_torn_heap stuck_global_2 "${corruption}" heaps/shared_heap.cpp "void after_fork_in_child(" "give_up(heap)" "void()")
 plant(child_keeps_a_barred_heap stuck_trim_2 "deadlock" heaps/thread_heap.cpp "::inherit(" "own->is_barred()" "false")

@@ -83,6 +83,18 @@ TEST_ON(real_kernel, Lock, OthersPassItWhileTheForkingThreadWaitsForThem) {
   EXPECT_FALSE(lock.try_lock());
 }
 
+TEST_ON(real_kernel, Lock, OthersPassItThoughTheForkingThreadKeepsRunning) {
+  os::Lock<os::Rank::kHeap> lock;
+  std::atomic<bool> has_passed = false;
+  os::announce_fork();
+  const std::jthread other([&] { lock.lock(), has_passed = true; });
+  while (!has_passed) {
+    os::announce_fork();  // a later fork does not put the deadline off
+    os::end_fork_in_parent();
+  }
+  EXPECT_TRUE(os::is_fork_pending());
+}
+
 TEST_ON(real_kernel, Lock, ReclaimingFreesItAndTellsWhetherAThreadWasInside) {
   os::ForkAwareMutex lock;
   EXPECT_FALSE(lock.reclaim());
