@@ -28,6 +28,7 @@ function(configure_as_allocator target)
   target_compile_definitions(${target} PRIVATE ARENA_VERSION_TEXT="${PROJECT_VERSION}")
   target_compile_options(${target} PRIVATE
     -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables -fsized-deallocation -fno-plt
+    -ffunction-sections -fdata-sections
     -fno-tree-vectorize -falign-functions=32 $<$<BOOL:${ARENA_CAN_PLACE_JUMPS}>:${place_jumps}>
     -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -U_GLIBCXX_ASSERTIONS
     $<$<NOT:$<CONFIG:Debug>>:-O2 -DNDEBUG>  # also in a project that sets no build type; -O3 is larger and no faster
