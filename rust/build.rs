@@ -1,4 +1,4 @@
-//! Compiles the allocator from `../alloc` into the program.
+//! Compiles the allocator into the program. `alloc` is a link, which `cargo vendor` follows.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
@@ -33,13 +33,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     if env::var("CARGO_CFG_TARGET_OS")? != "linux" || env::var("CARGO_CFG_TARGET_POINTER_WIDTH")? != "64" {
         return Err("arena-alloc runs on 64-bit Linux only".into());
     }
-    println!("cargo::rerun-if-changed=../alloc");
+    println!("cargo::rerun-if-changed=alloc");
     println!("cargo::rerun-if-changed=src/shim.cpp");
     if cfg!(clippy) {
         return Ok(()); // it links nothing
     }
 
-    let alloc = Path::new("../alloc");
+    let alloc = Path::new("alloc");
     let overrides = cfg!(feature = "override");
     let mut build = cc::Build::new();
     let mut unit = String::new();

@@ -1,5 +1,7 @@
 #!/usr/bin/env bash
-# A project outside the checkout takes the crate from a git URL, with the feature that replaces C's malloc.
+# git_dependency.sh PLUGIN_HOST
+# A project outside the checkout takes the crate from a git URL, with the feature that replaces C's malloc, and builds
+# it from the copy that `cargo vendor` makes.
 # shellcheck source=tests/support/harness.sh
 source "$(dirname "$0")/../support/harness.sh"
 
@@ -25,7 +27,11 @@ edition = "2021"
 arena-alloc = { git = "file://$scratch/$repository", features = ["override"] }
 END
 cp "$project_root/rust/Cargo.lock" consumer # for the same version of cc
-cargo build --manifest-path consumer/Cargo.toml --target-dir target
+mkdir .cargo
+cargo vendor --respect-source-config --manifest-path consumer/Cargo.toml >vendored.toml
+mv vendored.toml .cargo/config.toml
+rm -rf "$repository"
+cargo build --offline --manifest-path consumer/Cargo.toml --target-dir target
 
 expect_output 'Rust: 8 MiB, C: 8 MiB' target/debug/consumer
 expect_match 0 'statistics of process [0-9]+, design one-lock' env ARENA_DESIGN=one-lock ARENA_STATS=1 target/debug/consumer
