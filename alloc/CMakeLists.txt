@@ -1,13 +1,15 @@
 # The layers, lowest first. Each includes only those before it.
 file(GLOB core_sources CONFIGURE_DEPENDS os/*.cpp settings/*.cpp spans/*.cpp large/*.cpp slabs/*.cpp heaps/*.cpp
   returning/*.cpp designs/*.cpp front/*.cpp stats/*.cpp profile/*.cpp)
-set(api_sources api/calls.cpp api/control.cpp api/heaps.cpp api/inspect.cpp api/malloc.cpp api/new.cpp api/steer.cpp
-  api/start.cpp api/watch.cpp)
+set(api_sources api/calls.cpp api/control.cpp api/credentials.cpp api/heaps.cpp api/inspect.cpp api/malloc.cpp api/new.cpp
+  api/scheduling.cpp api/stand_in.cpp api/start.cpp api/steer.cpp api/threads.cpp api/watch.cpp)
 
-# Most processes map this code and never run it.
-file(GLOB seldom_run stats/*.cpp profile/*.cpp settings/*.cpp api/inspect.cpp api/steer.cpp os/files.cpp
-  os/process.cpp os/stack.cpp)
+# Most processes map this code, and run it once or never.
+file(GLOB seldom_run stats/*.cpp profile/*.cpp settings/*.cpp api/inspect.cpp api/stand_in.cpp api/steer.cpp os/files.cpp
+  os/modules.cpp os/process.cpp os/redirect.cpp os/stack.cpp os/symbols.cpp)
 set_source_files_properties(${seldom_run} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os>)
+
+set_source_files_properties(api/cxx_runtime_linked.cpp PROPERTIES COMPILE_OPTIONS -fexceptions)
 
 # The fast paths start on a cache line, and gcc keeps their instructions in the written order: 3% on a pair of calls.
 set_source_files_properties(api/malloc.cpp api/new.cpp PROPERTIES
@@ -45,13 +47,13 @@ check_linker_flag(C LINKER:-T,${layout} ARENA_LINKER_TAKES_LAYOUT)
 
 # nodelete: threads' destructors and the helper thread outlive a dlclose. initfirst: see api/start.cpp.
 function(add_shared_allocator target name)
-  add_library(${target} SHARED ${api_sources} api/cxx_runtime_found.cpp api/scheduling.cpp api/threads.cpp
-    ${ARGN} $<TARGET_OBJECTS:arena_layers>)
+  add_library(${target} SHARED ${api_sources} api/cxx_runtime_found.cpp ${ARGN} $<TARGET_OBJECTS:arena_layers>)
   configure_as_allocator(${target})
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION 0 LINKER_LANGUAGE C
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map;${layout}")
-  target_link_options(${target} PRIVATE -pthread $<$<BOOL:${ARENA_LINKER_TAKES_LAYOUT}>:LINKER:-T,${layout}>
+  target_link_options(${target} PRIVATE -pthread
+    $<$<BOOL:${ARENA_LINKER_TAKES_LAYOUT}>:LINKER:-T,${layout}>
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--as-needed,-z,now,-z,nodelete,-z,initfirst)
 endfunction()
 
@@ -72,7 +74,7 @@ add_shared_allocator(arena-compat arena-compat api/extras.cpp ${compat_sources})
 
 add_library(arena_static STATIC ${api_sources} api/cxx_runtime_linked.cpp $<TARGET_OBJECTS:arena_layers>)
 configure_as_allocator(arena_static)
-set_source_files_properties(api/cxx_runtime_linked.cpp PROPERTIES COMPILE_OPTIONS -fexceptions)
+target_compile_definitions(arena_static PRIVATE ARENA_LINKED_IN)
 set_target_properties(arena_static PROPERTIES OUTPUT_NAME arena ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # The layers without malloc on top, for tests and the bench.

@@ -4,14 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 /// Of `api/`, what only C++ programs, the shared libraries or the checked one have.
-const NOT_FOR_RUST: [&str; 6] = [
-    "checked",
-    "cxx_runtime_found",
-    "cxx_runtime_linked",
-    "new",
-    "scheduling",
-    "threads",
-];
+const NOT_FOR_RUST: [&str; 4] = ["checked", "cxx_runtime_found", "cxx_runtime_linked", "new"];
 
 /// The files in these folders use the same private names, so each is compiled alone. All others form one unit, which
 /// takes a fraction of the time.
@@ -83,6 +76,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .warnings(false)
         .include(alloc)
         .define("NDEBUG", None)
+        .define("ARENA_LINKED_IN", None)
         .define("ARENA_VERSION_TEXT", concat!('"', env!("CARGO_PKG_VERSION"), '"'))
         .file(layers)
         .file("src/shim.cpp")

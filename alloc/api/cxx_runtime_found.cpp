@@ -13,14 +13,14 @@ namespace {
 
 template <typename Function>
 Function* linked_or_found(Function* linked, const char* name) {
-  return linked != nullptr ? linked : reinterpret_cast<Function*>(os::find_function(name));
+  return linked != nullptr ? linked : reinterpret_cast<Function*>(os::find_in_cxx_runtime(name));
 }
 
 // We cannot catch. The runtime's own nothrow operator can, and the standard has it call the throwing one. Where there
 // is no runtime, nothing can throw either.
 template <typename... Arguments>
 void* call_nothrow(const char* name, void* (*throwing)(Arguments...), Arguments... arguments) {
-  const auto nothrow = reinterpret_cast<void* (*)(Arguments..., const std::nothrow_t&)>(os::find_function(name));
+  const auto nothrow = reinterpret_cast<void* (*)(Arguments..., const std::nothrow_t&)>(os::find_in_cxx_runtime(name));
   return nothrow != nullptr ? nothrow(arguments..., std::nothrow_t{}) : throwing(arguments...);
 }
 

@@ -8,6 +8,10 @@
 
 namespace arena::api {
 
+#ifdef ARENA_LINKED_IN
+[[gnu::used]] constexpr const bool* kStandIn = &stands_in_for_libc;
+#endif
+
 // The shared library is linked to be initialised first. Its fork handlers then run closest to the fork, but libc has
 // not set `environ` yet; glibc passes it to constructors.
 void start(int /*argc*/, char** /*argv*/, char** environment) {

@@ -1,9 +1,9 @@
-// pthread_create and thrd_create, so that the helper thread can start where the program starts one of its own. Only the
-// shared libraries have these: in a static program there is no next definition to call.
+// pthread_create and thrd_create, so that the helper thread can start where the program starts one of its own.
 #include <pthread.h>
 #include <threads.h>
 
 #include <cerrno>
+#include <utility>
 
 #include "api/calls.hpp"
 #include "api/watch.hpp"
@@ -16,6 +16,18 @@ namespace {
 
 using namespace arena;  // NOLINT(google-build-using-namespace): the exported names must be global
 using lifecycle::Routine;
+
+// Whether this thread is in the next definition of a wrapper here. Another library's may be built on the other wrapper,
+// or start a thread of its own, and such a call is only passed on.
+[[gnu::tls_model("initial-exec")]] constinit thread_local bool is_creating = false;
+
+template <typename Create, typename... Arguments>
+int call_next(Create create, Arguments... arguments) {
+  const bool was_creating = std::exchange(is_creating, true);
+  const int result = create(arguments...);
+  is_creating = was_creating;
+  return result;
+}
 
 // What a new thread does not take from its creator. It may be the one to start a later helper.
 struct Scheduling {
@@ -39,8 +51,8 @@ Scheduling scheduling_of(const pthread_attr_t* attributes) {
 template <typename Create>
 int start_thread(Routine run, void* argument, Create create) {
   const int error = lifecycle::start_thread(
-      [](void* context, Routine begin, void* start) { return (*static_cast<Create*>(context))(begin, start); }, &create,
-      run, argument);
+      [](void* context, Routine begin, void* start) { return call_next(*static_cast<Create*>(context), begin, start); },
+      &create, run, argument);
   const watch::Pause pause;
   if (error == 0 && !this_thread.is_inside) helper::start_if_wanted();
   return error;
@@ -48,16 +60,18 @@ int start_thread(Routine run, void* argument, Create create) {
 
 }  // namespace
 
-// In place of the weak one, which would call our own pthread_create.
+// In place of the weak one, which would call our own wrapper. A fully static program has no table to find libc's in.
 int arena::os::create_thread(pthread_t* thread, const pthread_attr_t* attributes, Routine run) {
-  return ARENA_NEXT(pthread_create)(thread, attributes, run, nullptr);
+  const auto create = ARENA_NEXT(pthread_create).function;
+  return call_next(create != nullptr ? create : pthread_create, thread, attributes, run, nullptr);
 }
 
 extern "C" {
 
-ARENA_API int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, Routine run,
-                             void* argument) ARENA_LIBC {
-  const auto create = ARENA_NEXT(pthread_create);
+int ARENA_WRAPPER(pthread_create)(pthread_t* thread, const pthread_attr_t* attributes, Routine run,
+                                  void* argument) ARENA_LIBC {
+  const auto create = ARENA_NEXT(pthread_create).function;
+  if (is_creating) return create(thread, attributes, run, argument);
   const Scheduling scheduling = scheduling_of(attributes);  // the new thread may destroy them
   const int error =
       start_thread(run, argument, [=](Routine begin, void* start) { return create(thread, attributes, begin, start); });
@@ -68,9 +82,12 @@ ARENA_API int pthread_create(pthread_t* thread, const pthread_attr_t* attributes
 }
 
 // libc's own does not go through the symbol above. A C11 thread returns an int where a POSIX thread returns a pointer,
-// in the same register, and ours only passes that on.
-ARENA_API int thrd_create(thrd_t* thread, thrd_start_t run, void* argument) {
-  const auto create = ARENA_NEXT(thrd_create);
+// in the same register, and ours only passes that on. Another library's, such as tinycthread's, is built on
+// pthread_create, and has results of its own.
+int ARENA_WRAPPER(thrd_create)(thrd_t* thread, thrd_start_t run, void* argument) {
+  const auto next = ARENA_NEXT(thrd_create);
+  const auto create = next.function;
+  if (is_creating || !next.is_libcs) return create(thread, run, argument);
   using Erased = void (*)();
   int result = thrd_success;
   start_thread(reinterpret_cast<Routine>(reinterpret_cast<Erased>(run)), argument, [&](Routine begin, void* start) {

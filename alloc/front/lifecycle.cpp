@@ -7,6 +7,7 @@
 
 #include "front/fork.hpp"
 #include "front/slow_call.hpp"
+#include "os/symbols.hpp"
 #include "os/thread.hpp"
 #include "returning/allowance.hpp"
 #include "returning/helper.hpp"
@@ -72,22 +73,26 @@ void give_start(Start& start) {
   spare_start = &start;
 }
 
-// It ends in a jump, so the thread's stack looks as it would without us.
+// It ends in a jump, so the thread's stack looks as it would without us. Another library's pthread_create may run it on
+// a thread that is noted already.
 void* begin_thread(void* start) {
   const auto [run, argument] = *static_cast<Start*>(start);
   note_allocation();
   this_thread.last_rounds = PTHREAD_DESTRUCTOR_ITERATIONS - 1;
-  this_thread.is_noted = this_thread.stage == Thread::Stage::kEnrolled;
-  if (!this_thread.is_noted) end_noted_thread();
+  if (this_thread.stage != Thread::Stage::kEnrolled || std::exchange(this_thread.is_noted, true)) end_noted_thread();
   give_start(*static_cast<Start*>(start));
   return run(argument);
 }
+
+// The hook on a thread's end, the helper thread and the blocks all outlive the dlclose of a plug-in that holds arena.
+[[gnu::constructor(101)]] void outlast_dlclose() { os::stay_loaded(); }
 
 }  // namespace
 
 void start(char** environment) {
   Progress expected = Progress::kNotStarted;
   if (environment == nullptr || !progress.compare_exchange_strong(expected, Progress::kStarting, kRelaxed)) return;
+  if (stand_in_for_libc != nullptr) stand_in_for_libc();
   read_settings(environment);
   design = kDesigns[static_cast<size_t>(settings.design)];
   returning::decide();

@@ -8,6 +8,10 @@ namespace arena::lifecycle {
 // Reads the settings, chooses the design and installs the hooks, once. Without an environment it is too early.
 void start(char** environment);
 
+// Defined where arena's functions replace libc's, by api/stand_in.cpp. start() calls it, so that it precedes the first
+// dlopen also where another library's constructor runs before ours: the loader allocates before it looks anything up.
+[[gnu::weak]] void stand_in_for_libc();
+
 // Asks to be told of the calling thread's end.
 void enrol();
 

@@ -55,8 +55,8 @@ void stop(std::string_view what, uintptr_t address, std::string_view hint) {
 
 void stop_foreign_pointer(uintptr_t address) {
   stop("free of a pointer that is not ours", address,
-       " (never allocated, already freed, or from a library opened with RTLD_DEEPBIND; a program that calls jemalloc "
-       "or tcmalloc by their own names needs libarena-compat.so)");
+       " (never allocated, or already freed; a program that calls jemalloc or tcmalloc by their own names needs "
+       "libarena-compat.so)");
 }
 
 void stop_double_free(uintptr_t address) { stop("double free", address); }

@@ -1,7 +1,6 @@
 #include "os/thread.hpp"
 
 #include <sys/prctl.h>
-#include <sys/resource.h>
 
 #include <cstring>
 #include <ctime>
@@ -24,7 +23,6 @@ constexpr size_t kStackBytes = 128 * kKiB;
 constinit pthread_key_t exit_key{};
 
 constinit struct {
-  Relaxed<bool> nice;
   Relaxed<bool> policy;
   Relaxed<bool> cores;
 } has_changed;
@@ -76,8 +74,12 @@ void join_thread(pthread_t thread) {
   pthread_setcancelstate(cancel_state, nullptr);
 }
 
-void note_nice(int value) {
-  if (value != 0) has_changed.nice = true;
+// The kernel shows a thread's clock only to the threads of its own process.
+bool is_in_this_process(pthread_t thread) {
+  const KeepErrno keep;
+  clockid_t clock{};
+  timespec time{};
+  return pthread_getcpuclockid(thread, &clock) == 0 && clock_gettime(clock, &time) == 0;
 }
 
 void note_policy(int policy) {
@@ -86,11 +88,6 @@ void note_policy(int policy) {
 
 void note_cores(size_t bytes, const cpu_set_t* cores) {
   if (CPU_COUNT_S(bytes, cores) == 1) has_changed.cores = true;
-}
-
-// On Linux it concerns the calling thread alone.
-void drop_inherited_nice() {
-  if (has_changed.nice) setpriority(PRIO_PROCESS, 0, 0);
 }
 
 void refuse_cancellation() {

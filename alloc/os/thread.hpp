@@ -25,7 +25,7 @@ bool install(const Hooks& hooks);
 // round of destructors, if there is one.
 bool watch_thread_exit();
 
-// libc's own pthread_create. A library that exports that name defines this anew.
+// pthread_create. Where that is wrapped, api/threads.cpp defines this anew.
 int create_thread(pthread_t* thread, const pthread_attr_t* attributes, void* (*run)(void*));
 
 // Starts a thread that takes no signals. Never from malloc or free, whose caller may hold a lock that this takes.
@@ -34,13 +34,14 @@ void join_thread(pthread_t thread);
 
 // ---- These do not ----
 
+// False in a child of vfork, _Fork or clone, which no fork handler has told that the parent's threads are not its own.
+bool is_in_this_process(pthread_t thread);
+
 // What the program has asked of the scheduler, with success. A thread from start_thread() drops a policy or a single
-// core that it may have inherited so, and can drop the nice value. To ask the kernel instead would take system calls
-// that a filter may kill for, and would not tell these from what nice, chrt or taskset gave the whole process.
-void note_nice(int value);
+// core that it may have inherited so. To ask the kernel instead would take system calls that a filter may kill for, and
+// would not tell these from what chrt or taskset gave the whole process.
 void note_policy(int policy);
 void note_cores(size_t bytes, const cpu_set_t* cores);
-void drop_inherited_nice();
 
 // For a thread that is ending. glibc would still cancel one of the asynchronous type, with our locks held.
 void refuse_cancellation();

@@ -28,6 +28,9 @@ constinit pthread_t handle{};
 constinit os::Milliseconds busy_until = 0;
 constinit bool has_prepared_fences = false;
 
+// Only the helper touches it. It outlasts a stop, so that ticks still come if the helper is restarted more often.
+constinit std::optional<os::Milliseconds> sleep_start;
+
 // Signals wait from a start or a stop until the lock is free: a handler may call exit, whose handlers join threads.
 using Undisturbed = std::optional<os::SignalsBlocked>;
 
@@ -36,10 +39,11 @@ bool is_ticking() { return helper_state.load(kRelaxed) == returning::kTicking; }
 // A change of the delay wakes it, and takes effect at once.
 void sleep_for_a_tick() {
   constexpr os::Milliseconds kClockStep = 5;  // so that one wait is enough, though the clock is coarse
-  const os::Milliseconds start = os::now();
-  for (os::Milliseconds slept = 0; is_ticking(); slept = os::now() - start) {
+  const os::Milliseconds start = sleep_start.value_or(os::now());
+  for (sleep_start = start; is_ticking();) {
+    const os::Milliseconds slept = os::now() - start;
     const os::Milliseconds length = returning::tick_length();
-    if (slept >= length) return;
+    if (slept >= length) return sleep_start.reset();
     os::futex_wait(helper_state, returning::kTicking, length - slept + kClockStep);
   }
 }
@@ -56,7 +60,6 @@ void park() {
 }
 
 void* run(void* /*unused*/) {
-  os::drop_inherited_nice();
   if (settings.stats != StatsFormat::kOff) os::name_thread("arena-helper");  // else a filter need not allow that call
   for (sleep_for_a_tick(); is_ticking(); sleep_for_a_tick()) {
     returning::tick();
@@ -74,6 +77,16 @@ bool may_start_now() {
   if (busy_until > now + kBurst && threads < kManyThreads) return false;
   busy_until = std::min(std::max(busy_until, now), now + kBurst) + kStartInterval;
   return true;
+}
+
+// The holder may never let go: a signal handler may have interrupted it, or it may be missing from a child of _Fork.
+bool lock_within_a_second() {
+  Atomic<uint32_t> never_woken{0};
+  for (os::Milliseconds waited = 0; waited < 1000; ++waited) {
+    if (lock.try_lock()) return true;
+    os::futex_wait(never_woken, 0, 1);
+  }
+  return false;
 }
 
 // With the lock.
@@ -118,8 +131,14 @@ void start_if_wanted() {
 
 bool give_way() {
   Undisturbed undisturbed;
-  const os::Guard guard(lock);
-  return stop(undisturbed);
+  if (helper_state.load(kRelaxed) == returning::kAbsent || !lock_within_a_second()) return false;
+  const bool is_here = helper_state.load(kRelaxed) != returning::kAbsent && os::is_in_this_process(handle);
+  if (is_here) {
+    stop(undisturbed);
+    busy_until = 0;  // the next start is not put off
+  }
+  lock.unlock();
+  return is_here;
 }
 
 void reconsider() {

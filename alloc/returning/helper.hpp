@@ -18,7 +18,7 @@ bool note_end();
 // Starts the helper, if the threads and the settings call for one.
 void start_if_wanted();
 
-// Ends it, so that the program may have its place. False if there is none.
+// Ends it until the next start_if_wanted(), for a call of the program's that it would hinder. False if there is none.
 bool give_way();
 
 // After a change of the settings.

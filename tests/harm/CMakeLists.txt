@@ -8,6 +8,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)  # else the weak references to arena wou
 add_library(harm_runner OBJECT runner.c tools.c)
 add_library(harm_of_threads OBJECT returning.c threads.c)
 add_library(harm_of_the_rest OBJECT deadlocks.c owners.c real_time.c sandboxes.c scheduling.c statistics.c)
+set(from_archive LINKER:-u,arena_design,-u,arena_stats_read)  # the weak references would pull nothing out
 set(runner $<TARGET_OBJECTS:harm_runner>)
 set(cases ${runner} $<TARGET_OBJECTS:harm_of_threads> $<TARGET_OBJECTS:harm_of_the_rest>)
 
@@ -20,29 +21,56 @@ endforeach()
 
 add_executable(harm_cpp ${runner} cpp_threads.cpp)
 add_executable(harm_thread_data ${runner} $<TARGET_OBJECTS:harm_of_threads> thread_data.c)
+add_executable(harm_cpp_archive ${runner} cpp_threads.cpp)
+target_link_libraries(harm_cpp_archive PRIVATE arena::static)
+target_link_options(harm_cpp_archive PRIVATE ${from_archive})
+add_plain_test(harm.cpp.archive harm_cpp_archive archive)
 foreach(mode IN ITEMS glibc tiered)
   add_preloaded_test(harm.cpp ${mode} harm_cpp ${mode})
   add_preloaded_test(harm.thread_data ${mode} harm_thread_data ${mode})
 endforeach()
 
+# add_dynamic_cases(NAME LIBRARY SOURCE...) runs them on glibc, with arena preloaded, and with the archive linked in.
+function(add_dynamic_cases name library)
+  add_library(harm_${name}_cases OBJECT ${ARGN})
+  add_executable(harm_${name} ${runner})
+  add_executable(harm_${name}_archive ${runner})
+  target_link_libraries(harm_${name} PRIVATE harm_${name}_cases ${library})
+  target_link_libraries(harm_${name}_archive PRIVATE harm_${name}_cases arena::static ${library})
+  target_link_options(harm_${name}_archive PRIVATE ${from_archive} LINKER:-z,relro,-z,now)  # harm_archive binds lazily
+  foreach(mode IN ITEMS glibc tiered checked)
+    add_preloaded_test(harm.${name} ${mode} harm_${name} ${mode})
+  endforeach()
+  add_plain_test(harm.${name}.archive harm_${name}_archive archive)
+endfunction()
+
+add_library(deep_library MODULE deep_library.c)
+add_library(early_deep_library MODULE deep_library.c)
+add_library(early_opener SHARED early_opener.c)
+target_compile_definitions(early_opener PRIVATE EARLY_DEEP_LIBRARY="$<TARGET_FILE:early_deep_library>")
+add_dependencies(early_opener deep_library early_deep_library)
+add_dynamic_cases(lookups early_opener lookups.c)
+target_compile_definitions(harm_lookups_cases PRIVATE DEEP_LIBRARY="$<TARGET_FILE:deep_library>")
+
+add_dynamic_cases(credentials "" credentials.c)
+
+add_library(own_functions SHARED own_functions.c)
+target_link_options(own_functions PRIVATE LINKER:--hash-style=sysv)
+add_dynamic_cases(own_functions own_functions own_functions_user.c)
+
 add_library(wrapper SHARED wrapper.c)
-add_executable(harm_wrapped ${runner} wrapped.c)
-target_link_libraries(harm_wrapped PRIVATE wrapper)
-foreach(mode IN ITEMS glibc tiered)
-  add_preloaded_test(harm.wrapped ${mode} harm_wrapped ${mode})
-endforeach()
+add_dynamic_cases(wrapped wrapper wrapped.c)
 add_plain_test(harm.wrapped.outside env LD_PRELOAD=$<TARGET_FILE:wrapper>:$<TARGET_FILE:arena> $<TARGET_FILE:harm_wrapped> tiered)
 
 add_executable(harm_shared ${runner} $<TARGET_OBJECTS:harm_of_threads>)
 target_link_libraries(harm_shared PRIVATE arena::arena)
 add_plain_test(harm.shared harm_shared tiered)
 
-# The weak references would pull nothing out of the archive.
 foreach(linkage IN ITEMS archive fully_static)
   add_executable(harm_${linkage} ${cases})
   target_link_libraries(harm_${linkage} PRIVATE arena::static)
-  target_link_options(harm_${linkage} PRIVATE LINKER:-u,arena_design,-u,arena_stats_read)
-  add_plain_test(harm.${linkage} harm_${linkage} static)
+  target_link_options(harm_${linkage} PRIVATE ${from_archive})
+  add_plain_test(harm.${linkage} harm_${linkage} ${linkage})
 endforeach()
 target_link_options(harm_fully_static PRIVATE -static)
 

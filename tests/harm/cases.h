@@ -17,7 +17,7 @@ enum { kMiB = 1 << 20, kNobody = 65534 };
 enum Needs {
   kAnyMalloc = 0,
   kArena = 1,       /* it promises more than glibc does */
-  kHelper = 2,      /* a shared library of arena's, which sees the program start its threads */
+  kHelper = 2,      /* arena in a dynamic program, where it sees the threads start */
   kUnchecked = 4,   /* no quarantine */
   kThreadHeaps = 8, /* tiered or per-thread */
   kRoot = 16,

@@ -1,5 +1,5 @@
 /* PROGRAM MODE [PATTERN] runs the cases whose names match, side by side. MODE says what the program was started with:
- * one of tests/modes.cmake, or `static` if it is linked to the archive. */
+ * one of tests/modes.cmake, or `archive` or `fully_static` if it is linked to libarena.a. */
 #include <fnmatch.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -26,9 +26,11 @@ static bool is_mode(const char* mode) { return strcmp(command[1], mode) == 0; }
 bool has(int needs) {
   int missing = geteuid() == 0 ? 0 : kRoot;
   if (is_mode("glibc")) missing |= kArena | kHelper;
-  if (is_mode("static")) missing |= kHelper;
+  if (is_mode("fully_static")) missing |= kHelper;
   if (is_mode("checked")) missing |= kUnchecked;
-  if (!is_mode("tiered") && !is_mode("per-thread") && !is_mode("static")) missing |= kThreadHeaps;
+  if (!is_mode("tiered") && !is_mode("per-thread") && !is_mode("archive") && !is_mode("fully_static")) {
+    missing |= kThreadHeaps;
+  }
   return (needs & missing) == 0;
 }
 

@@ -26,31 +26,6 @@ static void stay_on_one_core(void) {
   CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
 }
 
-/* To lower a nice value takes a privilege. */
-static void be_ordinary_from_the_start(void) {
-  if (setpriority(PRIO_PROCESS, 0, 1) != 0 || setpriority(PRIO_PROCESS, 0, 0) != 0) {
-    skip_because("a nice value cannot be lowered here");
-  }
-}
-
-static void check_nice_value_is_not_inherited(void) {
-  const pid_t helper = start_helper();
-  AWAIT(getpriority(PRIO_PROCESS, helper) == 0);
-  CHECK(getpriority(PRIO_PROCESS, 0) == 3);
-}
-
-CASE(the_helper_inherits_no_value_from_setpriority, kHelper | kRoot, "") {
-  start_again_after(be_ordinary_from_the_start);
-  CHECK(setpriority(PRIO_PROCESS, 0, 3) == 0);
-  check_nice_value_is_not_inherited();
-}
-
-CASE(the_helper_inherits_no_value_from_nice, kHelper | kRoot, "") {
-  start_again_after(be_ordinary_from_the_start);
-  CHECK(nice(3) == 3);
-  check_nice_value_is_not_inherited();
-}
-
 static void check_policy_is_not_inherited(int policy) {
   const int at_start = sched_getscheduler(0);
   const struct sched_param priority = {sched_get_priority_min(policy)};

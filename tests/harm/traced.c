@@ -2,7 +2,6 @@
  * threads, and to change how they are scheduled. */
 #include <malloc.h>
 #include <sched.h>
-#include <sys/resource.h>
 
 #include "harm/cases.h"
 
@@ -24,7 +23,7 @@ static void reschedule(void) {
   cpu_set_t one;
   CPU_ZERO(&one);
   CPU_SET(sched_getcpu(), &one);
-  CHECK(sched_setaffinity(0, sizeof one, &one) == 0 && setpriority(PRIO_PROCESS, 0, 19) == 0);
+  CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
   CHECK(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0}) == 0);
 }
 

@@ -1,4 +1,4 @@
-/* The shared libraries wrap a few functions of libc, and a program must not notice. It is linked to wrapper.c. */
+/* arena wraps a few functions of libc, and a program must not notice. It is linked to wrapper.c. */
 #include <dlfcn.h>
 #include <link.h>
 #include <sched.h>
@@ -10,6 +10,7 @@
 
 extern atomic_int threads_seen_by_wrapper;
 extern int signal_at_second_thread;
+extern int wrapper_uses_thrd_create;
 
 CASE(another_wrapper_of_pthread_create_is_called_too, kAnyMalloc, "") {
   const struct Sleeper sleeper = start_sleeper();
@@ -18,9 +19,17 @@ CASE(another_wrapper_of_pthread_create_is_called_too, kAnyMalloc, "") {
   CHECK(living_threads() == 1);
 }
 
+CASE(another_wrapper_may_call_other_wrapped_functions, kAnyMalloc, "") {
+  wrapper_uses_thrd_create = 1;
+  const struct Sleeper sleeper = start_sleeper();
+  CHECK(setegid(getegid()) == 0 && living_threads() == (has(kHelper) ? 3 : 2));
+  end_sleeper(sleeper);
+  CHECK(living_threads() == 1);
+}
+
 CASE(the_loaders_last_error_is_kept, kAnyMalloc, "") {
   CHECK(dlopen("no such library", RTLD_NOW) == NULL);
-  nice(0);
+  CHECK(setgid(getgid()) == 0);
   CHECK(dlerror() != NULL);
 }
 
@@ -34,13 +43,32 @@ CASE(the_present_version_of_a_function_is_called, kAnyMalloc, "") {
   CHECK(sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_EQUAL(&cores, &one));
 }
 
+#ifdef __x86_64__
+int old_sched_setaffinity(pid_t thread, const cpu_set_t* cores);
+int old_pthread_setaffinity_np(pthread_t thread, const cpu_set_t* cores);
+__asm__(".symver old_sched_setaffinity, sched_setaffinity@GLIBC_2.3.3");
+__asm__(".symver old_pthread_setaffinity_np, pthread_setaffinity_np@GLIBC_2.3.3");
+
+CASE(an_old_program_gets_the_old_version, kAnyMalloc, "") {
+  static cpu_set_t all;
+  cpu_set_t one;
+  cpu_set_t cores;
+  CPU_ZERO(&one);
+  CPU_SET(sched_getcpu(), &one);
+  CHECK(sched_getaffinity(0, sizeof all, &all) == 0 && old_sched_setaffinity(0, &one) == 0);
+  CHECK(sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_EQUAL(&cores, &one));
+  CHECK(old_pthread_setaffinity_np(pthread_self(), &all) == 0);
+  CHECK(sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_EQUAL(&cores, &all));
+}
+#endif
+
 static atomic_int is_walking;
 
 static int do_nothing(void* unused) { return unused != NULL; }
 
 static void* call_for_the_first_time(void* unused) {
   AWAIT(is_walking);
-  nice(0);
+  CHECK(setgid(getgid()) == 0);
   thrd_t thread;
   CHECK(thrd_create(&thread, do_nothing, NULL) == thrd_success && thrd_join(thread, NULL) == thrd_success);
   return unused;

@@ -10,9 +10,9 @@ list(FILTER top_sources INCLUDE REGEX "\\.cpp$")
 set(variant_sources ${layer_sources} ${top_sources})
 list(TRANSFORM variant_sources PREPEND ${alloc_dir}/ REGEX "^[^/]")
 
-# The operators and pthread_create cannot go by other names, so only a library that is preloaded has them.
+# The operators and the wrappers cannot go by other names, so only a library that is preloaded has them.
 set(operator_sources ${variant_sources})
-list(FILTER operator_sources INCLUDE REGEX "/api/(new|cxx_runtime_found|scheduling|threads)\\.cpp$")
+list(FILTER operator_sources INCLUDE REGEX "/api/(new|cxx_runtime_found|credentials|scheduling|stand_in|threads)\\.cpp$")
 list(REMOVE_ITEM variant_sources ${operator_sources})
 
 function(configure_as_variant target)

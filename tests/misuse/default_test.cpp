@@ -44,9 +44,9 @@ TEST(Misuse, APointerThatDiffersFromOursOnlyInItsHighBitsIsNotOurs) {
   }
 }
 
-TEST(Misuse, TheLineForAForeignPointerMentionsDeepbind) {
+TEST(Misuse, TheLineForAForeignPointerMentionsTheCompatLibrary) {
   int local = 0;
-  EXPECT_STOPS(free(opaque(&local)), kNotOurs, "0x[^\n]*RTLD_DEEPBIND[^\n]*");
+  EXPECT_STOPS(free(opaque(&local)), kNotOurs, "0x[^\n]*libarena-compat[^\n]*");
 }
 
 TEST(Misuse, AnImmediateDoubleFreeStopsTheProgram) {

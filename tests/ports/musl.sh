@@ -11,6 +11,11 @@ compile musl-gcc fork_handlers process/fork_handlers.c
 compile musl-gcc plugin_host process/plugin_host.c
 compile musl-gcc plugin.so process/c_plugin.c -shared -fPIC
 compile musl-gcc harm harm/runner.c -I"$project_root/tests" "$project_root"/tests/harm/{tools,threads,returning}.c
+compile musl-gcc arena_plugin.so process/arena_plugin.c -shared -fPIC "$library"
+
+# The manual's limit: musl loads initial-exec thread-local data only at the start.
+expect_match 1 'initial-exec TLS' env LD_LIBRARY_PATH="${library%/*}" ./plugin_host ./arena_plugin.so
+expect_output '' env LD_LIBRARY_PATH="${library%/*}" LD_PRELOAD=libarena.so.0 ./plugin_host ./arena_plugin.so
 
 LD_PRELOAD=$library ./harm tiered
 for design in "${designs[@]}"; do

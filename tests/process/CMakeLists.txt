@@ -6,7 +6,7 @@ foreach(mode IN LISTS design_modes)
   add_preloaded_test(process ${mode} process_tests)
 endforeach()
 # The left-out programs are linked to libarena itself.
-set(unlinked_only --gtest_filter=-*/shared:*/archive:*/fully_static:Plugin.MayDependOnArena*)
+set(unlinked_only --gtest_filter=-*/shared:*/archive:*/fully_static:Plugin.MayDependOnArena*:Plugin.MayHold*:StaticRuntime.*)
 add_preloaded_test(process glibc process_tests ${unlinked_only})
 add_preloaded_test(process checked process_tests ${unlinked_only})
 
@@ -43,6 +43,8 @@ add_library(c_plugin MODULE c_plugin.c)
 add_library(cpp_plugin MODULE cpp_plugin.cpp)
 add_library(arena_plugin MODULE arena_plugin.c)
 target_link_libraries(arena_plugin PRIVATE arena::arena)
+add_library(archive_plugin MODULE arena_plugin.c)
+target_link_libraries(archive_plugin PRIVATE arena::static)
 
 add_executable(confined confined.c)
 target_compile_options(confined PRIVATE -fno-builtin)

@@ -1,5 +1,6 @@
-/* A plug-in that is linked to arena, for a program that is not. Its malloc is still the program's. */
+/* A plug-in that is linked to arena, for a program that is not. Its malloc is still the program's, and libc's. */
 #include <arena.h>
+#include <dlfcn.h>
 
 #include "churn.h"
 
@@ -11,5 +12,6 @@ void run_plugin(void) {
     CHECK(arena_heap_calloc(heap, 1, size));
   }
   churn();
+  CHECK(dlsym(dlopen("libc.so.6", RTLD_NOW), "free") == dlsym(RTLD_DEFAULT, "free"));
   arena_heap_destroy(heap);
 }

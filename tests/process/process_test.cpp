@@ -56,5 +56,9 @@ TEST(Plugin, MayDependOnArenaInAProgramThatDoesNot) {
   EXPECT_EQ(run({built("plugin_host"), built("libarena_plugin.so")}, {"LD_PRELOAD="}), success());
 }
 
+TEST(Plugin, MayHoldTheArchiveAndBeClosed) {
+  EXPECT_EQ(run({built("plugin_host"), built("libarchive_plugin.so")}, {"LD_PRELOAD="}), success());
+}
+
 }  // namespace
 }  // namespace support

@@ -1,5 +1,5 @@
 add_plain_test(rust.crate ${CMAKE_CURRENT_SOURCE_DIR}/crate.sh ${CMAKE_CURRENT_BINARY_DIR}/target)
-add_plain_test(rust.git_dependency ${CMAKE_CURRENT_SOURCE_DIR}/git_dependency.sh)
+add_plain_test(rust.git_dependency ${CMAKE_CURRENT_SOURCE_DIR}/git_dependency.sh $<TARGET_FILE:plugin_host>)
 start_early(rust.crate rust.git_dependency)
 
 # Cargo compiles this file. The target only gives the linter its flags.

@@ -23,6 +23,9 @@ name = "consumer"
 version = "0.0.0"
 edition = "2021"
 
+[lib]
+crate-type = ["cdylib"]
+
 [dependencies]
 arena-alloc = { git = "file://$scratch/$repository", features = ["override"] }
 END
@@ -35,5 +38,6 @@ cargo build --offline --manifest-path consumer/Cargo.toml --target-dir target
 
 expect_output 'Rust: 8 MiB, C: 8 MiB' target/debug/consumer
 expect_match 0 'statistics of process [0-9]+, design one-lock' env ARENA_DESIGN=one-lock ARENA_STATS=1 target/debug/consumer
+expect_output '' "$1" target/debug/libconsumer.so
 readelf --dynamic target/debug/consumer >needed
 if grep -E 'NEEDED.*(libarena|libstdc)' needed; then fail "the program needs a library that Rust's own do not"; fi

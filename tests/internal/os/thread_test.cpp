@@ -52,12 +52,12 @@ TEST_ON(real_kernel, Sync, ARefusedFenceIsReported) {
 }
 
 TEST(Symbols, FindsFunctionsOfTheCxxRuntimeAndNoOthers) {
-  const auto get_handler = reinterpret_cast<std::new_handler (*)()>(os::find_function("_ZSt15get_new_handlerv"));
+  const auto get_handler = reinterpret_cast<std::new_handler (*)()>(os::find_in_cxx_runtime("_ZSt15get_new_handlerv"));
   ASSERT_NE(get_handler, nullptr);
   const std::new_handler before = std::set_new_handler(std::abort);
   EXPECT_EQ(get_handler(), std::abort);
   std::set_new_handler(before);
-  EXPECT_EQ(os::find_function("getpagesize"), nullptr);
+  EXPECT_EQ(os::find_in_cxx_runtime("getpagesize"), nullptr);
 }
 
 TEST_ON(small_pages, Report, AWarningIsOneLineWhateverItQuotes) {
@@ -71,7 +71,7 @@ TEST_ON(small_pages, Report, AWarningIsOneLineWhateverItQuotes) {
 
 TEST_ON(real_kernel, Report, AStopNamesTheFaultAndTheAddress) {
   EXPECT_DEATH(stop_double_free(0xabc0), "^arena: double free: 0xabc0\n$");
-  EXPECT_DEATH(stop_foreign_pointer(UINTPTR_MAX), "not ours: 0xffffffffffffffff .*RTLD_DEEPBIND");
+  EXPECT_DEATH(stop_foreign_pointer(UINTPTR_MAX), "not ours: 0xffffffffffffffff .*libarena-compat");
 }
 
 }  // namespace

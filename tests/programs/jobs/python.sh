@@ -16,4 +16,8 @@ with multiprocessing.get_context("fork").Pool(2) as processes:
 with ThreadPoolExecutor(4) as threads:
     print(list(threads.map(digest, range(8))))
 print(decimal.Decimal(2).sqrt(), ctypes.CDLL(None).abs(-3), sqlite3.connect(":memory:").execute("select 7").fetchall())
+
+libc = ctypes.CDLL("libc.so.6")
+libc.strdup.restype = ctypes.c_void_p
+libc.free(ctypes.c_void_p(libc.strdup(b"a block that libc made")))
 END
