@@ -45,6 +45,11 @@ include(CheckLinkerFlag)
 set(layout ${CMAKE_CURRENT_SOURCE_DIR}/layout.ld)
 check_linker_flag(C LINKER:-T,${layout} ARENA_LINKER_TAKES_LAYOUT)
 
+# Our own calls of operator new and delete must reach a program's replacements, also where the build's flags have
+# -Bsymbolic-functions, as Ubuntu's do. Linkers before binutils 2.37 cannot cancel that, but can exempt the operators.
+check_linker_flag(C LINKER:-Bno-symbolic ARENA_LINKER_CANCELS_SYMBOLIC)
+set(stay_replaceable $<IF:$<BOOL:${ARENA_LINKER_CANCELS_SYMBOLIC}>,-Bno-symbolic,--dynamic-list-cpp-new>)
+
 # nodelete: threads' destructors and the helper thread outlive a dlclose. initfirst: see api/start.cpp.
 function(add_shared_allocator target name)
   add_library(${target} SHARED ${api_sources} api/cxx_runtime_found.cpp ${ARGN} $<TARGET_OBJECTS:arena_layers>)
@@ -52,7 +57,7 @@ function(add_shared_allocator target name)
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION 0 LINKER_LANGUAGE C
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map;${layout}")
-  target_link_options(${target} PRIVATE -pthread
+  target_link_options(${target} PRIVATE -pthread LINKER:${stay_replaceable}
     $<$<BOOL:${ARENA_LINKER_TAKES_LAYOUT}>:LINKER:-T,${layout}>
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--as-needed,-z,now,-z,nodelete,-z,initfirst)
 endfunction()

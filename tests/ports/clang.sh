@@ -3,7 +3,8 @@
 # shellcheck source=tests/ports/build.sh
 source "$(dirname "$0")/build.sh"
 require_commands clang clang++
-build_library -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
+# With the flag of Ubuntu's packaging, under which a program's own operators must still be called.
+build_library -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_SHARED_LINKER_FLAGS=-Wl,-Bsymbolic-functions
 
 "$project_root/tests/abi/library.sh" "$library" libarena.so.0
 for suite in "$@"; do
