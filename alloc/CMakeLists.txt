@@ -9,7 +9,9 @@ file(GLOB seldom_run stats/*.cpp profile/*.cpp settings/*.cpp api/inspect.cpp ap
   os/modules.cpp os/process.cpp os/redirect.cpp os/stack.cpp os/symbols.cpp)
 set_source_files_properties(${seldom_run} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os>)
 
-set_source_files_properties(api/cxx_runtime_linked.cpp PROPERTIES COMPILE_OPTIONS -fexceptions)
+# Link-time optimisation would make the weak reference to the personality routine a strong one, which no C program meets.
+set_source_files_properties(api/cxx_runtime_found.cpp api/cxx_runtime_linked.cpp PROPERTIES
+  COMPILE_OPTIONS "-fexceptions;-fno-lto")
 
 # The fast paths start on a cache line, and gcc keeps their instructions in the written order: 3% on a pair of calls.
 set_source_files_properties(api/malloc.cpp api/new.cpp PROPERTIES

@@ -41,14 +41,18 @@ void* try_allocate(size_t size, uintptr_t caller, size_t alignment) {
   return fast::allocate_aligned(size, alignment, [=] { return api::allocate_aligned(size, caller, alignment); });
 }
 
-// After an attempt has failed.
-[[gnu::cold, gnu::noinline]] void* retry_or_throw(size_t size, uintptr_t caller, size_t alignment) {
-  for (;;) {
-    const std::new_handler handler = cxx_runtime::get_new_handler();
-    if (handler == nullptr) cxx_runtime::throw_bad_alloc();
+// After an attempt has failed. Null once there is no new-handler.
+[[gnu::cold, gnu::noinline]] void* retry(size_t size, uintptr_t caller, size_t alignment) {
+  while (const std::new_handler handler = cxx_runtime::get_new_handler()) {
     handler();
     if (void* block = try_allocate(size, caller, alignment)) return block;
   }
+  return nullptr;
+}
+
+[[gnu::cold, gnu::noinline]] void* retry_or_throw(size_t size, uintptr_t caller, size_t alignment) {
+  if (void* block = retry(size, caller, alignment)) return block;
+  cxx_runtime::throw_bad_alloc();
 }
 
 [[gnu::noinline]] void* allocate_after_miss(size_t size, uintptr_t caller) {
@@ -64,13 +68,14 @@ void* try_allocate(size_t size, uintptr_t caller, size_t alignment) {
   fast::free(pointer, [&] { api::free(pointer, api::kChecked ? size : api::kUnknownSize); });
 }
 
-// A nothrow form needs the throwing one only if that is replaced, or has a new-handler to call.
+// A nothrow form needs the throwing one only if that is replaced, or has a new-handler that may throw.
 template <typename Otherwise>
 [[gnu::always_inline]] inline void* allocate_or_null(bool forms_are_ours, size_t size, size_t alignment,
                                                      Otherwise otherwise) {
   if (forms_are_ours) {
     void* block = try_allocate(size, ARENA_CALLER, alignment);
     if (block != nullptr || cxx_runtime::get_new_handler() == nullptr) return block;
+    if (!cxx_runtime::has_exceptions()) return retry(size, ARENA_CALLER, alignment);
   }
   return otherwise();
 }

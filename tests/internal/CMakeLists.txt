@@ -35,6 +35,7 @@ add_plain_test(internal.faults internal_tests --gtest_filter=Faults/*)
 
 add_library(arena_debug MODULE ${operator_sources} $<TARGET_OBJECTS:arena_debug_objects>)
 configure_as_variant(arena_debug)
+set_source_files_properties(${alloc_dir}/api/cxx_runtime_found.cpp PROPERTIES COMPILE_OPTIONS -fexceptions)
 foreach(mode IN LISTS design_modes)
   add_linked_test(internal.debug_stress ${mode}
     env ARENA_RETURN_DELAY=40ms LD_PRELOAD=$<TARGET_FILE:arena_debug> $<TARGET_FILE:api_tests> --gtest_filter=Stress.*)

@@ -1,4 +1,5 @@
 // Brings the C++ library into a C program, privately, long after the allocator has started.
+#include <exception>
 #include <new>
 
 #include "churn.h"
@@ -10,7 +11,11 @@ int handler_calls = 0;
 
 bool throws_bad_alloc(void* (*allocate)()) {
   try {
-    allocate();
+    try {
+      allocate();
+    } catch (...) {
+      throw;  // needs the state that the catch has left in the runtime
+    }
   } catch (const std::bad_alloc&) {
     return true;
   }
@@ -21,6 +26,7 @@ bool throws_bad_alloc(void* (*allocate)()) {
 
 extern "C" void run_plugin() {
   operator delete(operator new(100), 100);
+  CHECK(throws_bad_alloc([]() -> void* { std::rethrow_exception(std::make_exception_ptr(std::bad_alloc())); }));
   CHECK(throws_bad_alloc([] { return operator new(kTooMuch); }));
   CHECK(throws_bad_alloc([] { return operator new[](kTooMuch, std::align_val_t{64}); }));
 

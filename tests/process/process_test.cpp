@@ -60,5 +60,15 @@ TEST(Plugin, MayHoldTheArchiveAndBeClosed) {
   EXPECT_EQ(run({built("plugin_host"), built("libarchive_plugin.so")}, {"LD_PRELOAD="}), success());
 }
 
+TEST(StaticRuntime, NewThrowsOrGivesNullWhicheverPartsOfItAreLinked) {
+  for (const std::string caught : {"bad_alloc", "exception", "nothing"}) {
+    EXPECT_EQ(run({built("catching_" + caught)}, {"LD_PRELOAD="}), success()) << caught;
+  }
+}
+
+TEST(StaticRuntime, APluginMayBringTheSharedOne) {
+  EXPECT_EQ(run({built("catching_exception"), built("libcpp_plugin.so")}, {"LD_PRELOAD="}), success());
+}
+
 }  // namespace
 }  // namespace support
