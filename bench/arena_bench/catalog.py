@@ -193,6 +193,7 @@ ENTRIES = (
     Entry("scaling/server", "server", 0.025, (1, 2, 4, 8, 32), runs=3, has_dry_run=True),
     Entry("programs/sqlite", programs.sqlite, 0.05, pairing=_PAIRED),
     Entry("programs/python", programs.python, 0.05, pairing=_PAIRED),
+    Entry("programs/php", programs.php, 0.05, pairing=_PAIRED),
     Entry("programs/lua", programs.lua, 0.05, pairing=_PAIRED),
     Entry("programs/xmllint", programs.xmllint, 0.1, pairing=_PAIRED),
     Entry("programs/g++", programs.compiler, 0.1, pairing=_PAIRED),

@@ -29,6 +29,12 @@ def python(scale: float) -> Command:
     return Command(arguments, {"PYTHONMALLOC": "malloc", "PYTHONHASHSEED": "0"})
 
 
+def php(scale: float) -> Command:
+    """Without the variable, PHP's own allocator would serve all but its extensions' libraries."""
+    arguments = ("php", str(_BENCH / "programs" / "pages.php"), str(_scaled(500_000, scale)))
+    return Command(arguments, {"USE_ZEND_ALLOC": "0"})
+
+
 def lua(scale: float) -> Command:
     return Command(("lua5.4", "-E", str(_BENCH / "programs" / "tables.lua"), str(_scaled(1_000_000, scale))))
 

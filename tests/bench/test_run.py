@@ -26,7 +26,7 @@ def test_every_workload_runs_under_arena(measure):
 
 def test_every_real_program_runs_and_prints_the_same_under_arena(measure):
     cases = measure("run", "-W", "programs", "-a", "arena,glibc", *TINY).results["cases"]
-    assert len(cases) == 7
+    assert len(cases) == 8
     assert all(row["samples"] for case in cases for row in case["rows"])
     assert [warning for case in cases for warning in case["warnings"] if "differs" in warning] == []
 
