@@ -1,13 +1,17 @@
 # The layers, lowest first. Each includes only those before it.
 file(GLOB core_sources CONFIGURE_DEPENDS os/*.cpp settings/*.cpp spans/*.cpp large/*.cpp slabs/*.cpp heaps/*.cpp
   caches/*.cpp returning/*.cpp designs/*.cpp front/*.cpp stats/*.cpp profile/*.cpp)
-set(api_sources api/calls.cpp api/control.cpp api/heaps.cpp api/inspect.cpp api/malloc.cpp api/new.cpp api/steer.cpp
-  api/start.cpp api/watch.cpp)
+set(api_sources api/calls.cpp api/control.cpp api/credentials.cpp api/heaps.cpp api/inspect.cpp api/malloc.cpp api/new.cpp
+  api/scheduling.cpp api/stand_in.cpp api/start.cpp api/steer.cpp api/threads.cpp api/watch.cpp)
 
-# Most processes map this code and never run it.
-file(GLOB seldom_run stats/*.cpp profile/*.cpp settings/*.cpp api/inspect.cpp api/steer.cpp os/files.cpp
-  os/process.cpp os/stack.cpp)
+# Most processes map this code, and run it once or never.
+file(GLOB seldom_run stats/*.cpp profile/*.cpp settings/*.cpp api/inspect.cpp api/stand_in.cpp api/steer.cpp os/files.cpp
+  os/modules.cpp os/process.cpp os/redirect.cpp os/stack.cpp os/symbols.cpp)
 set_source_files_properties(${seldom_run} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os>)
+
+# Link-time optimisation would make the weak reference to the personality routine a strong one, which no C program meets.
+set_source_files_properties(api/cxx_runtime_found.cpp api/cxx_runtime_linked.cpp PROPERTIES
+  COMPILE_OPTIONS "-fexceptions;-fno-lto")
 
 # The fast paths start on a cache line, and gcc keeps their instructions in the written order: 3% on a pair of calls.
 set_source_files_properties(api/malloc.cpp api/new.cpp PROPERTIES
@@ -28,6 +32,7 @@ function(configure_as_allocator target)
   target_compile_definitions(${target} PRIVATE ARENA_VERSION_TEXT="${PROJECT_VERSION}")
   target_compile_options(${target} PRIVATE
     -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables -fsized-deallocation -fno-plt
+    -ffunction-sections -fdata-sections
     -fno-tree-vectorize -falign-functions=32 $<$<BOOL:${ARENA_CAN_PLACE_JUMPS}>:${place_jumps}>
     -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -U_GLIBCXX_ASSERTIONS
     $<$<NOT:$<CONFIG:Debug>>:-O2 -DNDEBUG>  # also in a project that sets no build type; -O3 is larger and no faster
@@ -42,15 +47,20 @@ include(CheckLinkerFlag)
 set(layout ${CMAKE_CURRENT_SOURCE_DIR}/layout.ld)
 check_linker_flag(C LINKER:-T,${layout} ARENA_LINKER_TAKES_LAYOUT)
 
+# Our own calls of operator new and delete must reach a program's replacements, also where the build's flags have
+# -Bsymbolic-functions, as Ubuntu's do. Linkers before binutils 2.37 cannot cancel that, but can exempt the operators.
+check_linker_flag(C LINKER:-Bno-symbolic ARENA_LINKER_CANCELS_SYMBOLIC)
+set(stay_replaceable $<IF:$<BOOL:${ARENA_LINKER_CANCELS_SYMBOLIC}>,-Bno-symbolic,--dynamic-list-cpp-new>)
+
 # nodelete: threads' destructors and the helper thread outlive a dlclose. initfirst: see api/start.cpp.
 function(add_shared_allocator target name)
-  add_library(${target} SHARED ${api_sources} api/cxx_runtime_found.cpp api/scheduling.cpp api/threads.cpp
-    ${ARGN} $<TARGET_OBJECTS:arena_layers>)
+  add_library(${target} SHARED ${api_sources} api/cxx_runtime_found.cpp ${ARGN} $<TARGET_OBJECTS:arena_layers>)
   configure_as_allocator(${target})
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION 0 LINKER_LANGUAGE C
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map;${layout}")
-  target_link_options(${target} PRIVATE -pthread $<$<BOOL:${ARENA_LINKER_TAKES_LAYOUT}>:LINKER:-T,${layout}>
+  target_link_options(${target} PRIVATE -pthread LINKER:${stay_replaceable}
+    $<$<BOOL:${ARENA_LINKER_TAKES_LAYOUT}>:LINKER:-T,${layout}>
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--as-needed,-z,now,-z,nodelete,-z,initfirst)
 endfunction()
 
@@ -71,7 +81,7 @@ add_shared_allocator(arena-compat arena-compat api/extras.cpp ${compat_sources})
 
 add_library(arena_static STATIC ${api_sources} api/cxx_runtime_linked.cpp $<TARGET_OBJECTS:arena_layers>)
 configure_as_allocator(arena_static)
-set_source_files_properties(api/cxx_runtime_linked.cpp PROPERTIES COMPILE_OPTIONS -fexceptions)
+target_compile_definitions(arena_static PRIVATE ARENA_LINKED_IN)
 set_target_properties(arena_static PROPERTIES OUTPUT_NAME arena ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # The layers without malloc on top, for tests and the bench.

@@ -1,17 +1,10 @@
-//! Compiles the allocator from `../alloc` into the program.
+//! Compiles the allocator into the program. `alloc` is a link, which `cargo vendor` follows.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 /// Of `api/`, what only C++ programs, the shared libraries or the checked one have.
-const NOT_FOR_RUST: [&str; 6] = [
-    "checked",
-    "cxx_runtime_found",
-    "cxx_runtime_linked",
-    "new",
-    "scheduling",
-    "threads",
-];
+const NOT_FOR_RUST: [&str; 4] = ["checked", "cxx_runtime_found", "cxx_runtime_linked", "new"];
 
 /// The files in these folders use the same private names, so each is compiled alone. All others form one unit, which
 /// takes a fraction of the time.
@@ -33,13 +26,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     if env::var("CARGO_CFG_TARGET_OS")? != "linux" || env::var("CARGO_CFG_TARGET_POINTER_WIDTH")? != "64" {
         return Err("arena-alloc runs on 64-bit Linux only".into());
     }
-    println!("cargo::rerun-if-changed=../alloc");
+    println!("cargo::rerun-if-changed=alloc");
     println!("cargo::rerun-if-changed=src/shim.cpp");
     if cfg!(clippy) {
         return Ok(()); // it links nothing
     }
 
-    let alloc = Path::new("../alloc");
+    let alloc = Path::new("alloc");
     let overrides = cfg!(feature = "override");
     let mut build = cc::Build::new();
     let mut unit = String::new();
@@ -83,6 +76,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .warnings(false)
         .include(alloc)
         .define("NDEBUG", None)
+        .define("ARENA_LINKED_IN", None)
         .define("ARENA_VERSION_TEXT", concat!('"', env!("CARGO_PKG_VERSION"), '"'))
         .file(layers)
         .file("src/shim.cpp")
