@@ -78,7 +78,7 @@ void empty_stack(const Seat& seat, ThreadCache& cache, SizeClass size_class) {
     const auto [block, flag] = cache.pop(size_class);
     Slab& slab = Slab::around(block);
     if (Heap* arena = slab.heap.load(kAcquire); arena != locked) switch_to(arena);
-    if (slab.set_free(*flag) && locked != nullptr) locked->file(slab);
+    if (slab.set_free(*flag) && locked != nullptr) locked->end_countdown(slab);
   }
   switch_to(nullptr);
 }

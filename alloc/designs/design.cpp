@@ -18,7 +18,7 @@ void free_without_lock(ThreadCache* cache, Slab& slab, Flag& flag, uintptr_t blo
 void free_under_lock(Slab& slab, Flag& flag) {
   bool is_done = false;
   Heap::with_heap_of(slab, [&](Heap& heap) {
-    if (slab.set_free(flag)) heap.file(slab);
+    if (slab.set_free(flag)) heap.end_countdown(slab);
     is_done = true;
   });
   if (!is_done) static_cast<void>(slab.set_free(flag));

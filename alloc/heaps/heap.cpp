@@ -181,14 +181,28 @@ bool Heap::hear_of_frees(Slab& slab) {
     return false;
   }
   const uint8_t changes_before = heap->account_changes_;
-  if (heap->has(slab)) heap->file(slab);
+  if (heap->has(slab)) heap->end_countdown(slab);
   const bool has_changed = heap->account_changes_ != changes_before;
   heap->lock.unlock();
   return has_changed;
 }
 
+// A slab that comes twice in a row is probably being freed whole, and need not be counted until that is done. If the
+// frees move on to another slab instead, it is counted then.
+void Heap::end_countdown(Slab& slab) {
+  Slab* before = std::exchange(of_class(slab).filed_last, &slab);
+  if (before != &slab && before != nullptr && has(*before) && before->place == Place::kPartial && before->is_draining) {
+    file(*before);
+  }
+  file(slab);
+  if (before != &slab || !has(slab) || slab.place != Place::kPartial) return;
+  slab.is_draining = true;
+  slab.countdown = slab.used;
+}
+
 void Heap::file(Slab& slab) {
   const size_t used_before = slab.used;
+  slab.is_draining = false;
   set_used(slab, slab.count_used());
   if (slab.place == Place::kCurrent || slab.place == Place::kEmpty || slab.place == Place::kSweeping) {
     slab.countdown = countdown_for(slab);

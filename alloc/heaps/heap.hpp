@@ -47,6 +47,9 @@ class Heap {
   // Counts the slab's flags, moves it to the list where it belongs, and sets its countdown anew.
   void file(Slab& slab);
 
+  // The same after Slab::set_free() was true.
+  void end_countdown(Slab& slab);
+
   // Without the lock, after Slab::set_free() was true. It never waits, and leaves a note for a heap that is busy.
   // True if it changed the account.
   static bool hear_of_frees(Slab& slab);
@@ -162,6 +165,7 @@ class Heap {
     List<Span> partial;  // the newest first
     List<Span> swept;
     List<Span> full;
+    Slab* filed_last = nullptr;  // after a countdown; it may have left the heap since
     Relaxed<size_t> used_blocks;
     Relaxed<uint32_t> slabs;  // that are not empty
     int16_t current_slabs = 0;

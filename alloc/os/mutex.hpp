@@ -1,4 +1,5 @@
-// A mutex on a futex: no system call when nobody waits, and a short spin before sleeping.
+// A mutex on a futex: no system call when nobody waits, and a short spin before sleeping. A process with one
+// thread spares even the atomic operations, as glibc's own locks do.
 #pragma once
 
 #include "os/counters.hpp"
@@ -11,6 +12,7 @@ class BasicMutex {
  public:
   // Each acquire here pairs with the release in unlock().
   bool try_lock() {
+    if (is_only_thread()) return state_.load(kRelaxed) == kFree && (state_.store(kHeld, kRelaxed), light_fence(), true);
     uint32_t expected = kFree;
     return state_.compare_exchange_strong(expected, kHeld, kAcquire, kRelaxed);
   }
@@ -22,6 +24,7 @@ class BasicMutex {
   }
 
   void unlock() {
+    if (is_only_thread()) return state_.store(kFree, kRelease);
     if (state_.exchange(kFree, kRelease) == kHeldWithWaiters) [[unlikely]] {
       futex_wake_one(state_);
     }

@@ -5,7 +5,14 @@
 
 #include "os/atomic.hpp"
 
+extern "C" {
+[[gnu::weak, gnu::visibility("default")]] extern char __libc_single_threaded;  // only glibc has it
+}
+
 namespace arena::os {
+
+// True only if libc knows that the process has never had a second thread.
+inline bool is_only_thread() { return &__libc_single_threaded != nullptr && __libc_single_threaded != 0; }
 
 using Milliseconds = uint64_t;
 inline constexpr Milliseconds kForever = ~Milliseconds{0};

@@ -10,10 +10,6 @@
 #include "os/keep_errno.hpp"
 #include "os/signals.hpp"
 
-extern "C" {
-[[gnu::weak]] extern char __libc_single_threaded;  // only glibc has it
-}
-
 namespace arena::os {
 namespace {
 
@@ -96,8 +92,6 @@ void refuse_cancellation() {
 }
 
 void name_thread(const char* name) { prctl(PR_SET_NAME, name); }
-
-bool is_only_thread() { return &__libc_single_threaded != nullptr && __libc_single_threaded != 0; }
 
 int own_processor_clock() {
   clockid_t clock{};

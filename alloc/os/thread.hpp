@@ -49,9 +49,6 @@ void refuse_cancellation();
 // For ps and debuggers.
 void name_thread(const char* name);
 
-// True only if libc knows that the process has never had a second thread.
-bool is_only_thread();
-
 // The calling thread's clock of processor time, and what such a clock shows in nanoseconds; 0 if its thread is gone.
 int own_processor_clock();
 uint64_t processor_time(int clock);

@@ -43,6 +43,7 @@ struct Slab {
   uint16_t used;        // those that were not free at the last count
   uint8_t loose_pages;  // its part of `account.loose`
   Place place;
+  bool is_draining;  // its countdown was set to all its used blocks
 
   // ---- What free reads, in one cache line ----
 

@@ -9,6 +9,7 @@
 #include "heaps/heaps.hpp"
 #include "os/counters.hpp"
 #include "returning/allowance.hpp"
+#include "settings/settings.hpp"
 #include "spans/shard.hpp"
 
 namespace arena::stats {
