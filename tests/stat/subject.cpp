@@ -85,9 +85,21 @@ void start_threads(size_t count, void* (*run)(void*)) {
   }
 }
 
+Span& span_of(const void* block) {
+  for (const spans::Shard& shard : *arena_record.shards) {
+    for (SpanRecords::Page* page = shard.records.newest_page(); page != nullptr; page = page->older) {
+      for (Span& span : page->spans) {
+        if (span.is(SpanKind::kSlab) && span.range.contains(address_of(block))) return span;
+      }
+    }
+  }
+  std::abort();
+}
+
 void damage(std::string_view what) {
   SpanRecords::Page& page = *(*arena_record.shards)[0].records.newest_page();
-  ThreadHeap& heap = *arena_record.newest_thread_heap->load();
+  Heap& heap = *arena_record.newest_heap->load();
+  ThreadCache& cache = *arena_record.newest_cache->load();
   auto& mapping = *const_cast<bookkeeping::Mapping*>(*arena_record.newest_bookkeeping);
   if (what == "layout") ++arena_record.layout;
   if (what == "version") ++arena_record.version, arena_record.library_version = {"9.9\x1b[2J\n"};
@@ -101,24 +113,32 @@ void damage(std::string_view what) {
     page.spans[0].kind = SpanKind::kLarge, page.spans[0].range = {address_of(start), bit(45)};
   }
   if (what == "heap-circle") heap.older = &heap;
-  if (what == "heap-pointer") heap.older = pointer_to<ThreadHeap>(kPageUnit);
+  if (what == "heap-pointer") heap.older = pointer_to<Heap>(kPageUnit);
+  if (what == "cache-circle") cache.older = &cache;
+  if (what == "cache-contents") std::memset(static_cast<void*>(&cache), 0xaa, sizeof cache), cache.older = nullptr;
+  if (what == "flags-pointer") Slab::of(span_of(held)).flags = pointer_to<Flag>(kPageUnit);
   if (what == "mapping-circle") mapping.older = &mapping;
   if (what == "mapping-size") mapping.bytes = SIZE_MAX;
 }
 
-// Writes stray bytes into the first records of spans and heaps, and into the account and the settings.
+// Writes stray bytes into records of each kind, the flags of the newest block's slab, the account and the settings.
 void scribble(uint64_t state, size_t count) {
-  static const std::array<Range, 4> targets{
+  static const std::array<Range, 7> targets{
       {{address_of((*arena_record.shards)[0].records.newest_page()), sizeof(SpanRecords::Page)},
-       {address_of(arena_record.newest_thread_heap->load()), sizeof(ThreadHeap)},
+       {address_of(&span_of(held)), sizeof(Span)},
+       {address_of(Slab::of(span_of(held)).flags), kGroup},
+       {address_of(arena_record.newest_heap->load()), sizeof(Heap)},
+       {address_of(arena_record.newest_cache->load()), sizeof(ThreadCache)},
        {address_of(arena_record.account), sizeof(Account)},
        {address_of(arena_record.settings), offsetof(Settings, profile) + kCacheLine}}};
-  static std::array<std::array<std::byte, sizeof(ThreadHeap)>, targets.size()> sound;
+  static std::array<std::array<std::byte, sizeof(Heap) + sizeof(ThreadCache)>, targets.size()> sound;
   static bool is_saved = false;
   for (size_t index = 0; index < targets.size(); ++index) {
     const auto [start, bytes] = targets[index];
-    if (!is_saved) std::memcpy(&sound[index], pointer_to(start), bytes);
-    std::memcpy(pointer_to(start), &sound[index], bytes);
+    is_saved ? std::memcpy(pointer_to(start), &sound[index], bytes)
+             : std::memcpy(&sound[index], pointer_to(start), bytes);
+  }
+  for (const auto [start, bytes] : targets) {
     for (size_t i = 0; i < count; ++i) {
       *pointer_to<uint8_t>(start + next_random(state) % bytes) = static_cast<uint8_t>(next_random(state));
     }

@@ -50,6 +50,9 @@ def test_a_process_that_may_not_be_traced(options):
         "span-size",
         "heap-circle",
         "heap-pointer",
+        "cache-circle",
+        "cache-contents",
+        "flags-pointer",
         "mapping-circle",
         "mapping-size",
     ],
@@ -66,7 +69,7 @@ def test_spans_that_would_take_too_long_are_given_up():
 
 def test_stray_writes_give_a_reading_or_one_line():
     statuses = set()
-    with Subject("hold 5000 100", "hold 100 5000", "hold 4 100000", "keep-one-in 3") as subject:
+    with Subject("hold 4 100000", "hold 100 5000", "hold 5000 100", "keep-one-in 3") as subject:
         for seed in range(120):
             subject.ask(f"scribble {seed} {1 << (seed % 10)}")
             finished = run("--json", subject.pid)

@@ -30,24 +30,13 @@ LOADS = {
     ],
     "sleeping threads": ["sleepers 200 100 700"],
     "freed across threads": ["hold 20000 112", "sleepers 8 2000 1000", "keep-one-in 3"],
-    "more parcels than are followed": ["sleepers 2 15000 1000", "sleepers 2 800000 16", "keep-one-in 7"],
+    "delayed frees": ["sleepers 3 900 16", "keep-one-in 7"],
+    "many flags": ["sleepers 2 15000 1000", "sleepers 2 800000 16", "keep-one-in 7"],
 }
-
-
-def free_bytes(figures):
-    return figures["thread_free_bytes"] + figures["global_free_bytes"]
 
 
 def live_by_class(figures):
     return {row["block_bytes"]: row["block_bytes"] * row["live_blocks"] for row in figures["size_classes"]}
-
-
-def assert_same_live_blocks(seen, own):
-    for name in ("live_bytes", "large_bytes", "unexamined_bytes", "most_padding_bytes", "peak_live_bytes"):
-        assert seen[name] == close_to(own[name]), name
-    ours, theirs = live_by_class(seen), live_by_class(own)
-    for size in ours.keys() | theirs.keys():
-        assert ours.get(size, 0) == close_to(theirs.get(size, 0)), size
 
 
 @pytest.mark.parametrize("load", LOADS)
@@ -56,25 +45,14 @@ def test_figures_agree_with_the_process_s_own(mode, load):
     with Subject(*LOADS[load], **MODES[mode]) as subject:
         before, own, after = read(subject.pid), subject.own_statistics(), read(subject.pid)
 
-    assert_same_live_blocks(before, own)
-    assert own.keys() <= after.keys()
-    for name in own:
-        if name.endswith("_bytes"):
-            assert after[name] == close_to(own[name]), name
-    for name in ("version", "design", "pid", "live_blocks", "thread_heaps", "remote_frees", "mmap_calls"):
-        assert after[name] == own[name], name
-
-
-# The process's own look empties its bins and inboxes, which moves free bytes from one place to another. With huge pages
-# on, it also reads untouched pages of the slabs that this empties, and they count as resident from then on.
-@pytest.mark.parametrize("load", LOADS)
-@pytest.mark.parametrize("mode", ["tiered", "arenas", "per-thread"])
-def test_resident_bytes_agree_before_the_process_has_looked(mode, load):
-    with Subject(*LOADS[load], **MODES[mode], huge_pages="off") as subject:
-        seen, own = read(subject.pid), subject.own_statistics()
-    assert free_bytes(seen) == close_to(free_bytes(own))
-    for name in ("resident_bytes", "untouched_bytes", "peak_resident_bytes"):
-        assert seen[name] == close_to(own[name]), name
+    for seen in (before, after):
+        assert own.keys() <= seen.keys()
+        for name in own:
+            if name.endswith("_bytes"):
+                assert seen[name] == close_to(own[name]), name
+        for name in ("version", "design", "pid", "live_blocks", "thread_heaps", "remote_frees", "mmap_calls"):
+            assert seen[name] == own[name], name
+        assert live_by_class(seen) == live_by_class(own)
 
 
 def test_a_table_that_was_only_read_is_not_resident():

@@ -1,6 +1,6 @@
 # arena-stat reads copies of the allocator's records with the allocator's own code. It runs on libc's malloc.
-add_executable(arena-stat formats.cpp heaps.cpp locate.cpp main.cpp memory.cpp process.cpp prometheus.cpp reading.cpp
-  text.cpp tree.cpp)
+add_executable(arena-stat formats.cpp locate.cpp main.cpp memory.cpp process.cpp prometheus.cpp reading.cpp text.cpp
+  tree.cpp)
 target_link_libraries(arena-stat PRIVATE arena_core ${CMAKE_DL_LIBS} -pthread)
 target_compile_definitions(arena-stat PRIVATE ARENA_VERSION_TEXT="${PROJECT_VERSION}")
 target_compile_options(arena-stat PRIVATE -Wall -Wextra -Wconversion -Wshadow $<$<NOT:$<CONFIG:Debug>>:-O2>)

@@ -1,7 +1,6 @@
 #include "memory.hpp"
 
 #include <fcntl.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -27,12 +26,16 @@ void Memory::watch_the_time() {
 }
 
 bool Memory::try_read(uintptr_t address, std::span<std::byte> into) {
+  return try_read(std::array{iovec{pointer_to(address), into.size()}}, std::array{iovec{into.data(), into.size()}});
+}
+
+bool Memory::try_read(std::span<const iovec> theirs, std::span<const iovec> ours) {
   watch_the_time();
-  const iovec local{into.data(), into.size()};
-  const iovec remote{pointer_to(address), into.size()};
-  const ssize_t count = process_vm_readv(thread_, &local, 1, &remote, 1, 0);
+  size_t bytes = 0;
+  for (const iovec& part : ours) bytes += part.iov_len;
+  const ssize_t count = process_vm_readv(thread_, ours.data(), ours.size(), theirs.data(), theirs.size(), 0);
   if (count < 0 && errno != EFAULT) fail_with_errno("process_vm_readv");
-  return count == static_cast<ssize_t>(into.size());
+  return count == static_cast<ssize_t>(bytes);
 }
 
 bool Memory::try_read_touched(uintptr_t address, std::span<std::byte> into) {

@@ -2,12 +2,16 @@
 // read that the process has never touched, since the kernel would map one for it.
 #pragma once
 
+#include <sys/uio.h>
+
 #include <ctime>
 #include <span>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "os/memory.hpp"
 #include "process.hpp"
+#include "spans/span.hpp"
 
 namespace arena::outside {
 
@@ -36,8 +40,9 @@ class Memory {
   Memory& operator=(const Memory&) = delete;
   ~Memory();
 
-  // False if some of it is not mapped. This alone reads a page whether or not it was touched.
+  // False if some of it is not mapped. These two alone read a page whether or not it was touched.
   bool try_read(uintptr_t address, std::span<std::byte> into);
+  bool try_read(std::span<const iovec> theirs, std::span<const iovec> ours);
 
   // Pages that were untouched when we first looked at them give zeros.
   bool try_read_touched(uintptr_t address, std::span<std::byte> into);
@@ -55,6 +60,18 @@ class Memory {
     Copy<T> copy;
     if (!is_aligned(remote) || !try_read_touched(address_of(remote), copy.bytes_)) fail_to_find(what);
     return copy;
+  }
+
+  // Calls `visit(copy, remote)` for each record of a list that is linked by `older`.
+  template <typename T, typename Visit>
+  void for_each_listed(const T* remote, const char* what, Visit visit) {
+    for (std::unordered_set<const T*> seen; remote != nullptr;) {
+      if (!seen.insert(remote).second)
+        throw Failure{Cause::kDamaged, std::string("the list of ") + what + " is a circle"};
+      Copy<T> record = sizeof(T) > kPageUnit ? copy_sparse(remote, what) : copy(remote, what);
+      visit(*record, remote);
+      remote = *copy(&remote->older, what);  // a sparse copy would take an unmapped record for the last
+    }
   }
 
   // The page map belongs to the process's user, so the right to trace may not be enough to open it.

@@ -1,15 +1,41 @@
-// The process's own census first empties all bins, outboxes and inboxes into their slabs. We may change nothing, so we
-// note what is in them, and put it back into our copies of the slabs.
+// The process's own census (stats/census.cpp), taken on copies of its records and flags.
 #include "reading.hpp"
 
-#include <unordered_set>
-
-#include "heaps.hpp"
 #include "locate.hpp"
 #include "stats/tally.hpp"
 
 namespace arena::outside {
 namespace {
+
+// What the heaps and the threads' caches say about the slabs, by addresses in the process.
+struct Owners {
+  std::unordered_set<const Heap*> heaps_of_threads;
+  std::vector<uintptr_t> delayed_flags;  // sorted
+};
+
+Owners read_owners(Memory& memory, const stats::Record& record, arena_stats& totals) {
+  Owners owners;
+  const Heap* newest_heap = memory.copy(record.newest_heap, "the heaps")->load(kRelaxed);
+  const ThreadCache* newest_cache = memory.copy(record.newest_cache, "the threads' caches")->load(kRelaxed);
+  memory.for_each_listed(newest_heap, "its heaps", [&](const Heap& heap, const Heap* remote) {
+    if (heap.is_threads()) owners.heaps_of_threads.insert(remote);
+    totals.remote_frees += heap.remote_frees;
+  });
+  memory.for_each_listed(newest_cache, "its threads' caches", [&](const ThreadCache& cache, const ThreadCache*) {
+    ++totals.thread_heaps;
+    totals.remote_frees += cache.remote_frees;
+    const std::span remote = cache.delayed();
+    if (remote.empty()) return;
+    std::array<ThreadCache::Delayed, ThreadCache::kMostDelayed> room;
+    const std::span delayed = std::span(room).first(std::min(remote.size(), room.size()));
+    if (remote.size() > room.size() || !memory.try_read(address_of(remote.data()), std::as_writable_bytes(delayed))) {
+      throw Failure{Cause::kDamaged, "a thread's cache was overwritten"};
+    }
+    for (const ThreadCache::Delayed& entry : delayed) owners.delayed_flags.push_back(address_of(entry.flag));
+  });
+  std::ranges::sort(owners.delayed_flags);
+  return owners;
+}
 
 // Whether the allocator's code can be run on it. A sound heap has such records too, while a thread is changing them.
 bool makes_sense(Span& span) {
@@ -21,90 +47,81 @@ bool makes_sense(Span& span) {
   if (!span.is(SpanKind::kSlab)) return true;
   const Slab& slab = Slab::of(span);
   return index_of(slab.size_class) < kClasses && range.bytes <= kMostSlabGranules * kGranule &&
-         slab.blocks() <= kMostBlocks && slab.used <= slab.blocks() && slab.block_at(slab.blocks()) <= range.end();
-}
-
-uint64_t share_of(uint64_t amount, uint64_t part, uint64_t whole) {
-  return part >= whole ? amount : static_cast<uint64_t>(static_cast<__uint128_t>(amount) * part / whole);
+         slab.blocks <= kMostBlocks && slab.blocks == range.bytes / slab.shape().stride && range.contains(slab.start) &&
+         slab.block_at(slab.blocks) <= range.end() && slab.flags != nullptr;
 }
 
 class SpanWalk {
  public:
-  SpanWalk(Memory& memory, const Heaps& heaps, Figures& figures)
+  SpanWalk(Memory& memory, const Owners& owners, Figures& figures)
       : memory_(memory),
-        heaps_(heaps),
+        owners_(owners),
         figures_(figures),
-        totals_(figures.census.totals),
         tally_(figures.census, memory.knows_pages() ? &memory : nullptr) {}
 
-  void count(const spans::Shard& shard) {
-    std::unordered_set<const void*> seen;
-    for (const SpanRecords::Page* remote = shard.records.newest_page(); remote != nullptr;) {
-      if (!seen.insert(remote).second) throw Failure{Cause::kDamaged, "its spans' records run in a circle"};
-      Copy<SpanRecords::Page> page = memory_.copy(remote, "a span's record");
-      for (Span& span : page->spans) count(span);
-      remote = page->older;
+  // One system call reads the flags of all slabs on a page of records.
+  void count(SpanRecords::Page& page) {
+    std::vector<Slab*> slabs;
+    std::vector<iovec> theirs;
+    std::vector<iovec> ours;
+    for (Span& span : page.spans) {
+      if (!is_countable(span)) continue;
+      if (span.is(SpanKind::kSlab)) {
+        Slab& slab = Slab::of(span);
+        theirs.push_back({slab.flags, slab.blocks});
+        ours.push_back({flags_[slabs.size()].data(), slab.blocks});
+        slabs.push_back(&slab);
+      } else {
+        stats::Sighted sighted = stats::sight(span);
+        sighted.amount = std::min(sighted.amount, span.range.bytes);
+        figures_.waiting_bytes += count_for_free_bytes(sighted);
+      }
     }
-  }
-
-  // Takes out of the live blocks those that were free but in no run: each class's listed ones, and in proportion the
-  // travelling ones that were not followed.
-  void finish() {
-    const uint64_t unplaced = subtract_or_zero(heaps_.travelling_bytes, travelling_bytes_);
-    const uint64_t in_slabs = totals_.live_bytes - figures_.census.large_bytes;
-    for (size_t row = 0; row < kSizes; ++row) {
-      const uint64_t live = figures_.census.classes[row].live_blocks;
-      free_blocks(row, std::min(live, heaps_.listed_blocks[row] + share_of(live, unplaced, in_slabs)));
-    }
+    if (!memory_.try_read(theirs, ours)) throw Failure{Cause::kDamaged, "the address of a slab's flags is wrong"};
+    for (size_t index = 0; index < slabs.size(); ++index) count(*slabs[index], flags_[index]);
   }
 
  private:
-  [[nodiscard]] uint64_t free_bytes() const { return totals_.thread_free_bytes + totals_.global_free_bytes; }
+  using Flags = std::array<State, kMostBlocks>;
 
-  void count(Span& span) {
+  bool is_countable(Span& span) {
     const SpanKind kind = span.kind.load(kRelaxed);
-    if (kind == SpanKind::kUnused || kind == SpanKind::kInHand) return;
+    if (kind == SpanKind::kUnused || kind == SpanKind::kInHand) return false;
     if (kind > SpanKind::kMapped) throw Failure{Cause::kDamaged, "a span's record was overwritten"};
     if (!makes_sense(span)) {
       if (++senseless_ > 2 * (figures_.threads + 1)) throw Failure{Cause::kDamaged, "spans' records were overwritten"};
-      return;
+      return false;
     }
     // Spans that merge meanwhile may be seen twice.
     if ((span_bytes_ += span.range.bytes) > 4 * figures_.process.address_space) {
       throw Failure{Cause::kDamaged, "its spans are larger than its address space"};
     }
-    if (kind == SpanKind::kSlab) return count(Slab::of(span));
-
-    stats::Sighted sighted = stats::sight(span);
-    sighted.amount = std::min(sighted.amount, span.range.bytes);
-    const uint64_t free_before = free_bytes();
-    tally_.count(sighted);
-    figures_.waiting_bytes += free_bytes() - free_before;
+    return true;
   }
 
-  void count(Slab& slab) {
-    for (const FreeRun& run : heaps_.runs_in(slab.span().range)) put_back(slab, run);
-    stats::Sighted sighted = stats::sight(slab.span());
-    const Heap* owner = slab.owner.load(kRelaxed);
-    sighted.is_shared = heaps_.shared.contains(owner);
-    sighted.is_examined = sighted.is_shared || heaps_.of_threads.contains(owner);
-
-    const uint64_t free_before = free_bytes();
-    const uint64_t untouched_before = totals_.untouched_bytes;
+  uint64_t count_for_free_bytes(const stats::Sighted& sighted) {
+    const arena_stats& totals = figures_.census.totals;
+    const uint64_t before = totals.thread_free_bytes + totals.global_free_bytes;
     tally_.count(sighted);
-    untouched_[stats::row_of(slab.size_class)] += totals_.untouched_bytes - untouched_before;
-    if (const uint64_t free = free_bytes() - free_before; free >= kPageUnit) {
-      figures_.waiting_bytes += std::min(free, bytes_in_free_pages(slab));
+    return totals.thread_free_bytes + totals.global_free_bytes - before;
+  }
+
+  // In our copy, the blocks on threads' stacks and their delayed frees become free, as a flush would make them.
+  void count(Slab& slab, Flags& flags) {
+    const Range remote{address_of(slab.flags), slab.blocks};
+    std::fill(flags.begin() + slab.blocks, flags.begin() + slab.groups() * kGroup, State::kNoBlock);
+    if (slab.detour == Detour::kStack)
+      std::replace(flags.begin(), flags.begin() + slab.blocks, State::kCached, State::kFree);
+    for (auto delayed = std::ranges::lower_bound(owners_.delayed_flags, remote.start);
+         delayed != owners_.delayed_flags.end() && remote.contains(*delayed); ++delayed) {
+      flags[*delayed - remote.start] = State::kFree;
     }
-  }
+    slab.flags = reinterpret_cast<Flag*>(flags.data());
 
-  void put_back(Slab& slab, const FreeRun& run) {
-    const size_t index = slab.shape().index_at(subtract_or_zero(run.address, slab.span().first_block()));
-    if (index >= slab.blocks()) return;
-    uint64_t& word = slab.bitmap[index / kWordBits];
-    slab.used = static_cast<uint16_t>(subtract_or_zero(slab.used, count_bits(run.blocks & ~word)));
-    word |= run.blocks;
-    if (run.is_travelling) travelling_bytes_ += count_bits(run.blocks) * slab.shape().block_bytes;
+    const bool is_shared = !owners_.heaps_of_threads.contains(slab.heap.load(kRelaxed));
+    const uint64_t free =
+        count_for_free_bytes({slab.span().range, SpanKind::kSlab, slab.size_class, slab.count_used(), is_shared});
+    if (free >= kPageUnit) figures_.waiting_bytes += std::min(free, bytes_in_free_pages(slab));
   }
 
   uint64_t bytes_in_free_pages(const Slab& slab) {
@@ -121,29 +138,11 @@ class SpanWalk {
     return bytes;
   }
 
-  // They are taken to be untouched as often as the class's other blocks.
-  void free_blocks(size_t row, uint64_t blocks) {
-    if (blocks == 0) return;
-    stats::ClassCensus& of_class = figures_.census.classes[row];
-    const uint64_t bytes = blocks * size_classes::kShapes[row].block_bytes;
-    const uint64_t untouched = share_of(untouched_[row], blocks, of_class.live_blocks);
-    of_class.live_blocks -= blocks;
-    of_class.free_blocks += blocks;
-    totals_.live_blocks -= blocks;
-    totals_.live_bytes -= bytes;
-    totals_.most_padding_bytes -= blocks * stats::most_padding(row);
-    totals_.untouched_bytes -= untouched;
-    (heaps_.threads_own_slabs ? totals_.thread_free_bytes : totals_.global_free_bytes) += bytes - untouched;
-    figures_.waiting_bytes += bytes - untouched;
-  }
-
+  alignas(kCacheLine) std::array<Flags, SpanRecords::kPerPage> flags_{};
   Memory& memory_;
-  const Heaps& heaps_;
+  const Owners& owners_;
   Figures& figures_;
-  arena_stats& totals_;
   stats::Tally<Memory> tally_;
-  std::array<uint64_t, kSizes> untouched_{};
-  uint64_t travelling_bytes_ = 0;  // that were put back
   uint64_t span_bytes_ = 0;
   uint64_t senseless_ = 0;
 };
@@ -151,16 +150,14 @@ class SpanWalk {
 uint64_t count_bookkeeping(Memory& memory, const stats::Record& record, const Footprint& process) {
   uint64_t mapped = 0;
   uint64_t resident = 0;
-  std::unordered_set<const void*> seen;
-  for (const auto* remote = *memory.copy(record.newest_bookkeeping, "the bookkeeping"); remote != nullptr;) {
-    const bookkeeping::Mapping mapping = *memory.copy(remote, "the bookkeeping");
-    if (!seen.insert(remote).second || mapping.bytes > process.address_space - mapped) {
-      throw Failure{Cause::kDamaged, "the list of its bookkeeping was overwritten"};
+  const bookkeeping::Mapping* newest = *memory.copy(record.newest_bookkeeping, "the bookkeeping");
+  memory.for_each_listed(newest, "its bookkeeping", [&](const bookkeeping::Mapping& mapping, const void* remote) {
+    if (mapping.bytes > process.address_space - mapped) {
+      throw Failure{Cause::kDamaged, "its bookkeeping is larger than its address space"};
     }
     mapped += mapping.bytes;
     resident += memory.bytes_in({address_of(remote), mapping.bytes});
-    remote = mapping.older;
-  }
+  });
   return resident;
 }
 
@@ -186,18 +183,18 @@ Reading read(const Process& process, Sharing sharing) {
   const uint32_t helper = memory.copy(record->helper_state, "the helper's state")->load(kRelaxed);
   figures.helper_threads = helper == returning::kTicking || helper == returning::kParked ? 1 : 0;
 
-  const Heaps heaps = read_heaps(memory, *record);
-  SpanWalk walk(memory, heaps, figures);
+  arena_stats& totals = figures.census.totals;
+  const Owners owners = read_owners(memory, *record, totals);
+  SpanWalk walk(memory, owners, figures);
   auto shards = memory.copy_sparse(record->shards, "the shards");
-  for (const spans::Shard& shard : *shards) walk.count(shard);
-  walk.finish();
+  for (const spans::Shard& shard : *shards) {
+    memory.for_each_listed(shard.records.newest_page(), "its spans' records",
+                           [&](SpanRecords::Page& page, const void*) { walk.count(page); });
+  }
 
   // From here on, as take_census().
-  arena_stats& totals = figures.census.totals;
   Copy<Account> its = memory.copy(record->account, "the account");
   stats::count_events(totals, *memory.copy(record->events, "the counts of events"));
-  totals.thread_heaps = heaps.of_threads.size();
-  totals.remote_frees = heaps.remote_frees;
   totals.bookkeeping_bytes = memory.knows_pages() ? count_bookkeeping(memory, *record, figures.process)
                                                   : stats::estimate_bookkeeping(its->peak_used, totals.thread_heaps);
   const Footprint before = std::exchange(figures.process, process.footprint(sharing));

@@ -16,7 +16,7 @@ struct Figures {
   uint64_t threads = 0;
   uint64_t helper_threads = 0;
 
-  // Free bytes that can go back to the kernel: in free spans, in whole pages of slabs, in caches and on their way.
+  // Free bytes that can go back to the kernel: in free spans, in cached large blocks and in whole pages of slabs.
   uint64_t waiting_bytes = 0;
 
   // The other resident bytes of spans, which share a page with a live block.
