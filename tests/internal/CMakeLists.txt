@@ -21,7 +21,7 @@ target_compile_options(internal_rig PUBLIC -UNDEBUG PRIVATE -Og -Wall -Wextra)
 target_link_libraries(internal_rig PUBLIC arena_under_test test_support)
 
 file(GLOB test_sources CONFIGURE_DEPENDS layers_test.cpp base/*.cpp os/*.cpp settings/*.cpp spans/*.cpp large/*.cpp
-  slabs/*.cpp remote/*.cpp heaps/*.cpp returning/*.cpp designs/*.cpp front/*.cpp faults/*.cpp fuzz/*_test.cpp)
+  slabs/*.cpp heaps/*.cpp caches/*.cpp returning/*.cpp designs/*.cpp front/*.cpp faults/*.cpp fuzz/*_test.cpp)
 add_suite_objects(internal_objects ${test_sources})
 target_link_libraries(internal_objects PRIVATE internal_rig)
 target_compile_definitions(internal_objects PRIVATE ALLOC_DIR="${alloc_dir}")

@@ -12,7 +12,7 @@ namespace {
 // by side, and neither knows the other.
 bool may_include(const std::string& layer, const std::string& other) {
   static const std::map<std::string, int> heights{{"base", 0},      {"os", 1},       {"settings", 2}, {"spans", 3},
-                                                  {"large", 4},     {"slabs", 5},    {"remote", 6},   {"heaps", 7},
+                                                  {"large", 4},     {"slabs", 5},    {"heaps", 6},    {"caches", 7},
                                                   {"returning", 8}, {"designs", 9},  {"front", 10},   {"include", 11},
                                                   {"stats", 12},    {"profile", 12}, {"api", 13},     {"compat", 14}};
   if (!heights.contains(layer) || !heights.contains(other)) return false;

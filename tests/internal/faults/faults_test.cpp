@@ -2,7 +2,7 @@
 #include <sys/mman.h>
 
 #include "internal/support/actor.hpp"
-#include "internal/support/audit.hpp"
+#include "internal/support/crosscheck.hpp"
 #include "internal/support/isolated.hpp"
 #include "internal/support/ledger.hpp"
 #include "internal/support/tested.hpp"
@@ -35,7 +35,7 @@ class FaultyRun {
     arena_trim();
   }
 
-  // A heap that could not be visited is trimmed by its next owner.
+  // A cache that could not be visited is flushed by its next owner.
   void recover_and_free_everything() {
     may_be_refused_ = false;
     resize_large();
@@ -116,11 +116,11 @@ size_t run_with_fault(fake::Call call, fake::Failing failing, size_t nth) {
   FaultyRun run(call == fake::Call::kMmap);
   run.use_everything();
   fake::heal();
-  audit::of_everything();
+  crosscheck::of_everything();
   run.recover_and_free_everything();
 
   constexpr size_t kMostForRecords = 8 * kMiB;
-  audit::of_nothing_left();
+  crosscheck::of_nothing_left();
   EXPECT_LE(fake::mapped_bytes(), account.mapped + kMostForRecords + fake::bytes_refused_to_unmap());
   EXPECT_EQ(fake::take_messages(), "");
   return fake::faults();

@@ -22,17 +22,17 @@ TEST_ON(small_pages, Lifecycle, BlocksFromBeforeTheStartAreFreedByAnyDesign) {
   }
 }
 
-TEST_ON(small_pages, Lifecycle, WithoutHooksItSaysSoAndNoThreadGetsAHeap) {
+TEST_ON(small_pages, Lifecycle, WithoutHooksItSaysSoAndNoThreadGetsACache) {
   fake::fail(fake::Call::kCreateKey);
   start_as(per_thread()[0]);
   EXPECT_THAT(fake::take_messages(), testing::HasSubstr("share one heap"));
-  EXPECT_TRUE(is_in_shared_heap(allocate_many(64, 10'000).back()));
+  EXPECT_TRUE(is_from_a_shared_bin(allocate_many(64, 10'000).back()));
 }
 
-TEST_ON(every_design, Lifecycle, AThreadWhoseEndWouldGoUnnoticedGetsNoHeap) {
+TEST_ON(every_design, Lifecycle, AThreadWhoseEndWouldGoUnnoticedGetsNoCache) {
   fake::fail(fake::Call::kSetKey);
   free_all(allocate_many(64, 10'000));
-  EXPECT_EQ(this_thread.seat.heap, nullptr);
+  EXPECT_EQ(this_thread.seat.cache, nullptr);
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 #include "front/reentry.hpp"
 
 #include "internal/front/helpers.hpp"
-#include "internal/support/audit.hpp"
+#include "internal/support/crosscheck.hpp"
 #include "internal/support/isolated.hpp"
 #include "internal/support/ledger.hpp"
 #include "internal/support/tested.hpp"
@@ -35,13 +35,13 @@ TEST_ON(every_design, Reentry, AHandlersCallsWorkAndItsBlocksOutliveIt) {
     ledger.move(block.start, {address_of(moved), block.bytes});
     tested_free(pointer_to(ledger.remove(address_of(moved)).start));
   }
-  audit::of_everything();
+  crosscheck::of_everything();
 }
 
 TEST_ON(every_design, Reentry, AHandlerWaitsForNoLockThatItsThreadHolds) {
   void* earlier = tested_malloc(3000);
   reentry::allocate(1, 16);  // the fake kernel would not map under a lock
-  const os::Guard guard(shared_heaps::get(0).lock);
+  const os::Guard guard(heap_of(address_of(earlier))->lock);
   this_thread.is_inside = true;
   EXPECT_NE(reentry::size_of(address_of(tested_malloc(5000))), 0U);
   tested_free(earlier);

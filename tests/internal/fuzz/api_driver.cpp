@@ -4,7 +4,7 @@
 
 #include "internal/fuzz/drivers.hpp"
 #include "internal/fuzz/steering.hpp"
-#include "internal/support/audit.hpp"
+#include "internal/support/crosscheck.hpp"
 #include "internal/support/ledger.hpp"
 #include "internal/support/tested.hpp"
 #include "os/memory.hpp"
@@ -27,7 +27,7 @@ class Program {
     if (choice == 29) return plan_a_fault(input_);
     if (choice == 30) return input_.below(2) == 0 ? fake::advance_clock(input_.size(11)) : steer(input_);
     if (input_.below(2) == 0) return static_cast<void>(arena_trim());
-    audit::of_everything(heap_ == nullptr ? std::vector<Heap*>{} : std::vector{reinterpret_cast<Heap*>(heap_)});
+    crosscheck::of_everything();
   }
 
   void finish() {
@@ -156,7 +156,7 @@ void drive_api(Input input) {
   steer_back();
   program.finish();
   arena_trim();
-  audit::of_nothing_left();
+  crosscheck::of_nothing_left();
 }
 
 }  // namespace arena::fuzz

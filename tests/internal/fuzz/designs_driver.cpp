@@ -1,13 +1,13 @@
-// Threads take turns: they allocate, free each other's blocks, end, and have their heaps visited while they sleep.
+// Threads take turns: they allocate, free each other's blocks, end, and have their caches visited while they sleep.
 #include <optional>
 
 #include "front/blocks.hpp"
-#include "front/fast_path.hpp"
 #include "internal/fuzz/drivers.hpp"
 #include "internal/fuzz/steering.hpp"
 #include "internal/support/actor.hpp"
-#include "internal/support/audit.hpp"
+#include "internal/support/crosscheck.hpp"
 #include "internal/support/ledger.hpp"
+#include "internal/support/tested.hpp"
 #include "returning/policy.hpp"
 
 namespace arena::fuzz {
@@ -15,10 +15,9 @@ namespace {
 
 void allocate_blocks(Input& input, Ledger& ledger) {
   const size_t size = 1 + input.size(18);
-  for (size_t count = 1 + input.size(size <= kLargestSmall ? 8 : 4); count != 0; --count) {
+  for (size_t count = 1 + input.size(size <= kLargestSmall ? 9 : 6); count != 0; --count) {
     const size_t faults = fake::faults();
-    const auto slowly = [&] { return pointer_to(blocks::allocate(size, kBlockAlignment, Fill::kAnything)); };
-    const uintptr_t block = address_of(fast::allocate(size, slowly));
+    const uintptr_t block = address_of(tested_malloc(size));
     if (block == 0) return REQUIRE(fake::faults() != faults);
     REQUIRE(blocks::usable_size(blocks::span_of(block)) >= size);
     ledger.add({block, size});
@@ -27,8 +26,7 @@ void allocate_blocks(Input& input, Ledger& ledger) {
 
 void free_blocks(Ledger& ledger, size_t place, size_t stride, size_t count) {
   for (; count != 0 && !ledger.empty(); --count, place += stride) {
-    const uintptr_t block = ledger.remove(ledger.pick(place).start).start;
-    fast::free(pointer_to(block), [&] { blocks::free(block); });
+    tested_free(pointer_to(ledger.remove(ledger.pick(place).start).start));
   }
 }
 
@@ -40,7 +38,7 @@ void take_a_turn(Input& input, Ledger& ledger) {
     } else if (choice < 12) {
       const size_t place = input.size(11);
       const size_t stride = input.below(3);
-      free_blocks(ledger, place, stride, 1 + input.size(9));
+      free_blocks(ledger, place, stride, 1 + input.size(10));
     } else if (choice < 14) {
       fake::advance_clock(returning::tick_length());  // the next slow path notices
     } else if (choice == 14) {
@@ -63,7 +61,7 @@ void play_the_helper(Input& input) {
 void drive_designs(Input input) {
   Ledger ledger;
   {
-    std::array<std::optional<Actor>, 3> actors;
+    std::array<std::optional<Actor>, 6> actors;
     while (!input.empty()) {
       std::optional<Actor>& actor = actors[input.below(actors.size())];
       if (!actor) actor.emplace();
@@ -71,14 +69,14 @@ void drive_designs(Input input) {
       if (input.below(4) == 0) actor.reset();
       if (input.below(4) == 0) play_the_helper(input);
       if (input.below(4) == 0) steer(input);
-      audit::of_everything();
+      crosscheck::of_everything();
     }
   }
   fake::heal();
   steer_back();
   free_blocks(ledger, 0, 0, SIZE_MAX);
   blocks::trim();
-  audit::of_nothing_left();
+  crosscheck::of_nothing_left();
 }
 
 }  // namespace arena::fuzz

@@ -1,6 +1,6 @@
 // Spans and large blocks are taken, resized and given back while memory returns to the kernel in every way.
 #include "internal/fuzz/drivers.hpp"
-#include "internal/support/audit.hpp"
+#include "internal/support/crosscheck.hpp"
 #include "internal/support/ledger.hpp"
 #include "large/large.hpp"
 #include "spans/page_map.hpp"
@@ -63,14 +63,14 @@ void drive_spans(Input input) {
     } else {
       plan_a_fault(input);
     }
-    audit::of_spans();
+    crosscheck::of_spans();
   }
   fake::heal();
   while (!ledger.empty()) free_one(0);
   Budget budget = Budget::endless();
   spans::release(Age::kAny, 0, 0, budget);
   spans::unmap_free();
-  audit::of_nothing_left();
+  crosscheck::of_nothing_left();
 }
 
 }  // namespace arena::fuzz

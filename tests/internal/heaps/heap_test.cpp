@@ -2,26 +2,31 @@
 
 #include <sys/mman.h>
 
+#include <random>
+#include <set>
+
 #include "internal/heaps/helpers.hpp"
 #include "internal/spans/helpers.hpp"
+#include "internal/support/actor.hpp"
+#include "internal/support/crosscheck.hpp"
 #include "internal/support/isolated.hpp"
 #include "internal/support/ledger.hpp"
-#include "returning/rounds.hpp"
-#include "spans/span_records.hpp"
+#include "spans/shard.hpp"
 
 namespace arena {
 namespace {
 
 TEST_ON(every_page_size, Heap, EveryClassFillsSlabsWithBlocksThatDoNotOverlap) {
-  Heap heap;
+  Heap& heap = new_heap();
   for_each_class([&](SizeClass size_class) {
     const size_t size = shape_of(size_class).block_bytes;
+    const size_t count = Heap::kStarterSlabs * blocks_in_a_starter_slab(size) + blocks_in_a_slab(size) + 1;
+    const Blocks taken = Taker(heap, size_class).take(count);
     Ledger ledger;
-    for (const uintptr_t block : take_blocks(heap, size_class, (Heap::kStarterSlabs + 1) * blocks_in_a_slab(size) + 1))
-      ledger.add({block, size});
-    ASSERT_EQ(heap.live_bytes(), ledger.size() * size);
-    while (!ledger.empty()) put_block(heap, ledger.remove(ledger.pick(0).start).start);
-    ASSERT_TRUE(heap.is_consistent());
+    for (const uintptr_t block : taken) ledger.add({block, size});
+    ASSERT_EQ(heap.used_blocks(size_class), count);
+    for (const uintptr_t block : taken) put_block(ledger.remove(block).start);
+    crosscheck::of_everything();
   });
   release_from(heap);
   EXPECT_EQ(span_bytes_in_use(), 0U);
@@ -33,14 +38,19 @@ TEST_ON(small_pages, Heap, FindingASlabWithRoomTakesConstantWorkHoweverManyAreFu
   constexpr size_t kLeftReadable = 100;
   constexpr size_t kSize = 32 * kKiB;
   const size_t each = blocks_in_a_slab(kSize);
-  Heap heap;
+  Heap& heap = new_heap();
   fill_starter_slabs(heap, kSize);
   Span& room = take_span(kMiB);  // for the last slab: a heap that grows looks at its one neighbour
-  const std::vector<uintptr_t> taken = take_blocks(heap, kSize, kSlabs * each);
+  const Blocks taken = take_blocks(heap, kSize, kSlabs * each);
   spans::give(room);
   std::map<uintptr_t, size_t> records_by_page;
   for (size_t i = kLeftReadable; i < kSlabs - kLeftReadable; ++i) {
     ++records_by_page[align_down(address_of(page_map::span_at(taken[i * each])), os::page_size())];
+  }
+  for (SpanRecords::Page* page = spans::shards[0].records.newest_page(); page != nullptr; page = page->older) {
+    for (const Span& span : page->spans) {
+      if (!span.is(SpanKind::kSlab)) records_by_page.erase(align_down(address_of(&span), os::page_size()));
+    }
   }
   size_t hidden = 0;
   for (const auto& [page, records] : records_by_page) {
@@ -50,61 +60,112 @@ TEST_ON(small_pages, Heap, FindingASlabWithRoomTakesConstantWorkHoweverManyAreFu
   }
   ASSERT_GT(hidden, kSlabs * 3 / 4);
 
-  for (const uintptr_t block : {taken[10 * each], taken[(kSlabs - 10) * each]}) {
-    put_block(heap, block);
-    EXPECT_EQ(take_blocks(heap, kSize, 1)[0], block);
+  for (const size_t slab : {size_t{10}, kSlabs - 10}) {
+    const Blocks freed(&taken[slab * each + 1], &taken[(slab + 1) * each]);
+    put_blocks(freed);
+    EXPECT_EQ(take_blocks(heap, kSize, freed.size()), freed);
   }
   EXPECT_EQ(Slab::around(take_blocks(heap, kSize, 1)[0]).used, 1);
   EXPECT_DEATH(static_cast<void>(heap.is_consistent()), "");
 }
 
 TEST_ON(every_page_size, Heap, ASlabThatEmptiesAndRefillsStaysInItsHeap) {
-  Heap heap;
+  Heap& heap = new_heap();
   const uintptr_t block = take_blocks(heap, 64, 1)[0];
   const size_t in_use = span_bytes_in_use();
-  put_block(heap, block);
+  put_block(block);
   EXPECT_EQ(span_bytes_in_use(), in_use);
   EXPECT_EQ(take_blocks(heap, 64, 1)[0], block);
 }
 
 TEST_ON(small_pages, Heap, AClassGetsSmallSlabsUntilItHasFilledAFew) {
-  Heap heap;
+  Heap& heap = new_heap();
   fill_starter_slabs(heap, 512);
   EXPECT_EQ(span_bytes_in_use(), Heap::kStarterSlabs * kGranule);
-  EXPECT_EQ(Slab::around(take_blocks(heap, 512, 1)[0]).span().range.bytes, 64 * kKiB);
+  EXPECT_GT(Slab::around(take_blocks(heap, 512, 1)[0]).span().range.bytes, kGranule);
   EXPECT_EQ(Slab::around(take_blocks(heap, 496, 1)[0]).span().range.bytes, kGranule);
 }
 
-TEST_ON(small_pages, Heap, AnEmptySlabOfEitherSizeIsReusedBeforeANewOneIsTaken) {
-  Heap heap;
+TEST_ON(small_pages, Heap, AnEmptySlabServesAnotherClassBeforeANewOneIsTaken) {
+  Heap& heap = new_heap();
   fill_starter_slabs(heap, 512);
-  const uintptr_t in_usual = take_blocks(heap, 512, 1)[0];
-  put_block(heap, in_usual);
-  const uintptr_t in_starter = take_blocks(heap, 256, 1)[0];
-  EXPECT_EQ(&Slab::around(in_starter), &Slab::around(in_usual));
-
-  put_block(heap, take_blocks(heap, 128, 1)[0]);
+  put_blocks(take_blocks(heap, 128, 1));
   const size_t in_use = span_bytes_in_use();
+  put_blocks(take_blocks(heap, 16, kGranule / 16));
   take_blocks(heap, 512, kGranule / 512);
   EXPECT_EQ(span_bytes_in_use(), in_use);
 }
 
-TEST_ON(small_pages, Heap, StopsAtAnAddressInTheUnusedEndOfASlab) {
-  Heap heap;
-  Slab& slab = Slab::around(take_blocks(heap, 1008, 1)[0]);
-  ASSERT_LT(slab.block_at(slab.blocks()), slab.span().range.end());
-  EXPECT_DEATH(put_block(heap, slab.block_at(slab.blocks())), "not ours");
+TEST_ON(small_pages, Heap, OneShortLivedBlockDoesNotTourTheHoles) {
+  Heap& heap = new_heap();
+  const Blocks all = take_blocks(heap, 64, 20'000);
+  free_all_but_each(2, all, put_block);
+  Taker taker(heap, class_of(64));
+  std::set<uintptr_t> pages;
+  for (size_t call = 0; call < all.size(); ++call) {
+    const uintptr_t block = taker.allocate().block;
+    pages.insert(block / kPageUnit);
+    put_block(block);
+  }
+  EXPECT_LE(pages.size(), 2U);
+}
+
+TEST_ON(small_pages, Heap, ItsCountLagsByAnEighthOfEachSlabAtMostAndByOneSlabThatIsBeingEmptied) {
+  std::mt19937 random(1);
+  Heap& heap = new_heap();
+  for (const size_t size : {16, 208, 1024, 5000, 60'000}) {
+    Blocks live = take_blocks(heap, size, 16 * blocks_in_a_slab(size));
+    std::ranges::shuffle(live.begin() + std::ssize(live) / 4, live.end(), random);
+    size_t most_lag = blocks_in_a_slab(size);
+    heap.for_each_slab([&](const Slab& slab) { most_lag += slab.used == 0 ? 0 : slab.blocks / 8; });
+    while (!live.empty()) {
+      put_block(live.back());
+      live.pop_back();
+      ASSERT_LE(heap.used_blocks(class_of(size)) - live.size(), most_lag) << size;
+      if (live.size() % 64 == 0) crosscheck::of_everything();  // which holds each slab to its own eighth
+    }
+    EXPECT_EQ(heap.used_blocks(class_of(size)) + heap.slabs(class_of(size)), 0U) << size;
+  }
+}
+
+TEST_ON(small_pages, Heap, AFreeDoesNotWaitForItsLockAndServesTheNextBinAllTheSame) {
+  Heap& heap = new_heap();
+  const Blocks taken = take_blocks(heap, 512, blocks_in_a_starter_slab(512));
+  const size_t in_use = span_bytes_in_use();
+  {
+    const os::Guard guard(heap.lock);
+    Actor().run([&] { put_blocks(taken); });
+  }
+  EXPECT_TRUE(audit::is_pending());
+  take_blocks(heap, 512, taken.size());
+  EXPECT_EQ(span_bytes_in_use(), in_use);
+}
+
+TEST_ON(small_pages, Heap, ACountdownThatEndsLateHarmsNoLaterUseOfTheRecord) {
+  Heap& heap = new_heap();
+  const uintptr_t block = take_blocks(heap, 64, 1)[0];
+  Slab& record = Slab::around(block);
+  const auto end_late = [&] {
+    record.countdown = 0;
+    Heap::hear_of_frees(record);
+    crosscheck::of_everything();
+  };
+  put_block(block), end_late();
+  release_from(heap), end_late();
+  const uintptr_t later = take_blocks(new_heap(), 3000, 1)[0];
+  end_late();
+  EXPECT_EQ(heap_of(later)->used_blocks(class_of(3000)), 1U);
+  EXPECT_TRUE(heap.is_bare());
 }
 
 TEST_ON(every_page_size, Heap, ManyEmptySlabsGoBackToTheSpans) {
-  Heap heap;
-  for (const uintptr_t block : take_blocks(heap, 4 * kKiB, 4096)) put_block(heap, block);
+  put_blocks(take_blocks(new_heap(), 4 * kKiB, 4096));
   EXPECT_LE(span_bytes_in_use(), 4 * kMiB);
 }
 
 TEST_ON(every_page_size, Heap, AnEmptySlabGoesWithAge) {
-  Heap heap;
-  put_block(heap, take_blocks(heap, 64, 1)[0]);
+  Heap& heap = new_heap();
+  put_blocks(take_blocks(heap, 64, 1));
   release_from(heap, Age::kStale);
   EXPECT_FALSE(heap.is_bare());
   EXPECT_NE(span_bytes_in_use(), 0U);
@@ -116,14 +177,14 @@ TEST_ON(every_page_size, Heap, AnEmptySlabGoesWithAge) {
 
 TEST_ON(every_page_size, Heap, FreePagesInsideASlabGoBackAndThoseInUseStay) {
   for (const size_t size : {48, 1008, 5000, 20'000, 50'000}) {
-    Heap heap;
+    Heap& heap = new_heap();
     fill_starter_slabs(heap, size);
-    const std::vector<uintptr_t> taken = take_blocks(heap, size, blocks_in_a_slab(size));
+    const Blocks taken = take_blocks(heap, size, blocks_in_a_slab(size));
     const Range slab = Slab::around(taken[0]).span().range;
     const Range kept{taken[taken.size() / 2], shape_of(class_of(size)).block_bytes};
     touch(Range::between(taken[0], taken.back() + kept.bytes).outer(os::page_size()).overlap(slab));
     for (const uintptr_t block : taken) {
-      if (block != kept.start) put_block(heap, block);
+      if (block != kept.start) put_block(block);
     }
     release_from(heap);
     const Range whole_pages = slab.inner(os::page_size());
@@ -132,85 +193,33 @@ TEST_ON(every_page_size, Heap, FreePagesInsideASlabGoBackAndThoseInUseStay) {
   }
 }
 
-TEST_ON(small_pages, Heap, ALargeHeapThatIsMostlyFreedAsksForASweepThatReturnsIt) {
-  Heap heap;
-  const std::vector<uintptr_t> taken = take_blocks(heap, 4 * kKiB, 4096);
-  EXPECT_FALSE(returning::holds_too_much(heap, 0));
-  for (size_t i = 0; i < taken.size(); ++i) {
-    if (i % 8 != 0) put_block(heap, taken[i]);
-  }
-  ASSERT_TRUE(returning::holds_too_much(heap, 0));
+TEST_ON(small_pages, Heap, ALargeHeapThatIsMostlyFreedShowsLoosePagesThatASweepReturns) {
+  Heap& heap = new_heap();
+  const Blocks taken = take_blocks(heap, 4 * kKiB, 4096);
+  EXPECT_LE(account.loose, kMiB / 4);
+  free_all_but_each(8, taken, put_block);
   const size_t certain = account.loose;
+  EXPECT_GE(certain, 8 * kMiB);
   release_from(heap);
   EXPECT_GE(account.returned, std::max(certain, 12 * kMiB));
-  EXPECT_FALSE(returning::holds_too_much(heap, 0));
   EXPECT_EQ(account.loose, 0U);
 }
 
 TEST_ON(small_pages, Heap, BlocksComeBackToASlabWhileItIsSweptAndNoneLeavesIt) {
-  Heap heap;
-  const std::vector<uintptr_t> taken = take_blocks(heap, 512, kGranule / 512);
+  Heap& heap = new_heap();
+  const Blocks taken = take_blocks(heap, 512, kGranule / 512);
   const Slab& slab = Slab::around(taken[0]);
-  for (size_t i = 1; i < taken.size(); ++i) put_block(heap, taken[i]);
+  free_all_but_each(taken.size(), taken, put_block);
   uintptr_t meanwhile = 0;
   fake::before_next(fake::Call::kMadvise, [&] {
-    put_block(heap, taken[0]);
+    put_block(taken[0]);
     meanwhile = take_blocks(heap, 512, 1)[0];
     EXPECT_NE(&Slab::around(meanwhile), &slab);
   });
   release_from(heap);
   ASSERT_NE(meanwhile, 0U);
-  EXPECT_TRUE(heap.is_consistent());
+  crosscheck::of_everything();
   EXPECT_EQ(span_bytes_in_use(), kGranule);
-}
-
-TEST_ON(small_pages, Heap, AForkedChildLeavesTheGapsInItsParentsSlabs) {
-  Heap heap;
-  const std::vector<uintptr_t> taken = take_blocks(heap, 64, kGranule / 64 - 8);
-  current_generation += 1;
-  EXPECT_NE(&Slab::around(take_blocks(heap, 64, 1)[0]), &Slab::around(taken[0]));
-  for (const uintptr_t block : taken) put_block(heap, block);
-  EXPECT_TRUE(heap.is_consistent());
-}
-
-TEST_ON(small_pages, Heap, AForkedChildFillsAParentsSlabThatIsHalfFree) {
-  Heap heap;
-  const uintptr_t parents = take_blocks(heap, 64, kGranule / 64 / 2)[0];
-  current_generation += 1;
-  EXPECT_EQ(&Slab::around(take_blocks(heap, 64, 1)[0]), &Slab::around(parents));
-}
-
-TEST_ON(small_pages, Heap, ASlabThatIsHandedOverLeadsToItsNewOwner) {
-  Heap from;
-  Heap to;
-  from.tag = kTagStep;
-  to.tag = 2 * kTagStep;
-  const uintptr_t block = take_blocks(from, 64, 1)[0];
-  from.hand_over(Slab::around(block), to);
-  EXPECT_EQ(Slab::around(block).owner, &to);
-  EXPECT_EQ(page_map::route_of(block), to.tag + bin_offset(class_of(64)));
-  from.for_each_slab([](Slab&) { ADD_FAILURE(); });
-  put_block(to, block);
-  release_from(to);
-  EXPECT_EQ(page_map::route_of(block), 0U);
-}
-
-TEST_ON(small_pages, Heap, StopsAtAFreeBlockAndAtAnAddressInsideABlock) {
-  Heap heap;
-  const std::vector<uintptr_t> taken = take_blocks(heap, 64, 2);
-  put_block(heap, taken[0]);
-  EXPECT_DEATH(put_block(heap, taken[0]), "double free");
-  EXPECT_DEATH(put_block(heap, taken[1] + 16), "not ours");
-}
-
-TEST_ON(small_pages, Heap, ADebugBuildStopsAtCountsThatDisagree) {
-  ThreadHeap& heap = *ThreadHeaps::attach(Slabs::kKept);
-  Slab& slab = Slab::around(take_blocks(heap, 64, 3)[0]);
-  Budget budget;
-  const auto release = [&] { returning::release(heap, Reach::kAll, Age::kStale, budget); };
-  EXPECT_DEATH((slab.used += 1, release()), "a fault in arena itself");
-  EXPECT_DEATH((slab.bitmap[0] ^= 1, release()), "a fault in arena itself");
-  EXPECT_DEATH((slab.owner = nullptr, release()), "a fault in arena itself");
 }
 
 }  // namespace

@@ -59,7 +59,7 @@ TEST_ON(small_pages, Lock, TheFakeKernelStopsASystemCallUnderOneThatAllocatingTh
   map_under_lock<os::Rank::kVisit>();
   EXPECT_DEATH(map_under_lock<os::Rank::kRegistry>(), "holds_shared_lock");
   EXPECT_DEATH(map_under_lock<os::Rank::kHeap>(), "holds_shared_lock");
-  EXPECT_DEATH(map_under_lock<os::Rank::kPrivateHeaps>(), "holds_shared_lock");
+  EXPECT_DEATH(map_under_lock<os::Rank::kFlags>(), "holds_shared_lock");
   EXPECT_DEATH(map_under_lock<os::Rank::kShard>(), "holds_shared_lock");
   EXPECT_DEATH(map_under_lock<os::Rank::kBookkeeping>(), "holds_shared_lock");
 }

@@ -4,7 +4,7 @@
 #include "internal/front/helpers.hpp"
 #include "internal/spans/helpers.hpp"
 #include "internal/support/actor.hpp"
-#include "internal/support/audit.hpp"
+#include "internal/support/crosscheck.hpp"
 #include "internal/support/isolated.hpp"
 #include "internal/support/tested.hpp"
 #include "support/block.hpp"
@@ -17,13 +17,6 @@ Blocks allocate_written(size_t size) {
   Blocks all = allocate_many(size, 4 * kMiB / size);
   for (const uintptr_t block : all) touch({block, size});
   return all;
-}
-
-// The result is the blocks that stay.
-Blocks free_all_but_each(size_t nth, const Blocks& all) {
-  Blocks kept;
-  for (size_t i = 0; i < all.size(); ++i) i % nth == 0 ? kept.push_back(all[i]) : free_one(all[i]);
-  return kept;
 }
 
 size_t bytes_of_pages_under(const Blocks& all, size_t size) {
@@ -46,7 +39,7 @@ TEST_ON(each_design_once, Account, WhatWaitsIsWhatTheKernelHasResidentInFreeSpan
     threads[turn % 2].run([&] { free_all(all); });
     size_t most = 0;
     for (int tick = 0; tick < 3; ++tick, tick_for(returning::tick_length())) {
-      const size_t resident = audit::resident_bytes_in(SpanKind::kFree);
+      const size_t resident = crosscheck::resident_bytes_in(SpanKind::kFree);
       EXPECT_LE(resident, account.waiting) << size;
       EXPECT_GE(resident + kMiB / 4, account.waiting / 8 * 7) << size;
       most = std::max(most, resident);
@@ -54,7 +47,7 @@ TEST_ON(each_design_once, Account, WhatWaitsIsWhatTheKernelHasResidentInFreeSpan
     EXPECT_GE(most, kMiB / 4) << size;
   }
   tick_for(2 * settings.return_delay);
-  EXPECT_EQ(account.waiting + audit::resident_bytes_in(SpanKind::kFree), 0U);
+  EXPECT_EQ(account.waiting + crosscheck::resident_bytes_in(SpanKind::kFree), 0U);
 }
 
 TEST_ON(each_design_once, Account, LoosePagesAreFreeAndResidentAndAllGoBackWithinTwiceTheDelay) {
@@ -62,16 +55,16 @@ TEST_ON(each_design_once, Account, LoosePagesAreFreeAndResidentAndAllGoBackWithi
   pretend_helper();
   Actor sleeper;
   Blocks kept;
-  sleeper.run([&] { kept = free_all_but_each(16, allocate_written(kSize)); });
+  sleeper.run([&] { kept = free_all_but_each(16, allocate_written(kSize), free_one); });
   const size_t pinned = bytes_of_pages_under(kept, kSize);
-  const size_t loose = audit::resident_bytes_in(SpanKind::kSlab) - pinned;
-  audit::of_everything();
+  const size_t loose = crosscheck::resident_bytes_in(SpanKind::kSlab) - pinned;
+  crosscheck::of_everything();
   EXPECT_LE(account.loose, loose);
   EXPECT_GE(account.loose, loose / 2);
 
   tick_for(2 * settings.return_delay);
   EXPECT_EQ(account.in_heaps(), 0U);
-  EXPECT_EQ(audit::resident_bytes_in(SpanKind::kSlab), pinned);
+  EXPECT_EQ(crosscheck::resident_bytes_in(SpanKind::kSlab), pinned);
 }
 
 void expect_zeros_from_reused_memory() {
@@ -84,7 +77,7 @@ void expect_zeros_from_reused_memory() {
         ASSERT_TRUE(support::is_zero(pointer_to(block), size)) << size;
         touch({block + size / 2, size / 2});
       }
-      const Blocks kept = free_all_but_each(5, all);
+      const Blocks kept = free_all_but_each(5, all, free_one);
       blocks::trim();
       free_all(kept);
     }
@@ -93,7 +86,7 @@ void expect_zeros_from_reused_memory() {
   }
   EXPECT_LE(account.mapped, mapped + mapped / 2);
   EXPECT_EQ(account.returned, 0U);
-  audit::of_nothing_left();
+  crosscheck::of_nothing_left();
 }
 
 TEST_ON(each_design_once, Account, WhereMadviseDoesNothingNoPageCountsAsReturnedAndCallocGivesZeros) {

@@ -5,7 +5,7 @@
 
 #include "internal/front/helpers.hpp"
 #include "internal/support/actor.hpp"
-#include "internal/support/audit.hpp"
+#include "internal/support/crosscheck.hpp"
 #include "internal/support/isolated.hpp"
 #include "internal/support/tested.hpp"
 
@@ -75,7 +75,7 @@ TEST_ON(every_design, Policy, UnderAHelperItSoonKeepsThemAndFreeLeavesThemToIt) 
   for (int i = 0; i < 3; ++i) cycle(64 * kMiB);
   EXPECT_EQ(cycle(64 * kMiB), 0U);
   returning::helper_state = returning::kAbsent;
-  returning::settle(this_thread.seat.heap);
+  returning::settle(this_thread.seat.cache);
   EXPECT_LE(kept_bytes(), kMostUnearned);
 }
 
@@ -91,7 +91,7 @@ size_t most_kept_by_threads() {
       }
     }
   }
-  audit::of_everything();
+  crosscheck::of_everything();
   return most;
 }
 
@@ -132,7 +132,7 @@ TEST_ON(every_design, Policy, FreeMemoryMakesWayForLiveBlocksUnderTheSoftLimit) 
   earn_a_reserve(64 * kMiB);
   ASSERT_GE(kept_bytes(), 64 * kMiB);
   settings.soft_limit = 64 * kMiB;
-  returning::settle(this_thread.seat.heap);
+  returning::settle(this_thread.seat.cache);
   for (int i = 0; i < 30; ++i) {
     allocate_one(2 * kMiB);
     ASSERT_LE(kept_bytes(), subtract_or_zero(48 * kMiB, account.used)) << i;
@@ -155,7 +155,7 @@ TEST_ON(every_design, Policy, UnderAHelperEverythingIsBackWithinTwiceTheDelayAnd
   tick_for(settings.return_delay / 2);
   EXPECT_GE(kept_bytes(), 16 * kMiB);
   tick_for(settings.return_delay / 2 * 3);
-  audit::of_nothing_left();
+  crosscheck::of_nothing_left();
 }
 
 TEST_ON(every_design, Policy, WithoutOneAnEarnedReserveIsBackWithinTwiceTheDelayWhileACallComesNowAndThen) {

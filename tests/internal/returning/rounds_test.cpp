@@ -1,8 +1,10 @@
 #include "returning/rounds.hpp"
 
+#include <set>
+
 #include "internal/front/helpers.hpp"
 #include "internal/support/actor.hpp"
-#include "internal/support/audit.hpp"
+#include "internal/support/crosscheck.hpp"
 #include "internal/support/isolated.hpp"
 
 namespace arena {
@@ -15,7 +17,7 @@ TEST_ON(every_design, Rounds, WhatSleepersFreedForEachOtherIsBackWithinTwiceTheD
   sleepers[0].run([&] { batch = allocate_many(500, 400); });
   sleepers[1].run([&] { free_all(allocate_many(100, 1000)), free_all(batch); });
   tick_for(2 * settings.return_delay);
-  audit::of_nothing_left();
+  crosscheck::of_nothing_left();
   EXPECT_FALSE(returning::holds_anything());
 }
 
@@ -45,28 +47,32 @@ TEST_ON(tiered, Rounds, OneFenceServesAllTheSleepers) {
   }
 }
 
-TEST_ON(tiered, Rounds, AnOwnerThatIsInsideIsLeftAloneAndTrimsAtItsNextCall) {
+TEST_ON(tiered, Rounds, AnOwnerThatIsInsideIsLeftAloneAndFlushesAtItsNextCall) {
   Actor owner;
-  owner.run([] { free_all(allocate_many(500, 400)), this_thread.seat.heap->enter(); });
-  const size_t held = span_bytes_in_use();
+  owner.run([] { free_all(allocate_many(500, 400)), this_thread.seat.cache->enter(); });
+  const size_t held = account.in_caches;
   blocks::trim();
-  EXPECT_EQ(span_bytes_in_use(), held);
-  owner.run([] { this_thread.seat.heap->leave(), allocate_one(16); });
+  EXPECT_TRUE(held != 0 && account.in_caches == held);
+  owner.run([] { this_thread.seat.cache->leave(), allocate_one(16); });
+  EXPECT_EQ(account.in_caches, 0U);
+  blocks::trim();
   EXPECT_EQ(span_bytes_in_use(), kGranule);
 }
 
-TEST_ON(tiered, Rounds, WithoutTheFenceNoHeapIsEnteredAndItsOwnerTrims) {
+TEST_ON(tiered, Rounds, WithoutTheFenceNoCacheIsEnteredAndItsOwnerFlushes) {
   fake::fail(fake::Call::kMembarrier);
   Actor owner;
   owner.run([] { free_all(allocate_many(500, 400)); });
-  const size_t held = span_bytes_in_use();
+  const size_t held = account.in_caches;
   blocks::trim();
-  EXPECT_EQ(span_bytes_in_use(), held);
+  EXPECT_TRUE(held != 0 && account.in_caches == held);
   owner.run([] { allocate_one(16); });
+  EXPECT_EQ(account.in_caches, 0U);
+  blocks::trim();
   EXPECT_EQ(span_bytes_in_use(), kGranule);
 }
 
-TEST_ON(tiered, Rounds, ASenderPutsBackWhatPilesUpForASleeper) {
+TEST_ON(tiered, Rounds, ASleepersSlabsGoBackAsAnotherThreadEmptiesThem) {
   Actor sleeper;
   Blocks batch;
   sleeper.run([&] { batch = allocate_many(4 * kKiB, 16'384); });
@@ -88,16 +94,47 @@ TEST_ON(tiered, Rounds, ASleepersPartlyUsedSlabsServeAThreadThatGrows) {
   EXPECT_LE(span_bytes_in_use(), before + 4 * kMiB);
 }
 
-TEST_ON(tiered, Rounds, AParcelThatComesAfterItsThreadHasEndedIsSentOn) {
-  Actor sender;
-  Blocks batch;
-  {
-    Actor ending;
-    ending.run([&] { batch = allocate_many(500, 20); });
-    sender.run([&] { free_all(allocate_many(100, 1000)), free_all(batch); });
-  }
+TEST_ON(every_design, Rounds, ATrimFindsTheSlabsWhoseCountdownsWereLost) {
+  for (const uintptr_t block : allocate_many(500, 2000)) put_block_unheard(block);
   blocks::trim();
-  audit::of_nothing_left();
+  crosscheck::of_nothing_left();
+}
+
+TEST_ON(every_design, Rounds, UnderAHelperSlabsWhoseCountdownsWereLostAreBackWithinTwiceTheDelay) {
+  pretend_helper();
+  Actor sleeper;
+  Blocks all;
+  sleeper.run([&] { all = allocate_many(500, 4000); });
+  tick_for(2 * settings.return_delay);
+  for (size_t i = 0; i < all.size(); ++i) i < all.size() / 2 ? put_block_unheard(all[i]) : free_one(all[i]);
+  tick_for(2 * settings.return_delay);
+  crosscheck::of_nothing_left();
+}
+
+TEST_ON(every_design, Rounds, PagesOfFlagsGoBackWithTheirSlabs) {
+  pretend_helper();
+  const Blocks all = allocate_many(64, 200'000);
+  std::set<uintptr_t> pages;
+  for (size_t i = 0; i < all.size(); i += kGroup) {
+    pages.insert(align_down(address_of(Slab::around(all[i]).flags), os::page_size()));
+  }
+  const auto resident_bytes = [&] {
+    size_t bytes = 0;
+    for (const uintptr_t page : pages) bytes += fake::resident_bytes({page, os::page_size()});
+    return bytes;
+  };
+  ASSERT_GE(resident_bytes(), all.size());
+  free_all(all);
+  tick_for(2 * settings.return_delay);
+  EXPECT_LE(resident_bytes(), all.size() / 2);
+  blocks::trim();
+  EXPECT_EQ(resident_bytes(), 0U);
+}
+
+TEST_ON(tiered, Rounds, ADebugBuildStopsAtCountsThatDisagree) {
+  Slab& full = Slab::around(allocate_many(64, 1000)[0]);
+  EXPECT_DEATH((full.loose_pages += 1, blocks::trim()), "a fault in arena itself");
+  EXPECT_DEATH((full.heap = nullptr, blocks::trim()), "a fault in arena itself");
 }
 
 }  // namespace

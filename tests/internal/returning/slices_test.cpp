@@ -1,10 +1,10 @@
 // The budget bounds every slice. Work is counted, at the prices of base/budget.hpp, and never timed.
-#include "heaps/shared_heap.hpp"
 #include "internal/front/helpers.hpp"
 #include "internal/heaps/helpers.hpp"
 #include "internal/spans/helpers.hpp"
 #include "internal/support/actor.hpp"
 #include "internal/support/isolated.hpp"
+#include "spans/span_records.hpp"
 
 namespace arena {
 namespace {
@@ -52,31 +52,39 @@ TEST_ON(every_page_size, Slices, OfFreeSpansAreShortWhetherThoseAreVastOrMany) {
   }
 }
 
-TEST_ON(small_pages, Slices, OfAnInboxAreShort) {
-  Heap heap;
-  for (const uintptr_t block : take_blocks(heap, 16, 20'000)) send_block(Slab::around(block), block);
-  const Measured slices =
-      measure_slices([&] { return heap.live_bytes() / 16; }, [&](Budget& budget) { return heap.collect(budget); });
-  EXPECT_LE(slices.longest, Budget::kSlice / price::kBlock);
-  EXPECT_EQ(heap.live_bytes(), 0U);
+TEST_ON(small_pages, Slices, OfAnAuditAreShort) {
+  const SizeClass size_class = class_of(kLargestInSlab);
+  Heap& heap = new_heap();
+  for (const uintptr_t block : take_blocks(heap, kLargestInSlab, 6000)) put_block_unheard(block);
+  audit::request();
+  const Measured slices = measure_slices([&] { return heap.slabs(size_class); }, audit::advance);
+  EXPECT_GT(slices.count, 2U);
+  EXPECT_LE(slices.longest, Budget::kSlice / price::kSpan + SpanRecords::kPerPage);
+  EXPECT_EQ(heap.slabs(size_class), 0U);
 }
 
-TEST_ON(small_pages, Slices, OfALongBinAreShort) {
-  Heap heap;
-  heap.refill(class_of(16), {}, 4096);
-  for (const uintptr_t block : take_blocks(heap, 16, 4096)) ASSERT_TRUE(heap.bin(class_of(16)).push(block));
+TEST_ON(per_thread, Slices, OfAFullCacheAreShort) {
+  settings.return_delay = os::kForever;
+  for (size_t size = 16; size <= kLargestInSlab; size += size / 8) {
+    free_all(allocate_many(size, ThreadCache::kMostStacked));
+  }
+  ThreadCache& cache = *this_thread.seat.cache;
+  const auto bins_and_stacked_blocks = [&] {
+    size_t count = 0;
+    for_each_class([&](SizeClass each) { count += cache.bins[each].stacked + (cache.bins[each].has_slab() ? 1 : 0); });
+    return count;
+  };
   const Measured slices =
-      measure_slices([&] { return heap.live_bytes() / 16; }, [&](Budget& budget) { return heap.flush(budget); });
-  EXPECT_LE(slices.longest, Budget::kSlice / price::kBlock);
-  EXPECT_EQ(heap.live_bytes(), 0U);
+      measure_slices(bins_and_stacked_blocks, [&](Budget& budget) { return cache.flush(Age::kAny, budget); });
+  EXPECT_GT(slices.count, 1U);
+  EXPECT_LE(slices.longest, Budget::kSlice / price::kSpan + ThreadCache::kMostStacked + 1);
+  EXPECT_EQ(bins_and_stacked_blocks(), 0U);
 }
 
 TEST_ON(small_pages, Slices, OfASweepAreShort) {
-  Heap heap;
-  const std::vector<uintptr_t> taken = take_blocks(heap, 4 * kKiB, 4096);
-  for (size_t i = 0; i < taken.size(); ++i) {
-    if (i % 4 != 0) put_block(heap, taken[i]);
-  }
+  Heap& heap = new_heap();
+  free_all_but_each(4, take_blocks(heap, 4 * kKiB, 4096), put_block);
+  const os::Guard guard(heap.lock);
   const Measured slices = measure_slices(kernel_work, [&](Budget& budget) { return heap.sweep(Age::kAny, budget); });
   EXPECT_GT(slices.count, 30U);
   EXPECT_LE(slices.longest, 2 * Budget::kSlice);
@@ -84,11 +92,13 @@ TEST_ON(small_pages, Slices, OfASweepAreShort) {
 
 TEST_ON(small_pages, Slices, OfEmptySlabsAreShort) {
   terms.lendable = kGiB;
-  ThreadHeap& heap = *ThreadHeaps::attach(Slabs::kKept);
-  for (const uintptr_t block : take_blocks(heap, kLargestInSlab, 6000)) put_block(heap, block);
+  Heap& heap = new_heap(HeapKind::kOwn);
+  put_blocks(take_blocks(heap, kLargestInSlab, 6000));
+  const os::Guard guard(heap.lock);
+  heap.shrink_caches(Age::kAny);
   const Measured slices =
       measure_slices([] { return account.used / (shape_of(class_of(kLargestInSlab)).granules * kGranule); },
-                     [&](Budget& budget) { return heap.release_empties(Age::kAny, budget); });
+                     [&](Budget& budget) { return heap.release_caches(budget); });
   EXPECT_GT(slices.count, 2U);
   EXPECT_LE(slices.longest, Budget::kSlice / price::kSpan + 1);
 }
@@ -106,31 +116,29 @@ TEST_ON(small_pages, Slices, OfCachedLargeBlocksAreShort) {
   EXPECT_LE(slices.longest, Budget::kSlice / price::kSpan + 1);
 }
 
-TEST_ON(small_pages, Slices, OfPassingSlabsOnAreShort) {
-  ThreadHeap& heap = *ThreadHeaps::attach(Slabs::kPassedOn);
-  take_blocks(heap, kLargestInSlab, 8000);
-  const auto slabs_left = [&] {
-    size_t count = 0;
-    heap.for_each_slab([&](Slab&) { ++count; });
-    return count;
-  };
-  const Measured slices = measure_slices(
-      slabs_left, [&](Budget& budget) { return heap.pass_slabs_on(ThreadHeap::Leaving::kForGood, budget); });
+TEST_ON(every_page_size, Slices, OfPagesOfFlagsAreShort) {
+  constexpr size_t kGroups = kMostBlocks / kGroup;
+  take_span(kGranule);  // which takes the shard into use
+  std::vector<flag_pages::Taken> all(200 * os::page_size() / kMostBlocks);
+  for (flag_pages::Taken& taken : all) taken = flag_pages::take(0, kGroups);
+  for (const flag_pages::Taken& taken : all) flag_pages::give(taken, kGroups);
+  const Measured slices = measure_slices(kernel_work, [](Budget& budget) {
+    flag_pages::release(0, budget);
+    return account.idle_flags == 0;
+  });
   EXPECT_GT(slices.count, 2U);
-  EXPECT_LE(slices.longest, Budget::kSlice / price::kSpan + 32);
+  EXPECT_LE(slices.longest, 2 * Budget::kSlice);
 }
 
 TEST_ON(tiered, Slices, OfARoundThroughManySleepersAreShort) {
   pretend_helper();
   std::array<Actor, 100> sleepers;
-  terms.keeps_pages = true;  // or most would be cleared out as the others start
-  for (Actor& sleeper : sleepers) sleeper.run([] { free_all(allocate_many(64, 200)); });
-  terms.keeps_pages = false;
+  for (Actor& sleeper : sleepers) sleeper.run([] { free_all(allocate_many(64, 400)); });
   tick_for(returning::tick_length());
   returning::tick();
   const auto cleared_out = [] {
     size_t count = 0;
-    ThreadHeaps::for_each([&](const ThreadHeap& heap) { count += heap.holds_nothing() ? 1 : 0; });
+    ThreadCaches::for_each([&](const ThreadCache& cache) { count += cache.bins[class_of(64)].has_slab() ? 0 : 1; });
     return count;
   };
   const Measured slices = measure_slices(cleared_out, [](Budget&) { return !returning::work(); });

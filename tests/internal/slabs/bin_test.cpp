@@ -1,82 +1,78 @@
 #include "slabs/bin.hpp"
 
+#include <set>
+
 #include "internal/heaps/helpers.hpp"
 #include "internal/support/isolated.hpp"
 
 namespace arena {
 namespace {
 
-TEST_ON(small_pages, Bin, GivesTheLastFreedBlockFirstAndHoldsOnlyItsRoom) {
-  Heap heap;
+// On a new slab with several groups.
+Bin open_bin(size_t size, uint8_t width) {
   Bin bin;
-  const std::vector<uintptr_t> taken = take_blocks(heap, 16, 3);
-  EXPECT_FALSE(bin.push(taken[0]));
-  const Supply supply = heap.take(class_of(16), 1);
-  bin.refill(supply, shape_of(class_of(16)), 2);
-  EXPECT_TRUE(bin.push(taken[0]) && bin.push(taken[1]));
-  EXPECT_FALSE(bin.push(taken[2]));
-  for (const uintptr_t expected : {taken[1], taken[0], taken[2] + 16, uintptr_t{0}}) {
-    EXPECT_EQ(bin.allocate().block, expected);
+  bin.width = width;
+  bin.open(*Slab::make(class_of(size), shape_of(class_of(size)).granules, 0, 0).slab);
+  REQUIRE(bin.slab().groups() > 2);
+  return bin;
+}
+
+Allocation next_from(Bin& bin) { return bin.has_run() || bin.refill() ? bin.allocate() : Allocation{}; }
+
+TEST_ON(small_pages, Bin, HandsOutEachFreeBlockOfItsSlabOnceAndNoOther) {
+  for (const uint8_t width : {1, 4, 64}) {
+    Bin bin = open_bin(48, width);
+    const Slab& slab = bin.slab();
+    std::set<uintptr_t> free;
+    for (size_t index = 0; index < slab.blocks; ++index) {
+      if (index % 7 == 0) slab.flags[index] = index % 2 == 0 ? State::kLive : State::kCached;
+      if (index % 7 != 0) free.insert(slab.block_at(index));
+    }
+    bin.open(slab);
+    while (const uintptr_t block = next_from(bin).block) {
+      ASSERT_EQ(free.erase(block), 1U);
+      ASSERT_EQ(state_of(block), State::kLive);
+    }
+    EXPECT_EQ(free.size(), 0U) << +width;
   }
+}
+
+TEST_ON(small_pages, Bin, StaysWithItsGroupWhileItsBlocksComeBack) {
+  for (const uint8_t width : {1, 4, 64}) {
+    Bin bin = open_bin(48, width);
+    std::set<uintptr_t> used;
+    for (size_t call = 0; call < 3 * kMostBlocks; ++call) {
+      const uintptr_t block = next_from(bin).block;
+      used.insert(block);
+      put_block(block);
+    }
+    EXPECT_LE(used.size(), 2U * width);
+    EXPECT_LT(*used.rbegin(), bin.slab().block_at(kGroup));
+  }
+}
+
+TEST_ON(small_pages, Bin, LeavesAGroupThatHasOnlyOneFreeBlock) {
+  Bin bin = open_bin(48, kGroup);
+  uintptr_t last = 0;
+  while (bin.has_run()) last = bin.take();
+  put_block(last);
+  EXPECT_EQ(next_from(bin).block, bin.slab().block_at(kGroup));
 }
 
 TEST_ON(small_pages, Bin, CallsABlockZeroOnlyIfItWasNeverUsed) {
-  Heap heap;
-  Bin bin;
-  const SizeClass size_class = class_of(16);
-  bin.refill(supply_from(heap, size_class, 1), shape_of(size_class), 1);
-  const Allocation fresh = bin.allocate();
+  Bin bin = open_bin(48, 1);
+  const Allocation fresh = next_from(bin);
   EXPECT_TRUE(fresh.is_zero);
-  bin.push(fresh.block);
-  EXPECT_FALSE(bin.allocate().is_zero);
-  put_block(heap, fresh.block);
-  bin.refill(supply_from(heap, size_class, 1), shape_of(size_class), 1);
-  EXPECT_FALSE(bin.allocate().is_zero);
+  put_block(fresh.block);
+  bin.open(bin.slab());
+  const Allocation again = next_from(bin);
+  EXPECT_TRUE(again.block == fresh.block && !again.is_zero);
+  EXPECT_TRUE(next_from(bin).is_zero);
 }
 
-TEST(Link, NoticesEveryChangeToAnyOneByte) {
-  std::array<uint8_t, kBlockAlignment> bytes{};
-  const uintptr_t block = address_of(bytes.data());
-  for (uint8_t& byte : bytes) {
-    for (int change = 1; change < 256; ++change) {
-      link::write(block, 0x7f12'3456'7890);
-      ASSERT_TRUE(link::is_listed(block) && link::is_marked(block));
-      byte += change;
-      ASSERT_FALSE(link::is_listed(block)) << change << " at byte " << &byte - bytes.data();
-    }
-  }
-}
-
-TEST(Link, AMarkedBlockDoesNotLookListedEvenIfItPointsToItself) {
-  std::array<uint64_t, 2> words{};
-  const uintptr_t block = address_of(words.data());
-  words[0] = block;
-  link::mark(block);
-  EXPECT_TRUE(link::is_marked(block) && !link::is_listed(block));
-  link::wipe(block);
-  EXPECT_FALSE(link::is_marked(block));
-}
-
-TEST_ON(small_pages, Link, StopsAtZeroAtAPointerAtACopyAndAtASecondUse) {
-  Heap heap;
-  Bin bin;
-  const std::vector<uintptr_t> taken = take_blocks(heap, 64, 3);
-  bin.refill({}, shape_of(class_of(64)), 8);
-  for (const uintptr_t block : taken) bin.push(block);
-  const uintptr_t head = taken[2];
-  const auto overwrite = [&](uint64_t first, uint64_t second) {
-    link::store(head, first);
-    link::store(head + link::kCheckOffset, second);
-    bin.allocate();
-  };
-  const uint64_t its_check = link::load(head + link::kCheckOffset);
-  EXPECT_DEATH(overwrite(0, its_check), "free list overwritten");
-  EXPECT_DEATH(overwrite(taken[0], its_check), "free list overwritten");
-  EXPECT_DEATH(overwrite(taken[0], link::load(taken[1] + link::kCheckOffset)), "free list overwritten");
-
-  bin.push(head);
-  EXPECT_EQ(bin.allocate().block, head);
-  EXPECT_DEATH(bin.allocate(), "free list overwritten");
+TEST(Bins, ASmallSizeLeadsToTheBinOfItsClass) {
+  Bins bins;
+  for (size_t size = 1; size <= kLargestSmall; ++size) ASSERT_EQ(&bins.for_small(size), &bins[class_of(size)]) << size;
 }
 
 }  // namespace

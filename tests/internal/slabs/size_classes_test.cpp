@@ -31,26 +31,5 @@ TEST(SizeClasses, AnAlignedRequestGetsAClassWhoseBlocksAreAllAligned) {
   EXPECT_FALSE(class_for(kLargestInSlab + 1, 1));
 }
 
-TEST(SizeClasses, TheDividerIsRightWhereverABlockCouldStart) {
-  for_each_class([](SizeClass size_class) {
-    const ClassShape& shape = shape_of(size_class);
-    size_t wrong = 0;
-    for (size_t offset = 0; offset <= kMostSlabGranules * kGranule; offset += kBlockAlignment) {
-      const auto [index, is_exact] = shape.divider.divide(offset);
-      wrong += index != offset / shape.stride || is_exact != (offset % shape.stride == 0) ? 1 : 0;
-    }
-    EXPECT_EQ(wrong, 0U) << shape.block_bytes;
-    EXPECT_EQ(shape.index_at(shape.granules * kGranule), shape.granules * kGranule / shape.stride);
-  });
-}
-
-TEST(SizeClasses, ARouteLeadsBackToItsClassWhateverItsTag) {
-  for_each_class([](SizeClass size_class) {
-    EXPECT_EQ(class_on(5 * kTagStep + bin_offset(size_class)), size_class);
-    EXPECT_EQ(class_on(kTagStep + kCareful + bin_offset(size_class)), size_class);
-  });
-  for (size_t size = 1; size <= kLargestSmall; ++size) ASSERT_EQ(small_bin_offset(size), bin_offset(class_of(size)));
-}
-
 }  // namespace
 }  // namespace arena

@@ -11,7 +11,7 @@ const char* __tsan_default_options() { return "halt_on_error=1 report_thread_lea
 const char* __ubsan_default_options() { return "print_stacktrace=1"; }
 
 // A sanitizer forgets a thread in the last round of its destructors. The allocator asks for each round by this call,
-// and ends the thread's heap in the one before if it is refused.
+// and ends the thread's cache in the one before if it is refused.
 int __real_pthread_setspecific(pthread_key_t key, const void* value);
 int __wrap_pthread_setspecific(pthread_key_t key, const void* value) {
   static thread_local int rounds = 0;

@@ -66,21 +66,23 @@ void Worker::do_something_rare() {
   } else if (choice < 3) {
     fork_and_go_on_in_both();
   } else if (choice < 5) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(random_() % 60));  // so that this heap gets visitors
+    std::this_thread::sleep_for(std::chrono::milliseconds(random_() % 60));  // so that this cache gets visitors
   } else if (choice < 7) {
     pass_a_burst_to_another_thread();
   } else if (choice < 9) {
     share_a_private_heap();
   } else if (choice < 10) {
-    arena_stats stats{};  // which holds up every other thread's heap
+    arena_stats stats{};
     require(arena_stats_read(&stats, sizeof stats) == sizeof stats && stats.mapped_bytes != 0,
             "statistics can be read");
   } else if (choice < 11) {
     require(mallinfo2().arena != 0, "the counters can be read");
+  } else if (choice < 13) {
+    stream_to_another_thread();
   }
 }
 
-// Enough to fill this thread's inbox while it waits.
+// Enough to empty many slabs while this thread waits.
 void Worker::pass_a_burst_to_another_thread() {
   const size_t size = 256 + random_() % 4096;
   std::vector<Header*> burst(random_() % (6 * support::kMiB) / size);
@@ -89,6 +91,22 @@ void Worker::pass_a_burst_to_another_thread() {
   std::jthread([&] {
     for (Header* block : burst) other.release(block);
   }).join();
+  totals_ += other.totals_;
+}
+
+// The blocks are freed while their slabs are current here, so that many of those frees are delayed.
+void Worker::stream_to_another_thread() {
+  const size_t size = sizeof(Header) + random_() % 200;
+  std::array<std::atomic<Header*>, 2000> stream{};
+  Worker other(random_(), size_bits_);
+  std::jthread thread([&] {
+    for (const std::atomic<Header*>& slot : stream) {
+      while (slot.load() == nullptr) std::this_thread::yield();
+      other.release(slot);
+    }
+  });
+  for (std::atomic<Header*>& slot : stream) slot = allocate(size);
+  thread.join();
   totals_ += other.totals_;
 }
 

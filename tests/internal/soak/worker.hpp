@@ -56,6 +56,7 @@ class Worker {
   void step();
   void do_something_rare();
   void pass_a_burst_to_another_thread();
+  void stream_to_another_thread();
   void share_a_private_heap();
   void fork_and_go_on_in_both();
 

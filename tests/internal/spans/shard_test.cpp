@@ -2,7 +2,7 @@
 
 #include "internal/spans/helpers.hpp"
 #include "internal/support/actor.hpp"
-#include "internal/support/audit.hpp"
+#include "internal/support/crosscheck.hpp"
 #include "internal/support/isolated.hpp"
 
 namespace arena {
@@ -10,7 +10,7 @@ namespace {
 
 TEST_ON(every_page_size, Shards, NewPagesComeFromTheOneThatWasAsked) {
   for (size_t shard = 0; shard < spans::kShards; ++shard) EXPECT_EQ(take_span(kMiB, shard).shard, shard);
-  audit::of_spans();
+  crosscheck::of_spans();
 }
 
 TEST_ON(small_pages, Shards, TheFirstSuppliesTheShortSpansOfAnotherUpTo12MiB) {
@@ -67,7 +67,7 @@ TEST_ON(small_pages, Shards, OthersGoOnInOneWhileItsSystemCallRuns) {
   for (const fake::Call call : {fake::Call::kMadvise, fake::Call::kMunmap}) {
     fake::before_next(call, take_a_turn);
     release_spans();
-    audit::of_spans();
+    crosscheck::of_spans();
     spans::give(take_span(64 * kMiB));
   }
   EXPECT_EQ(turns, 3U);

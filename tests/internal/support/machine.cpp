@@ -41,6 +41,7 @@ Machines every_design() {
 
 Machines small_pages() { return every_page_size().first(1); }
 Machines each_design_once() { return every_design().first(5); }
+Machines with_bins() { return every_design().first(2); }
 Machines tiered() { return every_design().first(1); }
 Machines per_thread() { return every_design().subspan(1, 1); }
 Machines arenas() { return every_design().subspan(2, 2); }

@@ -29,6 +29,7 @@ Machines every_page_size();
 // The first is `tiered` on 4 KiB pages, and the last two are `tiered` on larger ones.
 Machines every_design();
 Machines each_design_once();
+Machines with_bins();  // `tiered` and `per-thread`
 Machines tiered();
 Machines per_thread();
 Machines arenas();

@@ -1,16 +1,14 @@
 // The account, held against a walk of the heap. No thread is inside the allocator meanwhile. A difference aborts.
 #pragma once
 
-#include <vector>
+#include "spans/span.hpp"
 
-#include "heaps/heap.hpp"
-
-namespace arena::audit {
+namespace arena::crosscheck {
 
 void of_spans();
 
-// That, and the heaps' figures. `others` are those that no registry lists: private ones, and a test's own.
-void of_everything(const std::vector<Heap*>& others = {});
+// That, the heaps' figures and the threads' caches. No countdown has been lost.
+void of_everything();
 
 // What the kernel has resident in the spans of that kind.
 size_t resident_bytes_in(SpanKind kind);
@@ -18,4 +16,4 @@ size_t resident_bytes_in(SpanKind kind);
 // After everything was freed and trimmed.
 void of_nothing_left();
 
-}  // namespace arena::audit
+}  // namespace arena::crosscheck
