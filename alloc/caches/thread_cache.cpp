@@ -17,7 +17,7 @@ size_t bytes_for(size_t width, SizeClass size_class) {
 }
 
 // A bin also keeps the resident pages of its first slab from others. Later slabs come with live blocks that fill the
-// earlier ones.
+// earlier ones; see `has_later_slabs`.
 size_t bytes_kept_by(const Slab& slab) {
   return std::min(slab.span().range.bytes - count_bits(slab.absent_pages) * kPageUnit,
                   slab.shape().starter_granules * kGranule);
@@ -99,6 +99,7 @@ Allocation ThreadCache::allocate(SizeClass size_class) {
     const os::Guard guard(home->lock);
     const bool is_first = !bin.has_slab();
     if (!home->serve(bin, size_class, this)) return {};
+    if (!is_first) has_later_slabs = true;
     if (is_first && classes_[index_of(size_class)].charged_pages != 0) charge(size_class, bytes_kept_by(bin.slab()));
   }
   return bin.allocate();
@@ -152,7 +153,7 @@ bool ThreadCache::flush(Age age, Budget& budget) {
     classes_[index_of(size_class)].is_used_often = false;
   });
   flushed_at = terms.tick + 0;
-  if (age == Age::kAny) must_flush = false;
+  if (age == Age::kAny) must_flush = false, has_later_slabs = false;
   return true;
 }
 

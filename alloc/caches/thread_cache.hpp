@@ -129,7 +129,8 @@ class ThreadCache : public Gate {
 
   // ---- For any thread ----
 
-  // For statistics. A free that is being set free meanwhile may be among them.
+  // For statistics. One that is being set free meanwhile may be among them, and another thread may
+  // find a new one still null.
   struct Delayed {
     Relaxed<Slab*> slab;
     Relaxed<Flag*> flag;
@@ -156,9 +157,10 @@ class ThreadCache : public Gate {
   Relaxed<uint64_t> remote_frees;  // only the owner counts
 
   // Notes between the owner and returning/.
-  Relaxed<bool> has_woken;      // the owner has come to a closed gate
-  Relaxed<bool> must_flush;     // nobody else could do it
-  Relaxed<uint8_t> flushed_at;  // the tick
+  Relaxed<bool> has_woken;        // the owner has come to a closed gate
+  Relaxed<bool> must_flush;       // nobody else could do it
+  Relaxed<bool> has_later_slabs;  // than its bins' first ones, and so may keep more than it is charged for
+  Relaxed<uint8_t> flushed_at;    // the tick
 
   bool is_active = false;  // see heaps/active.hpp; under the gate's lock
   ThreadCache* next_active = nullptr;

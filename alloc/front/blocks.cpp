@@ -129,7 +129,7 @@ uintptr_t allocate(PrivateHeap& heap, size_t size, size_t alignment, Fill fill) 
 
 Span& span_of(uintptr_t block) {
   Span* span = page_map::span_at(block);
-  if (span == nullptr || block % kBlockAlignment != 0 || block >= bit(os::kAddressBits)) stop_foreign_pointer(block);
+  if (span == nullptr) stop_foreign_pointer(block);
   const SpanKind kind = span->kind.load(kRelaxed);
   if (kind == SpanKind::kSlab
           ? span->range.contains(block)

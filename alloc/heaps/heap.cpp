@@ -8,23 +8,8 @@
 namespace arena {
 namespace {
 
-// A full slab serves again once this share of it is free. With less, a bin would come back for a few blocks at a time;
-// with more, a heap whose blocks are replaced at random would hold more.
-size_t enough_free(const Slab& slab) { return divide_up(slab.blocks, 16); }
-
-int32_t countdown_for(const Slab& slab) {
-  const auto frees = [](size_t count) { return static_cast<int32_t>(count); };
-  switch (slab.place) {
-    case Place::kFull:
-      return frees(slab.used + enough_free(slab) - slab.blocks);
-    case Place::kPartial:
-      return frees(std::min<size_t>(slab.used, divide_up(slab.blocks, Heap::kCountsPerSlab)));
-    case Place::kSwept:
-      return 1;  // any free may leave a page empty
-    default:
-      return INT32_MAX;
-  }
-}
+constexpr size_t kLeastSlack = 4;  // a sixteenth
+constexpr size_t kFewSlabs = 32;
 
 // While the slab is not current in a thread's cache. `arenas` has stacks for the small classes, and the others for the
 // rest.
@@ -41,15 +26,16 @@ Detour usual_detour(HeapKind kind, SizeClass size_class) {
 // go, another thread may have served the same bin.
 bool Heap::serve(Bin& bin, SizeClass size_class, const void* taker) {
   bool has_memory = true;
-  while (has_memory && !bin.has_run() && !bin.refill()) {
+  classes_[index_of(size_class)].slack = slack_for(bin, size_class, taker);
+  while (has_memory && !bin.has_run()) {
     if (bin.has_slab()) retire(bin);
     if (Slab* slab = slab_with_room(size_class)) {
-      open(bin, *slab, taker);
+      slab->used + enough_free(*slab) > slab->blocks ? file(*slab) : open(bin, *slab, taker);
     } else {
       has_memory = find_missed_frees(size_class) || take_offered_slab(size_class) || add_slab(size_class, bin, taker);
     }
   }
-  use_ = Use::kLately;
+  was_used_ = true;
   update_offer(size_class);
   report();
   return has_memory;
@@ -67,7 +53,10 @@ Allocation Heap::allocate(SizeClass size_class, size_t run_bytes) {
 void Heap::close(Bin& bin) {
   if (!bin.has_slab()) return;
   const SizeClass size_class = bin.slab().size_class;
+  OfClass& its = classes_[index_of(size_class)];
+  const bool had_slack = std::exchange(its.slack, 0) != 0;
   retire(bin);
+  if (had_slack) file_full_slabs(size_class, kFewSlabs);
   update_offer(size_class);
 }
 
@@ -80,7 +69,7 @@ void Heap::open(Bin& bin, Slab& slab, const void* taker) {
   if (is_direct && taker != nullptr && kind != HeapKind::kPrivate) slab.detour = Detour::kDelay;
   enlist(slab, Place::kCurrent);
   slab.countdown = countdown_for(slab);
-  bin.open(slab);
+  bin.open(slab, std::max<size_t>(kLeastSlack - of_class(slab).slack, 1));
 }
 
 void Heap::retire(Bin& bin) {
@@ -100,15 +89,18 @@ Slab* Heap::slab_with_room(SizeClass size_class) const {
 
 // The newest full slabs are the likeliest to have been freed into. The others are left to an audit.
 bool Heap::find_missed_frees(SizeClass size_class) {
-  constexpr int kMostLooks = 16;
-  OfClass& its = classes_[index_of(size_class)];
-  if (!its.has_missed_frees) return false;
-  its.has_missed_frees = false;
-  Span* span = its.full.front();
-  for (int looks = 0; span != nullptr && looks < kMostLooks; ++looks) {
-    file(Slab::of(*std::exchange(span, its.full.after(*span))));
-  }
+  Relaxed<bool>& has_missed = classes_[index_of(size_class)].has_missed_frees;
+  if (!has_missed) return false;
+  has_missed = false;
+  file_full_slabs(size_class, kFewSlabs / 2);
   return true;
+}
+
+void Heap::file_full_slabs(SizeClass size_class, size_t most) {
+  const List<Span>& full = classes_[index_of(size_class)].full;
+  for (Span* span = full.front(); span != nullptr && most != 0; --most) {
+    file(Slab::of(*std::exchange(span, full.after(*span))));
+  }
 }
 
 // Nobody holds two heaps' locks. On its way the slab is in no heap, and frees only count its countdown below zero.
@@ -119,7 +111,6 @@ bool Heap::take_offered_slab(SizeClass size_class) {
   {
     const os::Unlocked unlocked(lock);
     const os::Guard guard(other->lock);
-    other->update_offer(size_class);
     if (other->classes_[index_of(size_class)].is_offered) slab = other->slab_with_room(size_class);
     if (slab != nullptr) other->leave(*slab);
     other->update_offer(size_class);
@@ -159,6 +150,12 @@ bool Heap::add_slab(SizeClass size_class, const Bin& bin, const void* taker) {
   return true;
 }
 
+// The heap has taken so many bytes of new pages. What it keeps in the wrong sizes serves the next time, once merged.
+void Heap::make_way_for(size_t new_bytes, Budget& budget) {
+  empties_.release(empties_.left_after(new_bytes), budget, dissolve);
+  large_.release(large_.left_after(new_bytes), budget);
+}
+
 // A smaller one serves too, since its pages are resident already. A bin could keep a larger one from serving others.
 Slab* Heap::reuse_empty(SizeClass size_class, size_t granules) {
   for (const size_t size : {granules, size_t{shape_of(size_class).starter_granules}}) {
@@ -172,13 +169,45 @@ Slab* Heap::reuse_empty(SizeClass size_class, size_t granules) {
 
 // ---- Filing ----
 
+// A full slab serves again once a sixteenth of it is free, or a page's worth. With more, a heap whose blocks are
+// replaced at random would hold more; with less, a bin would come back for a few blocks at a time.
+size_t Heap::enough_free(const Slab& slab) const {
+  const size_t slack = classes_[index_of(slab.size_class)].slack;
+  const size_t share = ((slab.blocks - 1U) >> (kLeastSlack - slack)) + 1;
+  const size_t stride = slab.shape().stride;
+  return slack == 0 && (share - 1) * stride >= kPageUnit ? divide_up(kPageUnit, stride) : share;
+}
+
+// How often that share is doubled. A class with few slabs can afford it for a busy bin, whose runs are then longer. A
+// child of fork would copy a page for each gap that it fills among its parent's blocks.
+uint8_t Heap::slack_for(const Bin& bin, SizeClass size_class, const void* taker) const {
+  const size_t count = slabs(size_class);
+  const bool is_busy = taker != nullptr && bin.width >= width_for(kLongestRun, size_class);
+  if (!is_busy || count > kFewSlabs) return current_generation != 0 ? 1 : 0;
+  return count <= kFewSlabs / 4 ? 3 : count <= kFewSlabs / 2 ? 2 : 1;
+}
+
+int32_t Heap::countdown_for(const Slab& slab) const {
+  const auto frees = [](size_t count) { return static_cast<int32_t>(count); };
+  switch (slab.place) {
+    case Place::kFull:
+      return frees(slab.used + enough_free(slab) - slab.blocks);
+    case Place::kPartial:
+      return frees(std::min<size_t>(slab.used, divide_up(slab.blocks, kCountsPerSlab)));
+    case Place::kSwept:
+      return 1;  // any free may leave a page empty
+    default:
+      return INT32_MAX;
+  }
+}
+
 bool Heap::hear_of_frees(Slab& slab) {
   Heap* heap = slab.heap.load(kAcquire);
   if (heap == nullptr) return false;
   if (!heap->lock.try_lock()) {
     heap->of_class(slab).has_missed_frees = true;
     audit::request();
-    return false;
+    return true;
   }
   const uint8_t changes_before = heap->account_changes_;
   if (heap->has(slab)) heap->end_countdown(slab);
@@ -313,11 +342,11 @@ void Heap::activate() {
   ++account_changes_;
 }
 
-// A class that a busy bin is using is not offered, or two busy threads would come to share all their slabs.
+// A class that a bin is using is not offered, or two busy threads would come to share all their slabs.
 void Heap::update_offer(SizeClass size_class) {
   const size_t index = index_of(size_class);
-  const bool offers = kind == HeapKind::kGlobal && (classes_[index].current_slabs == 0 || use_ == Use::kIdle) &&
-                      slab_with_room(size_class) != nullptr;
+  const bool offers =
+      kind == HeapKind::kGlobal && classes_[index].current_slabs == 0 && slab_with_room(size_class) != nullptr;
   if (std::exchange(classes_[index].is_offered, offers) != offers) global_heap::set_offer(size_class, number, offers);
 }
 

@@ -29,13 +29,13 @@ class Heap {
   static constexpr size_t kNarrowStep = 8;
 
   // A slab is counted anew after at most this share of its blocks was freed, which is how far the counters may lag. A
-  // smaller share would cost free more trips to the lock.
+  // smaller share would cost free more trips to the lock. One slab of each class may be draining, and lag by all.
   static constexpr size_t kCountsPerSlab = 8;
 
   // ---- Blocks (heap.cpp) ----
 
-  // Gives the bin a run, from a new current slab if need be. False if memory ran out. `taker` is the thread's cache or
-  // the private heap that the bin belongs to, or null for the heap's own bins.
+  // Gives a bin that cannot refill a new current slab, and a run. False if memory ran out. `taker` is the thread's
+  // cache or the private heap that the bin belongs to, or null for the heap's own bins.
   bool serve(Bin& bin, SizeClass size_class, const void* taker);
 
   // Takes the bin's current slab back, if it has one.
@@ -89,8 +89,8 @@ class Heap {
   // Gives the shards what has no room.
   bool release_caches(Budget& budget);
 
-  // Whether it has served no bin and no large block since the last call. It then offers all its partial slabs.
-  bool check_if_idle();
+  // Whether it has served a bin or a large block since the last call.
+  bool take_was_used() { return std::exchange(was_used_, false); }
 
   // Whether it holds nothing that those could ever release.
   [[nodiscard]] bool is_bare() const;
@@ -169,6 +169,7 @@ class Heap {
     Relaxed<size_t> used_blocks;
     Relaxed<uint32_t> slabs;  // that are not empty
     int16_t current_slabs = 0;
+    uint8_t slack = 0;               // see slack_for(); 0 while no bin is open
     bool is_offered = false;         // to the other shards of the global heap
     Relaxed<bool> has_missed_frees;  // set without the lock, by a free that could not get it
   };
@@ -180,10 +181,15 @@ class Heap {
   void open(Bin& bin, Slab& slab, const void* taker);
   void retire(Bin& bin);
   bool find_missed_frees(SizeClass size_class);
+  void file_full_slabs(SizeClass size_class, size_t most);
   bool take_offered_slab(SizeClass size_class);
   bool add_slab(SizeClass size_class, const Bin& bin, const void* taker);
   Slab* reuse_empty(SizeClass size_class, size_t granules);
   void make_way_for(size_t new_bytes, Budget& budget);
+
+  [[nodiscard]] uint8_t slack_for(const Bin& bin, SizeClass size_class, const void* taker) const;
+  [[nodiscard]] size_t enough_free(const Slab& slab) const;
+  [[nodiscard]] int32_t countdown_for(const Slab& slab) const;
 
   void join(Slab& slab);
   void leave(Slab& slab);
@@ -209,7 +215,7 @@ class Heap {
   Relaxed<int32_t> current_slabs_;
   int32_t taken_ = 0;            // those of them that have a taker
   uint8_t account_changes_ = 0;  // it wraps
-  enum class Use : uint8_t { kLately, kNotSinceTheCheck, kIdle } use_ = Use::kLately;
+  bool was_used_ = false;
   Slab* swept_now_ = nullptr;  // one thread sweeps at a time
   List<Span> current_;
   SpanCache<kMostSlabGranules> empties_;

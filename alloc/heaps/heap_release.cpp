@@ -8,7 +8,7 @@ namespace arena {
 Span* Heap::reuse_large(size_t size, size_t alignment) {
   Span* span = large_.take(size, alignment);
   if (span == nullptr) return nullptr;
-  use_ = Use::kLately;
+  was_used_ = true;
   live_ += LargeBlock::of(*span).usable_bytes;
   report(kReportStep + large_.room());
   return span;
@@ -16,8 +16,9 @@ Span* Heap::reuse_large(size_t size, size_t alignment) {
 
 bool Heap::keep_large(Span& span) {
   const size_t bytes = LargeBlock::of(span).usable_bytes;
-  if (!large_.give(span)) return false;
-  activate();
+  const bool is_kept = large_.give(span);
+  if (large_.room() != 0) activate();
+  if (!is_kept) return false;
   live_ -= bytes;
   report(kReportStep + large_.room());
   return true;
@@ -25,7 +26,7 @@ bool Heap::keep_large(Span& span) {
 
 void Heap::note_new_large(bool has_missed_cache, size_t new_bytes) {
   if (has_missed_cache) {
-    use_ = Use::kLately;
+    was_used_ = true;
     empties_.give_way(new_bytes);
     large_.note_miss();
     activate();
@@ -35,12 +36,6 @@ void Heap::note_new_large(bool has_missed_cache, size_t new_bytes) {
 }
 
 // ---- Letting go ----
-
-// The heap has taken so many bytes of new pages. What it keeps in the wrong sizes serves the next time, once merged.
-void Heap::make_way_for(size_t new_bytes, Budget& budget) {
-  empties_.release(empties_.left_after(new_bytes), budget, dissolve);
-  large_.release(large_.left_after(new_bytes), budget);
-}
 
 bool Heap::close_own_bins(Budget& budget) {
   for (size_t index = 0; kind != HeapKind::kPrivate && current_slabs_ != taken_ && index < kClasses; ++index) {
@@ -91,12 +86,6 @@ void Heap::sweep(Slab& slab, Budget& budget) {
   move_to_its_list(slab, slab.used != used_before);
 }
 
-bool Heap::check_if_idle() {
-  const Use before = std::exchange(use_, use_ == Use::kLately ? Use::kNotSinceTheCheck : Use::kIdle);
-  if (before == Use::kNotSinceTheCheck) for_each_class([this](SizeClass size_class) { update_offer(size_class); });
-  return use_ == Use::kIdle;
-}
-
 void Heap::shrink_caches(Age age) {
   empties_.shrink(age);
   large_.shrink(age);
@@ -128,10 +117,13 @@ void Heap::drop_everything() {
 // ---- Fork ----
 
 // The counters may stay off by the one slab that was on its way. The cache's large blocks are lost.
+// The heap's own bins change under the lock, and so may be torn too.
 void Heap::forget_lists() {
   account.borrowed.subtract(std::min<size_t>(borrowed_bytes(), account.borrowed));
   empties_ = {};
+  if (kind == HeapKind::kOwn) empties_.hoard();
   large_ = {};
+  if (kind != HeapKind::kPrivate) bins_ = {};
   current_ = {};
   swept_now_ = nullptr;
   loose_ = 0;
@@ -142,8 +134,9 @@ void Heap::forget_lists() {
 void Heap::relist(Slab& slab) {
   of_class(slab).slabs += 1;
   slab.loose_pages = 0;
-  enlist(slab, slab.place == Place::kCurrent ? Place::kCurrent : Place::kPartial);
-  slab.countdown = 1;
+  if (slab.place == Place::kCurrent && slab.taker != nullptr) return enlist(slab, Place::kCurrent);
+  enlist(slab, Place::kFull);
+  file(slab);
 }
 
 }  // namespace arena

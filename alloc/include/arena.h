@@ -55,7 +55,7 @@ typedef struct arena_stats {
   uint64_t mapped_bytes;   /* address space for blocks */
   uint64_t live_blocks;
   uint64_t most_padding_bytes; /* a bound on the part of live_bytes that was not asked for */
-  uint64_t unexamined_bytes;   /* the part of live_bytes that may be free: slabs of private heaps and busy ones */
+  uint64_t unexamined_bytes;   /* the part of live_bytes that may be free; 0, since every block's state is read */
   uint64_t thread_heaps;
 
   /* Events since the start. The system calls are the allocator's own. */

@@ -72,11 +72,12 @@ void decide() {
 
   update(allowance.bytes, bytes);
   update(allowance.used, align_down(account.used, kChunk));
-  update(allowance.slack, slack + kLeastForCaches);
+  const size_t share = std::min(bytes / 3 * 2, kMostToKeep);
+  update(allowance.slack, slack + subtract_or_zero(kLeastForCaches, share));
   update(allowance.counts_loose, !is_helped);
 
   // Threads' caches come first.
-  const size_t to_keep = std::min(bytes / 3 * 2, kMostToKeep) + slack / 2 + kLeastForCaches;
+  const size_t to_keep = std::max(share, kLeastForCaches) + slack / 2;
   update(terms.for_caches, align_down(std::min(to_keep, most_for_caches()), 64 * kKiB));
   update(terms.lendable,
          subtract_or_zero(to_keep, std::max<size_t>(align_up(account.in_caches, 64 * kKiB), kLeastForCaches)));

@@ -31,7 +31,7 @@ struct alignas(kCacheLine) Allowance {
 
   // What heaps and caches may hold on top. A helper thread gets to them within a second, so with one that is more, and
   // free pages inside slabs, which glibc never returns, are left to it.
-  Relaxed<size_t> slack{kLeastForCaches};
+  Relaxed<size_t> slack;
   Relaxed<bool> counts_loose{true};
 
   Relaxed<size_t> used;  // by which it was worked out, in steps

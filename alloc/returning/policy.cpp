@@ -257,9 +257,9 @@ bool holds_anything() {
 
 void before_fork() { Visit::lock.drain(); }
 
-void after_fork_in_child() {
-  if (!Visit::lock.reclaim()) return;
-  rounds::forget();
+void after_fork_in_child(const ThreadCache* own) {
+  Visit::lock.reclaim();
+  rounds::forget(own);
 }
 
 void start_anew() {

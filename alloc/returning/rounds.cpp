@@ -3,7 +3,6 @@
 #include "caches/thread_caches.hpp"
 #include "heaps/audit.hpp"
 #include "heaps/heaps.hpp"
-#include "os/thread.hpp"
 #include "returning/allowance.hpp"
 
 namespace arena::returning::rounds {
@@ -33,7 +32,10 @@ bool are_caches_overdrawn() { return account.in_caches > terms.for_caches / 4 * 
 
 // A thread that is awake flushes its own cache when it finds the gate closed. Only a trim does not wait for that.
 Outcome tend(ThreadCache& cache, Budget& budget) {
-  if (!std::exchange(has_begun_current, true)) {
+  if (!has_begun_current) {
+    const bool may_hold_much = are_caches_overdrawn() || (is_for(kGrowth) && cache.has_later_slabs);
+    if (!is_for(kTick | kTrim) && !may_hold_much) return Outcome::kStillActive;
+    has_begun_current = true;
     is_current_asleep = !cache.has_woken && !cache.is_open();
     cache.has_woken = false;
     if (is_for(kTrim) || are_caches_overdrawn()) cache.must_flush = true;
@@ -60,7 +62,7 @@ std::optional<Age> age_to_sweep(const Heap& heap) {
 
 // An idle heap keeps nothing, but in `per-thread`, where only time takes it away.
 void shrink_caches(Heap& heap) {
-  const bool is_idle = heap.check_if_idle() && (is_for(kTick) || heap.kind != HeapKind::kOwn);
+  const bool is_idle = !heap.take_was_used() && (is_for(kTick) || heap.kind != HeapKind::kOwn);
   if (is_idle || is_for(kTrim) || has_lent_too_much()) {
     heap.shrink_caches(Age::kAny);
   } else if (is_for(kTick)) {
@@ -75,10 +77,12 @@ Outcome tend(Heap& heap, Budget& budget) {
   const os::Guard guard(heap.lock);
   if (!std::exchange(has_begun_current, true)) shrink_caches(heap);
   const std::optional<Age> age = age_to_sweep(heap);
-  const bool is_done = (!is_for(kTick | kTrim) || heap.close_own_bins(piece)) && (!age || heap.sweep(*age, piece)) &&
-                       heap.release_caches(piece);
+  bool is_done = (!is_for(kTick | kTrim) || heap.close_own_bins(piece)) && (!age || heap.sweep(*age, piece));
+  if (is_for(kTrim)) heap.shrink_caches(Age::kAny);  // the slabs that those have emptied may have borrowed anew
+  is_done = is_done && heap.release_caches(piece);
   budget.spend(kPiece - piece.left());
   if (!is_done) return Outcome::kUnfinished;
+  check(!kDebug || heap.is_consistent(), "a heap's counts disagree with its slabs", address_of(&heap));
   if (!is_for(kTick | kTrim) || !heap.is_bare()) return Outcome::kStillActive;
   heap.is_active = false;
   return Outcome::kDropped;
@@ -89,6 +93,7 @@ template <typename Item>
 void move_on(Item*& item, Item* following, Outcome outcome, ActiveStack<Item>& active) {
   if (outcome == Outcome::kUnfinished) return;
   if (outcome == Outcome::kStillActive) active.put_back(*item);
+  if (outcome == Outcome::kDropped && !os::is_only_thread()) audit::request();  // a free may have raced its last filing
   item = following;
   has_begun_current = false;
 }
@@ -96,7 +101,7 @@ void move_on(Item*& item, Item* following, Outcome outcome, ActiveStack<Item>& a
 // One thread loses no count, so only a trim makes it pay for an audit.
 void begin_round() {
   reasons = requested.exchange(0, kRelaxed);
-  if (is_for(kTick | kTrim) || are_caches_overdrawn()) current_cache = active_caches.take_all();
+  current_cache = active_caches.take_all();
   has_taken_heaps = false;
   const bool may_have_raced = !os::is_only_thread() && !active_heaps.empty();
   if (is_for(kTrim | kAudit)) {
@@ -158,8 +163,8 @@ void finish(const ThreadCache* own) {
   }
 }
 
-// The round had taken heaps and caches off their stacks, and nobody knows which any more.
-void forget() {
+// A round may have taken heaps and caches off their stacks, and a thread may have been about to put one there.
+void forget(const ThreadCache* own) {
   reasons = 0;
   current_cache = nullptr;
   current_heap = nullptr;
@@ -167,8 +172,9 @@ void forget() {
   audit::start_anew();
   active_caches.take_all();
   active_heaps.take_all();
-  ThreadCaches::for_each([](ThreadCache& cache) {
+  ThreadCaches::for_each([own](ThreadCache& cache) {
     cache.forget_visitor();
+    if (&cache != own) cache.close_own();
     cache.is_active = false;
     active_caches.add(cache);
   });

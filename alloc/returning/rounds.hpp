@@ -30,8 +30,8 @@ bool advance(const ThreadCache* own, Budget& budget);
 // The same for the round in progress and the one that is asked for, however long they take.
 void finish(const ThreadCache* own);
 
-// In the child of a fork that found a thread in the middle of a slice.
-void forget();
+// In the child of a fork that had other threads.
+void forget(const ThreadCache* own);
 
 }  // namespace rounds
 }  // namespace arena::returning

@@ -57,11 +57,12 @@ class alignas(32) Bin {
   void shorten_run(size_t most) { set_run(run_, most); }
 
   // `slab` has a free block. The fence is for the child of a fork, which may find the bin at any instruction.
-  void open(const Slab& slab) {
+  void open(const Slab& slab, size_t slack) {
+    slack_ = slack % 16;
     size_t group = 0;
     uint64_t free = 0;
     while ((free = free_in_group(slab.flags + group * kGroup)) == 0) ++group;
-    groups_left_ = static_cast<uint8_t>(slab.groups() - group - 1);
+    groups_left_ = (slab.groups() - group - 1) % 16;
     stride_ = slab.shape().stride;
     base_ = slab.block_at(group * kGroup);
     light_fence();
@@ -78,7 +79,9 @@ class alignas(32) Bin {
   }
 
  private:
-  [[nodiscard]] size_t enough() const { return std::min<size_t>(width, kGroup / 16); }
+  [[nodiscard]] size_t enough() const {
+    return std::max<size_t>(std::min<size_t>(width, kGroup / 16), width >> slack_);
+  }
 
   [[gnu::always_inline]] bool refill_from_next_group() {
     while (groups_left_ != 0) {
@@ -103,7 +106,8 @@ class alignas(32) Bin {
   Flag* flags_ = nullptr;  // of the run's group
   uintptr_t base_ = 0;     // the group's first block
   uint32_t stride_ = 0;
-  uint8_t groups_left_ = 0;
+  uint8_t groups_left_ : 4 = 0;
+  uint8_t slack_ : 4 = 0;
 
  public:
   // About the most blocks in a run; at least 1 while it has a slab. Short-lived blocks take turns within the run, so

@@ -108,7 +108,8 @@ struct Slab {
   //
   // Let stride * reciprocal = 2^64 + e, so that 0 < e <= stride. For an offset of i * stride + r, the product's high
   // half is i, and its low half is i * e + r * reciprocal. The reciprocal is vast, so the low half is under blocks * e
-  // only if r is 0 and i is under `blocks`. One comparison thus refuses a block's interior and all that is outside.
+  // only if r is 0 and i is under `blocks`. One comparison thus refuses a block's interior and all that is outside,
+  // as far as i * e stays under the reciprocal: for 2^47 bytes at least.
   [[nodiscard]] Flag* flag_at(uintptr_t address) const {
     const auto product = static_cast<unsigned __int128>(address - start) * reciprocal;
     if (static_cast<uint64_t>(product) >= remainder_limit) [[unlikely]] {

@@ -35,13 +35,13 @@ inline uintptr_t offset_of(uintptr_t address) { return address - origin.load(kRe
 // In its window.
 inline size_t granule_index(uintptr_t address) { return offset_of(address) % kWindowBytes / kGranule; }
 
-// Addresses beyond kAddressBits wrap around, so a caller checks the span that it finds against the address.
 inline Window* window_of(uintptr_t address) {
   if (offset_of(address) < kWindowBytes) [[likely]] {
     return &first_window;
   }
   const Root* root = other_windows.load(kAcquire);
-  return root == nullptr ? nullptr : (*root)[offset_of(address) / kWindowBytes % root->size()].load(kAcquire);
+  if (root == nullptr || address >= bit(os::kAddressBits)) return nullptr;
+  return (*root)[offset_of(address) / kWindowBytes % root->size()].load(kAcquire);
 }
 
 inline Span* span_at(uintptr_t address) {

@@ -285,6 +285,9 @@ void after_fork_in_child() {
     new (&shard.free) FreeSpans;
     shard.report();
   });
+  size_t waiting = 0;
+  for_each_shard([&](const Shard& shard) { waiting += shard.waiting; });
+  account.waiting.add(waiting - account.waiting);
 }
 
 }  // namespace arena::spans

@@ -44,7 +44,9 @@ void walk(Census& census, const os::Residency* residency) {
   ThreadCaches::for_each([&](const ThreadCache& cache) {
     ++census.totals.thread_heaps;
     census.totals.remote_frees += cache.remote_frees;
-    for (const ThreadCache::Delayed& delayed : cache.delayed()) tally.note_delayed((*delayed.slab).size_class);
+    for (const ThreadCache::Delayed& delayed : cache.delayed()) {
+      if (const Slab* slab = delayed.slab) tally.note_delayed(slab->size_class);
+    }
   });
   Heaps::for_each([&](const Heap& heap) { census.totals.remote_frees += heap.remote_frees; });
   spans::for_each_shard([&](spans::Shard& shard) { count_shard(shard, tally); });

@@ -1,7 +1,8 @@
 // Figures that take no walk, however large the heap and however many the threads.
 //
 // They count as live what other threads have on their stacks or have delayed, and up to an eighth of the blocks of each
-// slab that was freed into and is not current (Heap::kCountsPerSlab).
+// slab that was freed into and is not current (Heap::kCountsPerSlab). In each heap, one slab of each class may lag by
+// all its blocks.
 #pragma once
 
 #include "stats/census.hpp"

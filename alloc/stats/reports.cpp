@@ -87,8 +87,6 @@ void write_figures(Output& out, const Census& census) {
   const arena_stats& totals = census.totals;
   write_row(out, totals.live_bytes, "live, in ") << totals.live_blocks << " blocks\n";
   write_row(out, totals.most_padding_bytes, "  of it, at most, is padding up to a size class or a page\n");
-  if (totals.unexamined_bytes != 0)
-    write_row(out, totals.unexamined_bytes, "  of it is in private or busy heaps, and may be free\n");
   write_row(out, totals.untouched_bytes, "  of it is untouched, and not resident\n");
   write_row(out, totals.rounding_bytes, "lost to rounding at the ends of spans\n");
   write_row(out, totals.thread_free_bytes, "free in threads' heaps\n");

@@ -29,7 +29,7 @@ pub struct Stats {
     pub live_blocks: u64,
     /// A bound on the part of `live_bytes` that was not asked for.
     pub most_padding_bytes: u64,
-    /// The part of `live_bytes` that may be free.
+    /// The part of `live_bytes` that may be free: 0, since every block's state is read.
     pub unexamined_bytes: u64,
     /// The heaps that belong to a thread.
     pub thread_heaps: u64,
