@@ -342,12 +342,16 @@ void Heap::activate() {
   ++account_changes_;
 }
 
-// A class that a bin is using is not offered, or two busy threads would come to share all their slabs.
+// A class that a bin is using is offered only while it has far more room than it needs. Else two busy threads would come
+// to share all their slabs.
 void Heap::update_offer(SizeClass size_class) {
-  const size_t index = index_of(size_class);
-  const bool offers =
-      kind == HeapKind::kGlobal && classes_[index].current_slabs == 0 && slab_with_room(size_class) != nullptr;
-  if (std::exchange(classes_[index].is_offered, offers) != offers) global_heap::set_offer(size_class, number, offers);
+  constexpr size_t kSurplus = 4 * kMiB;
+  OfClass& its = classes_[index_of(size_class)];
+  const ClassShape& shape = shape_of(size_class);
+  const bool can_spare =
+      its.current_slabs == 0 || its.slabs * (shape.granules * kGranule) > 2 * its.used_blocks * shape.stride + kSurplus;
+  const bool offers = can_spare && kind == HeapKind::kGlobal && slab_with_room(size_class) != nullptr;
+  if (std::exchange(its.is_offered, offers) != offers) global_heap::set_offer(size_class, number, offers);
 }
 
 void Heap::count_current_slabs() {
