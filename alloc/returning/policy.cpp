@@ -17,12 +17,16 @@ constexpr unsigned kTicksPerDelay = 4;
 // Rounds for growth or pressure come at most once for so many bytes. More often, they would disturb more threads.
 constexpr size_t kRoundStep = kMiB;
 
+// So many sleepers cannot hold much.
+constexpr size_t kFewCaches = 8;
+
 struct alignas(kCacheLine) State {
   Relaxed<os::Milliseconds> last_tick_at;  // written under the visits' lock
   Relaxed<bool> has_stale;
   Relaxed<size_t> held_at_round;  // the least since the last round for pressure
   Relaxed<size_t> most_kept;      // in the present delay
   Relaxed<size_t> free_at_audit;  // the least since the last one for settle()
+  Relaxed<size_t> caches;         // that had been made at the last slice
   unsigned ticks = 0;
   Sum growth;  // since the last round for it
 };
@@ -89,13 +93,18 @@ void note_growth(size_t bytes) {
   rounds::request(kGrowth);
 }
 
-// The result is whether the process has grown.
+// The result is whether the process has grown. A new thread's cache counts towards a round like new pages, or a pool of
+// threads that start one by one would use up all free spans before anyone looked at its sleepers.
 bool learn() {
   const size_t fetched = account.fetched.take();
   if (const size_t swept = account.swept.take(); swept != 0 && allowance.counts_loose)
     reserve.note_returned(swept, allowance.bytes);
   if (account.untouched != 0) reserve.note_untouched(account.untouched.take());
   if (account.most_refused != 0) reserve.note_refused(account.most_refused.take());
+  if (const size_t caches = ThreadCaches::made, seen = state.caches; caches > seen) {
+    state.caches = caches;
+    if (caches > kFewCaches) note_growth((caches - seen) * kRoundStep / 4);
+  }
   if (fetched == 0) return false;
   reserve.note_needed(fetched, account.peak_used);
   if (ThreadCaches::made > 1) note_growth(fetched);
@@ -166,7 +175,8 @@ bool slice(ThreadCache* own, size_t shard, size_t block_bytes) {
 }
 
 bool has_to_learn() {
-  return account.fetched != 0 || (account.most_refused != 0 && reserve.rent_free() < Reserve::kRentFree);
+  return account.fetched != 0 || ThreadCaches::made != state.caches ||
+         (account.most_refused != 0 && reserve.rent_free() < Reserve::kRentFree);
 }
 
 // A tick's round is left to the helper, if there is one.
