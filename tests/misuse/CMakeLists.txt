@@ -4,6 +4,6 @@ target_compile_options(misuse_objects PRIVATE -w)
 add_suite(misuse_tests misuse_objects)
 
 foreach(mode IN LISTS design_modes)
-  add_preloaded_test(misuse ${mode} misuse_tests --gtest_filter=Misuse.*)
+  add_preloaded_test(misuse ${mode} misuse_tests --gtest_filter=-Checked.*)
 endforeach()
-add_preloaded_test(misuse checked misuse_tests)
+add_preloaded_test(misuse checked misuse_tests --gtest_filter=-Unchecked.*)

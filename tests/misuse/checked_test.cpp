@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <new>
 #include <thread>
+#include <unordered_set>
 #include <vector>
 
 #include "misuse/stop.hpp"
@@ -18,6 +19,14 @@ namespace {
 constexpr std::array<size_t, 7> kCheckedSizes{1, 24, 64, 1000, 4096, 70'000, 3 * kMiB};
 
 void flip_byte(void* block, size_t offset) { static_cast<char*>(opaque(block))[offset] ^= 1; }
+
+// So that a freed block comes round again. It exits, which fails the test, as soon as a block is handed out twice.
+void keep_allocating(size_t size) {
+  std::unordered_set<const void*> handed_out;
+  for (size_t bytes = 0; bytes < 8 * kMiB; bytes += size) {
+    if (!handed_out.insert(malloc(size)).second) _exit(1);
+  }
+}
 
 TEST(Checked, StopsADoubleFreeWithOtherFreesInBetween) {
   for (const size_t size : {16, 200, 5000}) {

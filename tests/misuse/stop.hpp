@@ -9,7 +9,6 @@
 #include <cstdlib>
 #include <sstream>
 #include <string>
-#include <unordered_set>
 
 // Runs `misuse` in a child. `fault` and `address` are regular expressions.
 #define EXPECT_STOPS(misuse, fault, address)                                                    \
@@ -24,15 +23,6 @@ inline std::string naming(const void* address) {
   std::ostringstream text;
   text << "0x0*" << std::hex << reinterpret_cast<uintptr_t>(address) << "([^0-9a-f\n][^\n]*)?";
   return text.str();
-}
-
-// For a fault that may be noticed only when the block comes round again. It exits, which fails the test, as soon as a
-// block is handed out twice or `live` is handed out at all.
-inline void keep_allocating(size_t size, const void* live = nullptr) {
-  std::unordered_set<const void*> handed_out{live};
-  for (size_t bytes = 0; bytes < (size_t{8} << 20); bytes += size) {
-    if (!handed_out.insert(malloc(size)).second) _exit(1);
-  }
 }
 
 }  // namespace support
