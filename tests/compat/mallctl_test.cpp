@@ -9,6 +9,7 @@
 #include <string>
 
 #include "compat/heap.hpp"
+#include "inspect/cheap_counters.hpp"
 #include "support/proc.hpp"
 #include "support/run.hpp"
 #include "support/threads.hpp"
@@ -258,7 +259,30 @@ TEST(OnArena, TheFiguresAreThoseOfItsOwnStatistics) {
   EXPECT_NEAR(get("stats.resident"), own.resident_bytes, 2 * kSlack);
 }
 
-// To enter the heap of a thread that was awake takes a fence. With no delay running, nothing else would ask for one.
+// To enter the cache of a thread that was awake takes a fence. With no delay running, nothing else would ask for one.
+// As Redis 8 reads them, ten times a second.
+size_t bytes_in_bins() {
+  EXPECT_EQ(set("epoch", uint64_t{1}), 0);
+  size_t sum = 0;
+  for (unsigned index = 0; index < get<unsigned>("arenas.nbins"); ++index) {
+    const std::string bin = to_string(index);
+    sum += get("arenas.bin." + bin + ".size") * get("stats.arenas.4096.bins." + bin + ".curregs");
+  }
+  return sum;
+}
+
+size_t live_by_a_look() { return compat_tests::own_statistics().live_bytes; }
+
+TEST(OnArena, CurregsWalksNoHeap) {
+  IN_FRESH_PROCESS("ARENA_HUGE_PAGES=off");
+  support::expect_no_walk(bytes_in_bins, live_by_a_look);
+}
+
+TEST(OnArena, CurregsIsRightWithinItsStatedError) {
+  IN_FRESH_PROCESS("ARENA_RETURN_DELAY=never");
+  support::expect_the_stated_error(bytes_in_bins, live_by_a_look);
+}
+
 TEST(OnArena, AnEpochStopsNoOtherThread) {
   ASSERT_EQ(set("arena.0.dirty_decay_ms", ssize_t{-1}), 0);
   const auto allocate = [] { EXPECT_TRUE(support::heap_works()); };

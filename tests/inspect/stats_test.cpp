@@ -10,6 +10,7 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "inspect/cheap_counters.hpp"
 #include "support/proc.hpp"
 #include "support/run.hpp"
 #include "support/threads.hpp"
@@ -111,7 +112,7 @@ TEST(Exact, JsonHasAVersionTheTotalsAndEachSizeClass) {
   EXPECT_EQ(live_bytes, stats.live_bytes);
 }
 
-TEST(Exact, BlocksOnTheirWayToASleepingThreadAreNotLive) {
+TEST(Exact, BlocksFreedForASleepingThreadAreNotLive) {
   Blocks blocks(3000);
   const Sleeper sleeper([&] { blocks.allocate(192); });
   const arena_stats before = look();
@@ -122,6 +123,37 @@ TEST(Exact, BlocksOnTheirWayToASleepingThreadAreNotLive) {
   if (has_thread_heaps()) {
     EXPECT_NEAR(after.remote_frees - before.remote_frees, 1000, 50);  // a thread's first blocks are the global heap's
   }
+}
+
+// So many are freed that the last ones are delayed, and the larger ones are on stacks.
+TEST(Exact, WhatASleepingThreadHasFreedAndStillHoldsIsNotLive) {
+  IN_FRESH_PROCESS("ARENA_RETURN_DELAY=never");
+  std::vector<void*> blocks(3000);
+  const auto size_at = [](size_t index) { return 16 + index % 64 * 16; };
+  size_t before = 0;
+  size_t bytes = 0;
+  for (size_t index = 0; index < blocks.size(); ++index) {
+    bytes += malloc_usable_size(blocks[index] = std::malloc(size_at(index)));
+  }
+  const Sleeper sleeper([&] {
+    before = look().live_bytes;
+    std::ranges::for_each(blocks, std::free);
+    for (int round = 0; round < 1000; ++round) Blocks(4).allocate(5000);
+  });
+  EXPECT_EQ(before - look().live_bytes, bytes);
+}
+
+size_t in_use_by_mallinfo() { return mallinfo2().uordblks; }
+size_t live_by_a_look() { return look().live_bytes; }
+
+TEST(Exact, MallinfoWalksNoHeap) {
+  IN_FRESH_PROCESS("ARENA_HUGE_PAGES=off");
+  expect_no_walk(in_use_by_mallinfo, live_by_a_look);
+}
+
+TEST(Exact, MallinfoIsRightWithinItsStatedError) {
+  IN_FRESH_PROCESS("ARENA_RETURN_DELAY=never");
+  expect_the_stated_error(in_use_by_mallinfo, live_by_a_look);
 }
 
 TEST(Stats, ResidentBytesAreTheKernelsWithinFivePercent) {
@@ -197,14 +229,17 @@ TEST(Stats, PagesThatWereNeverTouchedAreInThePeakOfLiveBytesOnly) {
   EXPECT_LT(look().peak_resident_bytes, 20 * kMiB);
 }
 
-TEST(Stats, APrivateHeapCountsAsLive) {
-  const arena_stats before = look();
+TEST(Stats, APrivateHeapsBlocksAreLiveUntilTheyAreFreedOrDropped) {
+  std::vector<void*> blocks(4096);
+  const size_t before = look().live_bytes;
   arena_heap* heap = arena_heap_create(0);
-  for (int i = 0; i < 4096; ++i) std::memset(arena_heap_malloc(heap, kKiB), 1, kKiB);
-  EXPECT_NEAR(look().live_bytes - before.live_bytes, 4 * kMiB, 128 * kKiB);
-  EXPECT_NEAR(look().unexamined_bytes, 4 * kMiB, 128 * kKiB);
-  arena_heap_destroy(heap);
+  for (void*& block : blocks) block = arena_heap_malloc(heap, kKiB);
+  EXPECT_EQ(look().live_bytes - before, 4 * kMiB);
+  for (size_t i = 0; i < blocks.size(); i += 2) arena_heap_free(heap, blocks[i]);
+  EXPECT_EQ(look().live_bytes - before, 2 * kMiB);
   EXPECT_EQ(look().unexamined_bytes, 0U);
+  arena_heap_destroy(heap);
+  EXPECT_EQ(look().live_bytes, before);
 }
 
 TEST(Stats, CanBeTakenWhileOtherThreadsWorkAndAfterAFork) {
@@ -264,8 +299,7 @@ TEST(Exact, WhatABusyThreadTakesIntoItsBinsDuringALookIsNotLive) {
     for (size_t block = 0; block < 100 * 64; ++block) std::memset(std::malloc(block % 64 * 16 + 16), 1, 16);
   };
   const arena_stats busy = look_while_another_thread_works(hold_some_of_each, use_each_class);
-  const size_t cached = arena_design() == std::string("arenas") ? 16 * 64 * (16 + kKiB) / 2 : 0;
-  EXPECT_NEAR(busy.live_bytes, look().live_bytes, 256 * kKiB + cached);
+  EXPECT_NEAR(busy.live_bytes, look().live_bytes, 4 * kKiB);
 }
 
 void filter_call(uint32_t call, uint32_t action) {
@@ -289,15 +323,18 @@ TEST(Stats, ComeWithoutMincoreFromAFilterThatHidesItself) {
   EXPECT_GT(look().resident_bytes, 7'000'000U);
 }
 
-TEST(Stats, AHeapThatCannotBeEnteredCountsAsLive) {
-  IN_FRESH_PROCESS();
-  filter_call(SYS_membarrier, SECCOMP_RET_ERRNO | EPERM);
+TEST(Stats, ALookEntersNoOtherThreadsCache) {
+  IN_FRESH_PROCESS("ARENA_RETURN_DELAY=never");
   Blocks blocks(8000);
   const arena_stats before = look();
-  const Sleeper sleeper([&] { blocks.allocate(990); });
+  const Sleeper sleeper([&] {
+    blocks.allocate(990);
+    blocks.free_every(2);
+  });
+  filter_call(SYS_membarrier, SECCOMP_RET_KILL_PROCESS);
   const arena_stats after = look();
-  EXPECT_NEAR(after.live_bytes - before.live_bytes, 8'000'000, 400'000);
-  EXPECT_EQ(after.unexamined_bytes > 7'000'000, has_thread_heaps());
+  EXPECT_NEAR(after.live_bytes - before.live_bytes, 4'000'000, 200'000);
+  EXPECT_EQ(after.unexamined_bytes, 0U);
 }
 
 TEST(Stats, FillAnOlderOrNewerStructAndNoMore) {
