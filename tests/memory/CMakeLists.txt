@@ -13,7 +13,7 @@ endforeach()
 
 add_suite_objects(memory_objects
   address_space_test.cpp hard_cases_test.cpp helper_thread_test.cpp huge_pages_test.cpp large_blocks_test.cpp
-  return_test.cpp reuse_test.cpp rule_test.cpp)
+  return_test.cpp reuse_test.cpp rule_test.cpp thread_caches_test.cpp)
 target_compile_definitions(memory_objects PRIVATE
   EXIT_FROM_MAIN="$<TARGET_FILE:exit_from_main>" TAKE_ALL="$<TARGET_FILE:take_all>" LIBARENA="$<TARGET_FILE:arena>"
   FOOLERS="$<TARGET_FILE:foolers>" TRIVIAL="$<TARGET_FILE:trivial>" CLIFF_DIR="$<TARGET_FILE_DIR:cliff_regrow>")
@@ -24,7 +24,8 @@ if(NOT ARENA_BUILD_BENCH)
   add_subdirectory(${PROJECT_SOURCE_DIR}/bench/cliffs cliffs EXCLUDE_FROM_ALL)
 endif()
 foreach(cliff IN ITEMS
-    fiber_stacks forked_churn free_then_map idle_worker read_tables regrow sparse_tables survivors thread_pool)
+    busy_pool fiber_stacks forked_cache forked_churn free_then_map holes hot_pool idle_worker one_producer read_tables
+    regrow sparse_tables survivors thinned_updates thread_pool)
   add_dependencies(memory_tests cliff_${cliff})
 endforeach()
 set(of_the_rule Rule*:Earning.*)

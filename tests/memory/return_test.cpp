@@ -73,6 +73,24 @@ TEST_P(Return, OfFreePagesInPartlyUsedSlabsWhichThenServeAgain) {
   EXPECT_TRUE(burst.intact());
 }
 
+// Blocks of 16 bytes have a sixteenth of their size in flags.
+TEST_P(Return, OfWholePagesOfUnusedFlags) {
+  if (!enter_fresh_process(settings())) return;
+  constexpr size_t kBlocks = 3'000'000;
+  const auto bookkeeping = [] {
+    arena_stats stats;
+    arena_stats_read(&stats, sizeof stats);
+    return stats.bookkeeping_bytes;
+  };
+  const Sleeper second = second_thread();
+  void* newest = nullptr;
+  for (size_t i = 0; i < kBlocks; ++i) newest = new (malloc(16)) void*(newest);
+  const size_t with_flags = bookkeeping();
+  ASSERT_GT(with_flags, kBlocks);
+  while (newest != nullptr) free(std::exchange(newest, *static_cast<void**>(newest)));
+  EXPECT_TRUE(eventually([&] { return bookkeeping() < with_flags - kBlocks * 3 / 4; })) << bookkeeping();
+}
+
 TEST(ReturnByDefault, AnIdleProgramWithThreadsGetsItsMemoryBackEveryTime) {
   IN_FRESH_PROCESS();
   const Sleeper second = second_thread();

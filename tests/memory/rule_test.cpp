@@ -3,6 +3,9 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <future>
+#include <iterator>
+#include <sstream>
 #include <string>
 
 #include "memory/burst.hpp"
@@ -13,25 +16,45 @@ namespace {
 
 const Strings kOnArena{"LD_PRELOAD=" LIBARENA};
 
-// The number that the program prints first.
-double figure(const Strings& command, const Strings& settings = {}) {
+std::string output(const Strings& command, const Strings& settings) {
   const Outcome outcome = run(command, settings);
   EXPECT_EQ(outcome, success(outcome.out));
-  return std::stod(outcome.out);
+  return outcome.out;
 }
 
-void expect_rule(const Strings& command) { EXPECT_LE(figure(command, kOnArena), 1.25 * figure(command) + 16); }
+// The number that the program prints first.
+double figure(const Strings& command, const Strings& settings = {}) { return std::stod(output(command, settings)); }
 
-std::string cliff(const char* name) { return std::string(CLIFF_DIR "/cliff_") + name; }
+// Both run at once, so that they meet the same load: a preempted thread of a pool holds its request's blocks.
+void expect_rule(const Strings& command) {
+  std::future<double> on_glibc = std::async(std::launch::async, [&] { return figure(command); });
+  const double on_arena = figure(command, kOnArena);
+  EXPECT_LE(on_arena, 1.25 * on_glibc.get() + 16);
+}
+
+// A cliff's name, and its arguments.
+Strings cliff(const std::string& line) {
+  std::istringstream words(line);
+  Strings command{std::istream_iterator<std::string>(words), {}};
+  command.front().insert(0, CLIFF_DIR "/cliff_");
+  return command;
+}
 
 class RuleOnCliff : public testing::TestWithParam<const char*> {};
 
-TEST_P(RuleOnCliff, Holds) { expect_rule({cliff(GetParam())}); }
+TEST_P(RuleOnCliff, Holds) { expect_rule(cliff(GetParam())); }
 
+// The producer's queue is short, since the scheduler decides how far it fills.
 INSTANTIATE_TEST_SUITE_P(Rule, RuleOnCliff,
                          testing::Values("idle_worker", "fiber_stacks", "read_tables", "regrow", "thread_pool",
-                                         "forked_churn", "free_then_map"),
-                         [](const auto& test) { return std::string(test.param); });
+                                         "forked_churn", "free_then_map", "busy_pool 16 65536 10 1",
+                                         "busy_pool 128 65536 10 1", "busy_pool 1000 65536 100 1",
+                                         "one_producer 48 200", "hot_pool", "hot_pool 16 1024", "thinned_updates"),
+                         [](const auto& test) {
+                           std::string name = test.param;
+                           std::ranges::replace(name, ' ', '_');
+                           return name;
+                         });
 
 class RuleOnFooler : public testing::TestWithParam<const char*> {};
 
@@ -44,11 +67,20 @@ INSTANTIATE_TEST_SUITE_P(Rule, RuleOnFooler,
                          [](const auto& test) { return std::string(test.param); });
 
 // These two bounds are far under the rule.
-TEST(Rule, SparseTablesCostLittleMoreThanTheirWrittenPages) {
-  EXPECT_LE(figure({cliff("sparse_tables")}, kOnArena), 64);
-}
+TEST(Rule, SparseTablesCostLittleMoreThanTheirWrittenPages) { EXPECT_LE(figure(cliff("sparse_tables"), kOnArena), 64); }
 
-TEST(Rule, TheSlabsOfSleepersServeTheOthers) { EXPECT_LE(figure({cliff("survivors")}, kOnArena), 170); }
+TEST(Rule, TheSlabsOfSleepersServeTheOthers) { EXPECT_LE(figure(cliff("survivors"), kOnArena), 170); }
+
+// glibc takes seconds for this one, and the bound keeps the rule whatever it holds.
+TEST(Rule, AForkedChildCanReturnWhatABusyThreadHadBuilt) { EXPECT_LE(figure(cliff("forked_cache"), kOnArena), 16); }
+
+// Of a heap of 128 MiB.
+TEST(Rule, AForkedChildCopiesNearlyNothingForShortLivedBlocksAmongHoles) {
+  for (const char* line : {"holes", "holes 50"}) {
+    const std::string figures = output(cliff(line), kOnArena);
+    EXPECT_LE(std::stod(figures.substr(figures.find(',') + 1)), 2) << line << ": " << figures;
+  }
+}
 
 TEST(Rule, HoldsForPythonAfterMakingAndDroppingMuch) {
   expect_rule({"python3", "-c", R"(
