@@ -59,9 +59,7 @@ bool owns(const void* pointer) {
 
 size_t block_bytes_of_class(size_t index) { return size_classes::kShapes[index].block_bytes; }
 
-size_t blocks_in_usual_slab(size_t index) {
-  return size_classes::kShapes[index].granules * kGranule / size_classes::kShapes[index].stride;
-}
+size_t blocks_in_usual_slab(size_t index) { return size_classes::kShapes[index].blocks; }
 
 void flush_thread_cache() {
   if (this_thread.seat.cache == nullptr || this_thread.is_inside) return;

@@ -23,13 +23,20 @@ size_t bytes_kept_by(const Slab& slab) {
                   slab.shape().starter_granules * kGranule);
 }
 
-// A bin's first page spares every call a lock. All else buys less speed, and so gets only half of the limit: threads
-// that come late still find room for their first pages.
-bool may_borrow(size_t bytes, bool is_first_page) {
+// The less speed a byte buys, the sooner it is refused, so that threads which come late still get what buys the most.
+enum class Use : uint8_t {
+  kFirstPage,  // of a small class's bin, which spares every call a lock
+  kMore,       // a longer run, a stack, or delayed frees
+  kStackInAPool,
+};
+
+bool may_borrow(size_t bytes, Use use) {
+  const size_t all = terms.for_caches;
+  const size_t limit =
+      use == Use::kFirstPage ? all : std::max(use == Use::kMore ? all / 6 * 5 : all / 3, kLeastForCaches / 8 * 7);
   const size_t wanted = account.in_caches + bytes;
-  if (wanted <= (is_first_page ? terms.for_caches + 0 : std::max(terms.for_caches / 2, kLeastForCaches / 8 * 7)))
-    return true;
-  account.most_refused.raise_to(2 * wanted);
+  if (wanted <= limit) return true;
+  account.most_refused.raise_to(use == Use::kStackInAPool ? 3 * wanted : wanted);
   return false;
 }
 
@@ -63,7 +70,10 @@ bool ThreadCache::earn(SizeClass size_class, Start start) {
   if (wider > widest(size_class)) return true;
   const size_t bytes = bytes_for(wider, size_class);
   const size_t more = subtract_or_zero(bytes, classes_[index_of(size_class)].charged_pages * kPageUnit);
-  if ((more == 0 || may_borrow(more, bytes == kPageUnit)) && set_width(size_class, wider)) charge(size_class, bytes);
+  const Use use = is_small(size_class) && width == 0                ? Use::kFirstPage
+                  : is_small(size_class) || start == Start::kAtOnce ? Use::kMore
+                                                                    : Use::kStackInAPool;
+  if ((more == 0 || may_borrow(more, use)) && set_width(size_class, wider)) charge(size_class, bytes);
   return bin.width != 0;
 }
 
@@ -113,7 +123,7 @@ void ThreadCache::make_room_to_delay() {
   if (delayed_.load(kRelaxed) == nullptr) {
     delayed_.store(static_cast<Delayed*>(bookkeeping::allocate(kMostDelayed * sizeof(Delayed))), kRelease);
   }
-  if (!delays_ && delayed_.load(kRelaxed) != nullptr && may_borrow(kMostDelayedBytes, false)) {
+  if (!delays_ && delayed_.load(kRelaxed) != nullptr && may_borrow(kMostDelayedBytes, Use::kMore)) {
     account.in_caches.add(kMostDelayedBytes);
     delays_ = true;
   }

@@ -52,12 +52,12 @@ Allocation allocate(SizeClass size_class, uint16_t& last_shard) {
 
 size_t count_cores() { return count_bits(cores_seen.load(kRelaxed)); }
 
-size_t count_shared_bins() {
-  size_t count = 0;
+size_t shared_bins_bytes() {
+  size_t bytes = 0;
   for (size_t number = 0; number < kLeastShared; ++number) {
-    if (const Heap* shard = shards[number].load(kAcquire)) count += shard->current_slabs();
+    if (const Heap* shard = shards[number].load(kAcquire)) bytes += shard->own_bins_bytes();
   }
-  return count;
+  return bytes;
 }
 
 void set_offer(SizeClass size_class, size_t shard, bool offers) {

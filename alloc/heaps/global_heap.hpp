@@ -22,8 +22,8 @@ Allocation allocate(SizeClass size_class, uint16_t& last_shard);
 // Those on which threads have met at a lock.
 size_t count_cores();
 
-// The bins that the first two shards have open for such calls.
-size_t count_shared_bins();
+// The current slabs with which the first two shards serve such calls.
+size_t shared_bins_bytes();
 
 // ---- For the shards, which pass on the slabs that none of their bins needs ----
 

@@ -11,6 +11,12 @@ namespace {
 constexpr size_t kLeastSlack = 4;  // a sixteenth
 constexpr size_t kFewSlabs = 32;
 
+// One thread's, and with the longest runs that there are.
+bool is_busy(const Bin& bin, SizeClass size_class, const void* taker) {
+  return taker != nullptr && 2U * bin.width * shape_of(size_class).block_bytes >
+                                 std::min(kLongestRun, kGroup * shape_of(size_class).block_bytes);
+}
+
 // While the slab is not current in a thread's cache. `arenas` has stacks for the small classes, and the others for the
 // rest.
 Detour usual_detour(HeapKind kind, SizeClass size_class) {
@@ -125,7 +131,8 @@ bool Heap::add_slab(SizeClass size_class, const Bin& bin, const void* taker) {
   const ClassShape& shape = shape_of(size_class);
   const size_t siblings = slabs(size_class) - static_cast<size_t>(classes_[index_of(size_class)].current_slabs);
   const size_t step = bin.width < 4 ? kNarrowStep : 1;
-  const size_t granules = siblings / step < kStarterSlabs ? shape.starter_granules : shape.granules;
+  const bool is_starter = siblings / step < (is_busy(bin, size_class, taker) ? 1 : kStarterSlabs);
+  const size_t granules = is_starter ? shape.starter_granules : shape.granules;
   Slab::Made made{reuse_empty(size_class, granules)};
   const bool is_new = made.slab == nullptr;
   if (is_new) {
@@ -156,15 +163,11 @@ void Heap::make_way_for(size_t new_bytes, Budget& budget) {
   large_.release(large_.left_after(new_bytes), budget);
 }
 
-// A smaller one serves too, since its pages are resident already. A bin could keep a larger one from serving others.
 Slab* Heap::reuse_empty(SizeClass size_class, size_t granules) {
-  for (const size_t size : {granules, size_t{shape_of(size_class).starter_granules}}) {
-    Span* span = empties_.newest(size);
-    if (span == nullptr || (span->range.start & (Slab::alignment_for(size_class) - 1)) != 0) continue;
-    empties_.remove(*span);
-    return &Slab::of(*span);
-  }
-  return nullptr;
+  Span* span = empties_.newest(granules);
+  if (span == nullptr || (span->range.start & (Slab::alignment_for(size_class) - 1)) != 0) return nullptr;
+  empties_.remove(*span);
+  return &Slab::of(*span);
 }
 
 // ---- Filing ----
@@ -182,8 +185,7 @@ size_t Heap::enough_free(const Slab& slab) const {
 // child of fork would copy a page for each gap that it fills among its parent's blocks.
 uint8_t Heap::slack_for(const Bin& bin, SizeClass size_class, const void* taker) const {
   const size_t count = slabs(size_class);
-  const bool is_busy = taker != nullptr && bin.width >= width_for(kLongestRun, size_class);
-  if (!is_busy || count > kFewSlabs) return current_generation != 0 ? 1 : 0;
+  if (!is_busy(bin, size_class, taker) || count > kFewSlabs) return current_generation != 0 ? 1 : 0;
   return count <= kFewSlabs / 4 ? 3 : count <= kFewSlabs / 2 ? 2 : 1;
 }
 
@@ -193,7 +195,7 @@ int32_t Heap::countdown_for(const Slab& slab) const {
     case Place::kFull:
       return frees(slab.used + enough_free(slab) - slab.blocks);
     case Place::kPartial:
-      return frees(std::min<size_t>(slab.used, divide_up(slab.blocks, kCountsPerSlab)));
+      return frees(std::min<size_t>(slab.used, divide_up(slab.shape().blocks, kCountsPerSlab)));
     case Place::kSwept:
       return 1;  // any free may leave a page empty
     default:
@@ -323,6 +325,7 @@ void Heap::count_current(const Slab& slab, int16_t change) {
   of_class(slab).current_slabs = static_cast<int16_t>(of_class(slab).current_slabs + change);
   current_slabs_ += change;
   if (slab.taker != nullptr) taken_ += change;
+  if (slab.taker == nullptr) own_bins_bytes_ += static_cast<size_t>(change) * slab.span().range.bytes;
 }
 
 void Heap::set_used(Slab& slab, size_t used) {
@@ -342,8 +345,8 @@ void Heap::activate() {
   ++account_changes_;
 }
 
-// A class that a bin is using is offered only while it has far more room than it needs. Else two busy threads would come
-// to share all their slabs.
+// A class that a bin is using is offered only while it has far more room than it needs. Else two busy threads would
+// come to share all their slabs.
 void Heap::update_offer(SizeClass size_class) {
   constexpr size_t kSurplus = 4 * kMiB;
   OfClass& its = classes_[index_of(size_class)];

@@ -28,7 +28,7 @@ class Heap {
   // A bin whose runs are very short needs so many times as many. It would keep a large slab from serving other classes.
   static constexpr size_t kNarrowStep = 8;
 
-  // A slab is counted anew after at most this share of its blocks was freed, which is how far the counters may lag. A
+  // A slab is counted anew after at most this share of a usual slab was freed, which is how far the counters may lag. A
   // smaller share would cost free more trips to the lock. One slab of each class may be draining, and lag by all.
   static constexpr size_t kCountsPerSlab = 8;
 
@@ -112,6 +112,7 @@ class Heap {
 
   // These need no lock. Blocks are used unless they were free when their slab was last counted.
   [[nodiscard]] size_t current_slabs() const { return static_cast<size_t>(current_slabs_); }
+  [[nodiscard]] size_t own_bins_bytes() const { return own_bins_bytes_; }
   [[nodiscard]] size_t unreported_bytes() const { return live_ - reported_live_; }
   [[nodiscard]] size_t used_blocks(SizeClass size_class) const { return classes_[index_of(size_class)].used_blocks; }
   [[nodiscard]] size_t slabs(SizeClass size_class) const { return classes_[index_of(size_class)].slabs; }
@@ -213,8 +214,9 @@ class Heap {
   size_t loose_ = 0;
   size_t reported_loose_ = 0;
   Relaxed<int32_t> current_slabs_;
-  int32_t taken_ = 0;            // those of them that have a taker
-  uint8_t account_changes_ = 0;  // it wraps
+  Relaxed<size_t> own_bins_bytes_;  // their current slabs
+  int32_t taken_ = 0;               // the current slabs that have a taker
+  uint8_t account_changes_ = 0;     // it wraps
   bool was_used_ = false;
   Slab* swept_now_ = nullptr;  // one thread sweeps at a time
   List<Span> current_;

@@ -127,6 +127,7 @@ void Heap::forget_lists() {
   current_ = {};
   swept_now_ = nullptr;
   loose_ = 0;
+  own_bins_bytes_ = 0;
   current_slabs_ = taken_ = 0;
   for (OfClass& its : classes_) its.partial = its.swept = its.full = {}, its.slabs = 0, its.current_slabs = 0;
 }

@@ -34,13 +34,14 @@ size_t by_the_rule(bool is_helped) {
   return cap == kDefaultReserve ? bytes : std::min(bytes, cap);
 }
 
-// It does not grow with a reserve, since a pool of threads would fill any. The global heap's own bins share it. Each
-// core adds the first pages of one thread's small classes, which take less than a shard for that core would.
+// It does not grow with a reserve, since a pool of threads would fill any. The global heap's own bins come off twice,
+// as about as much again lies in their other slabs. Each core adds the first pages of one thread's small classes,
+// which take less than a shard for that core would.
 size_t most_for_caches() {
-  constexpr size_t kForAllBins = 9 * kMiB;
-  constexpr size_t kUsualFirstSlab = 22 * kKiB;
-  return kForAllBins - std::min(global_heap::count_shared_bins() * kUsualFirstSlab, kForAllBins / 2) +
-         live_bytes() / 16 + global_heap::count_cores() * kSmallClasses * kPageUnit;
+  constexpr size_t kForAllBins = 14 * kMiB;
+  constexpr size_t kLeast = 3 * kMiB;
+  return std::max(subtract_or_zero(kForAllBins, 2 * global_heap::shared_bins_bytes()), kLeast) + live_bytes() / 16 +
+         global_heap::count_cores() * kSmallClasses * kPageUnit;
 }
 
 }  // namespace
@@ -74,13 +75,14 @@ void decide() {
   update(allowance.used, align_down(account.used, kChunk));
   const size_t share = std::min(bytes / 3 * 2, kMostToKeep);
   update(allowance.slack, slack + subtract_or_zero(kLeastForCaches, share));
-  update(allowance.counts_loose, !is_helped);
+  update(allowance.is_strict, !is_helped);
 
-  // Threads' caches come first.
-  const size_t to_keep = std::max(share, kLeastForCaches) + slack / 2;
-  update(terms.for_caches, align_down(std::min(to_keep, most_for_caches()), 64 * kKiB));
-  update(terms.lendable,
-         subtract_or_zero(to_keep, std::max<size_t>(align_up(account.in_caches, 64 * kKiB), kLeastForCaches)));
+  // Threads' caches come first. The figures move in steps, so that they seldom change.
+  constexpr size_t kStep = 64 * kKiB;
+  const size_t for_caches =
+      is_helped ? most_for_caches() : std::min(most_for_caches(), std::max(share, kLeastForCaches));
+  update(terms.for_caches, align_down(for_caches, kStep));
+  update(terms.lendable, subtract_or_zero(share + slack / 2, is_helped ? 0 : align_up(account.in_caches, kStep)));
   update(terms.is_tight, room < 2 * kChunk);
 }
 

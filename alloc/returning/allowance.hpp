@@ -30,9 +30,10 @@ struct alignas(kCacheLine) Allowance {
   Relaxed<size_t> bytes{Reserve::kFloor};
 
   // What heaps and caches may hold on top. A helper thread gets to them within a second, so with one that is more, and
-  // free pages inside slabs, which glibc never returns, are left to it.
+  // it is not strict: threads' caches, which have a limit of their own, and free pages inside slabs, which glibc never
+  // returns, are left to the helper.
   Relaxed<size_t> slack;
-  Relaxed<bool> counts_loose{true};
+  Relaxed<bool> is_strict{true};
 
   Relaxed<size_t> used;  // by which it was worked out, in steps
 
@@ -40,7 +41,7 @@ struct alignas(kCacheLine) Allowance {
 
   // What the heaps hold against it.
   [[nodiscard]] size_t held() const {
-    return subtract_or_zero(account.borrowed + account.in_caches + (counts_loose ? account.loose + 0 : 0), slack);
+    return subtract_or_zero(account.borrowed + (is_strict ? account.in_caches + account.loose : 0), slack);
   }
 
   // Up to this, the free spans make way for the heaps. Past it, the heaps give up what they hold.

@@ -97,7 +97,7 @@ void note_growth(size_t bytes) {
 // threads that start one by one would use up all free spans before anyone looked at its sleepers.
 bool learn() {
   const size_t fetched = account.fetched.take();
-  if (const size_t swept = account.swept.take(); swept != 0 && allowance.counts_loose)
+  if (const size_t swept = account.swept.take(); swept != 0 && allowance.is_strict)
     reserve.note_returned(swept, allowance.bytes);
   if (account.untouched != 0) reserve.note_untouched(account.untouched.take());
   if (account.most_refused != 0) reserve.note_refused(account.most_refused.take());

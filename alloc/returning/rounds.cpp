@@ -54,7 +54,7 @@ Outcome tend(ThreadCache& cache, Budget& budget) {
 // The age of the slabs that a heap has to sweep in this round, if of any.
 std::optional<Age> age_to_sweep(const Heap& heap) {
   constexpr size_t kWorthASweep = 128 * kKiB;
-  if (is_for(kTrim) || (is_for(kPressure) && allowance.counts_loose && heap.loose_bytes() >= kWorthASweep)) {
+  if (is_for(kTrim) || (is_for(kPressure) && allowance.is_strict && heap.loose_bytes() >= kWorthASweep)) {
     return Age::kAny;
   }
   return is_for(kTick) ? std::optional(Age::kStale) : std::nullopt;

@@ -67,7 +67,8 @@ struct ClassShape {
   uint32_t block_bytes;
   uint32_t stride;           // from one block to the next
   uint8_t starter_granules;  // in the first few slabs that a heap has of the class
-  uint8_t granules;          // in the others
+  uint8_t granules;          // in the others, the usual ones
+  uint16_t blocks;           // in a usual slab
 };
 
 namespace size_classes {
@@ -109,15 +110,15 @@ inline constexpr auto kShapes = [] {
     const size_t bytes = block_bytes(index);
     const size_t stride = bytes + (has_twin(index) && bytes % kKiB == 0 ? kCacheLine : 0);
     shapes[index] = {static_cast<uint32_t>(bytes), static_cast<uint32_t>(stride),
-                     static_cast<uint8_t>(starter_granules(stride)), static_cast<uint8_t>(slab_granules(stride))};
+                     static_cast<uint8_t>(starter_granules(stride)), static_cast<uint8_t>(slab_granules(stride)),
+                     static_cast<uint16_t>(slab_granules(stride) * kGranule / stride)};
   }
   return shapes;
 }();
 
 static_assert(kShapes.back().block_bytes == kLargestInSlab);
 static_assert(std::ranges::all_of(kShapes, [](const ClassShape& shape) {
-  const size_t blocks = shape.granules * kGranule / shape.stride;
-  return shape.starter_granules * kGranule >= shape.stride && blocks <= kMostBlocks &&
+  return shape.starter_granules * kGranule >= shape.stride && shape.blocks <= kMostBlocks &&
          kShapes[index_of(class_of(shape.block_bytes))].block_bytes == shape.block_bytes;
 }));
 
