@@ -29,6 +29,7 @@ bool is_own(arena_heap* heap, Span& span) {
 // The block's address if it could be given the new size without copying, else 0.
 uintptr_t resize_own(arena_heap* heap, Span& span, uintptr_t block, size_t size) {
   if (span.is(SpanKind::kSlab)) return blocks::resize(span, block, size);
+  if (this_thread.is_inside) return 0;
   const SlowCall call(size);
   return size > kLargestInSlab && heap_of(heap).resize_large(span, size) ? span.first_block() : 0;
 }
@@ -38,7 +39,11 @@ uintptr_t resize_own(arena_heap* heap, Span& span, uintptr_t block, size_t size)
 extern "C" {
 
 arena_heap* arena_heap_create(size_t byte_limit) {
-  PrivateHeap* heap = PrivateHeap::create(byte_limit, this_thread.seat.shard);
+  PrivateHeap* heap = nullptr;
+  if (!this_thread.is_inside) {
+    const Inside inside;
+    heap = PrivateHeap::create(byte_limit, this_thread.seat.shard);
+  }
   return static_cast<arena_heap*>(heap == nullptr ? api::fail(ENOMEM) : heap);
 }
 

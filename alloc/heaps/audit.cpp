@@ -17,7 +17,7 @@ void audit_page(Budget& budget) {
   SpanRecords::Page& records = *page;
   for (Span& span : records.spans) {
     Slab& slab = Slab::of(span);
-    Heap::with_heap_of(slab, [&](Heap& heap) {
+    Heap::try_with_heap_of(slab, [&](Heap& heap) {
       heap.file(slab);
       budget.spend(price::kSpan);
     });

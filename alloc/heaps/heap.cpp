@@ -29,11 +29,11 @@ Detour usual_detour(HeapKind kind, SizeClass size_class) {
 // ---- Serving a bin ----
 
 // Free blocks among live ones come first, wherever they are, so that empty slabs can go back. While the lock was let
-// go, another thread may have served the same bin.
+// go, another thread may have served the same bin. Slack makes it pass some slabs by, but not without end.
 bool Heap::serve(Bin& bin, SizeClass size_class, const void* taker) {
   bool has_memory = true;
-  classes_[index_of(size_class)].slack = slack_for(bin, size_class, taker);
-  while (has_memory && !bin.has_run()) {
+  for (size_t steps = 0; has_memory && !bin.has_run(); ++steps) {
+    classes_[index_of(size_class)].slack = steps < 2 * kFewSlabs ? slack_for(bin, size_class, taker) : 0;
     if (bin.has_slab()) retire(bin);
     if (Slab* slab = slab_with_room(size_class)) {
       slab->used + enough_free(*slab) > slab->blocks ? file(*slab) : open(bin, *slab, taker);
@@ -66,7 +66,7 @@ void Heap::close(Bin& bin) {
   update_offer(size_class);
 }
 
-void Heap::open(Bin& bin, Slab& slab, const void* taker) {
+[[gnu::flatten]] void Heap::open(Bin& bin, Slab& slab, const void* taker) {
   if (slab.place == Place::kSwept) account.fetched.add(count_bits(slab.absent_pages) * kPageUnit);
   const bool is_direct = slab.detour == Detour::kNone && !sees_frees;
   delist(slab);
@@ -78,7 +78,7 @@ void Heap::open(Bin& bin, Slab& slab, const void* taker) {
   bin.open(slab, std::max<size_t>(kLeastSlack - of_class(slab).slack, 1));
 }
 
-void Heap::retire(Bin& bin) {
+[[gnu::flatten]] void Heap::retire(Bin& bin) {
   Slab& slab = bin.slab();
   bin.close();
   slab.detour = usual_detour(kind, slab.size_class);
@@ -204,18 +204,18 @@ int32_t Heap::countdown_for(const Slab& slab) const {
 }
 
 bool Heap::hear_of_frees(Slab& slab) {
-  Heap* heap = slab.heap.load(kAcquire);
-  if (heap == nullptr) return false;
-  if (!heap->lock.try_lock()) {
-    heap->of_class(slab).has_missed_frees = true;
-    audit::request();
-    return true;
-  }
-  const uint8_t changes_before = heap->account_changes_;
-  if (heap->has(slab)) heap->end_countdown(slab);
-  const bool has_changed = heap->account_changes_ != changes_before;
-  heap->lock.unlock();
+  bool has_changed = true;
+  try_with_heap_of(slab, [&](Heap& heap) {
+    const uint8_t changes_before = heap.account_changes_;
+    heap.end_countdown(slab);
+    has_changed = heap.account_changes_ != changes_before;
+  });
   return has_changed;
+}
+
+void Heap::note_missed_frees(const Slab& slab) {
+  of_class(slab).has_missed_frees = true;
+  audit::request();
 }
 
 // A slab that comes twice in a row is probably being freed whole, and need not be counted until that is done. If the
@@ -231,7 +231,7 @@ void Heap::end_countdown(Slab& slab) {
   slab.countdown = slab.used;
 }
 
-void Heap::file(Slab& slab) {
+[[gnu::flatten]] void Heap::file(Slab& slab) {
   const size_t used_before = slab.used;
   slab.is_draining = false;
   set_used(slab, slab.count_used());
@@ -260,7 +260,7 @@ void Heap::move_to_its_list(Slab& slab, bool has_changed) {
   slab.countdown = countdown_for(slab);
 }
 
-void Heap::discard_empty(Slab& slab) {
+[[gnu::noinline]] void Heap::discard_empty(Slab& slab) {
   delist(slab);
   of_class(slab).slabs -= 1;
   slab.place = Place::kEmpty;

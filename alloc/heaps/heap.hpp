@@ -50,8 +50,7 @@ class Heap {
   // The same after Slab::set_free() was true.
   void end_countdown(Slab& slab);
 
-  // Without the lock, after Slab::set_free() was true. It never waits, and leaves a note for a heap that is busy.
-  // True if it changed the account.
+  // The same without the lock, for which it does not wait. True if returning/ may have something new to do.
   static bool hear_of_frees(Slab& slab);
 
   // Without the lock: calls `visit(heap)` with the lock of the slab's heap, if it is in one. It may be any span's
@@ -62,6 +61,17 @@ class Heap {
     if (heap == nullptr) return;
     const os::Guard guard(heap->lock);
     if (heap->has(slab)) visit(*heap);
+  }
+
+  // The same without waiting, since the lock's holder may be preempted, or interrupted by a handler that calls exit. If
+  // the heap is busy, it gets a note to count its slabs later.
+  template <typename Visit>
+  static void try_with_heap_of(Slab& slab, Visit visit) {
+    Heap* heap = slab.heap.load(kAcquire);
+    if (heap == nullptr) return;
+    if (!heap->lock.try_lock()) return heap->note_missed_frees(slab);
+    if (heap->has(slab)) visit(*heap);
+    heap->lock.unlock();
   }
 
   // ---- Large blocks (heap_release.cpp) ----
@@ -181,6 +191,7 @@ class Heap {
 
   void open(Bin& bin, Slab& slab, const void* taker);
   void retire(Bin& bin);
+  void note_missed_frees(const Slab& slab);
   bool find_missed_frees(SizeClass size_class);
   void file_full_slabs(SizeClass size_class, size_t most);
   bool take_offered_slab(SizeClass size_class);

@@ -18,6 +18,7 @@ constinit Relaxed<uint32_t> reasons;  // 0 between rounds
 constinit ThreadCache* current_cache = nullptr;
 constinit size_t audit_slices = 0;
 constinit bool has_taken_heaps = false;
+constinit bool has_dropped = false;  // anything, so that a free may have raced its last filing
 constinit Heap* current_heap = nullptr;
 constinit bool has_begun_current = false;
 constinit bool is_current_asleep = false;
@@ -70,11 +71,10 @@ void shrink_caches(Heap& heap) {
   }
 }
 
-// Its lock is held for a short slice at a time, since allocating threads wait for it.
-Outcome tend(Heap& heap, Budget& budget) {
+// With its lock. That is held for a short slice at a time, since allocating threads wait for it.
+Outcome tend_locked(Heap& heap, Budget& budget) {
   constexpr size_t kPiece = Budget::kSlice / 8;
   Budget piece(kPiece);
-  const os::Guard guard(heap.lock);
   if (!std::exchange(has_begun_current, true)) shrink_caches(heap);
   const std::optional<Age> age = age_to_sweep(heap);
   bool is_done = (!is_for(kTick | kTrim) || heap.close_own_bins(piece)) && (!age || heap.sweep(*age, piece));
@@ -88,12 +88,25 @@ Outcome tend(Heap& heap, Budget& budget) {
   return Outcome::kDropped;
 }
 
+// Only a trim waits for a heap. Its lock's holder may have been interrupted by a handler that calls exit, and the exit
+// handlers may wait for the helper thread to end.
+Outcome tend(Heap& heap, Budget& budget) {
+  if (is_for(kTrim)) {
+    heap.lock.lock();
+  } else if (!heap.lock.try_lock()) {
+    return Outcome::kStillActive;
+  }
+  const Outcome outcome = tend_locked(heap, budget);
+  heap.lock.unlock();
+  return outcome;
+}
+
 // `outcome` is that of `item`, whose successor was read before: once it is dropped, any thread may add it anew.
 template <typename Item>
 void move_on(Item*& item, Item* following, Outcome outcome, ActiveStack<Item>& active) {
   if (outcome == Outcome::kUnfinished) return;
   if (outcome == Outcome::kStillActive) active.put_back(*item);
-  if (outcome == Outcome::kDropped && !os::is_only_thread()) audit::request();  // a free may have raced its last filing
+  if (outcome == Outcome::kDropped) has_dropped = true;
   item = following;
   has_begun_current = false;
 }
@@ -133,6 +146,7 @@ void step(const ThreadCache* own, Budget& budget) {
     Heap* following = current_heap->next_active;
     move_on(current_heap, following, tend(*current_heap, budget), active_heaps);
   } else {
+    if (std::exchange(has_dropped, false) && !os::is_only_thread()) audit::request();
     reasons = 0;
   }
 }
