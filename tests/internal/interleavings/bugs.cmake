@@ -1,6 +1,7 @@
-# plant(BUG SCENARIO FAULT FILE PLACE RIGHT WRONG): in alloc/FILE, the first expression RIGHT from the text PLACE on is
-# changed to WRONG. Exploring the scenario, as far as the tests do, must then end in a fault that matches FAULT.
-set(corruption "data race|inconsistent|stopped itself|segmentation|handed out twice|changed while")
+# plant(BUG SCENARIO FAULT FILE PLACE RIGHT WRONG [LONG]): in alloc/FILE, the first expression RIGHT from the text PLACE
+# on is changed to WRONG. Exploring the scenario, to its quick bound or its long one, must then end in such a FAULT.
+# PLACE is a function's name where that is enough. In RIGHT, `(...)` stands for any arguments; in WRONG, `@` is RIGHT.
+set(corruption "data race|inconsistent|stopped itself|segmentation|handed out twice|changed while|endless loop")
 
 # ---- The mutex ----
 plant(woken_thread_forgets_other_sleepers mutex_3 "deadlock" os/mutex.hpp "void wait("
@@ -12,69 +13,99 @@ plant(spin_takes_mutex_without_exchange mutex_twice_2 "data race" os/mutex.hpp "
 plant(unlock_does_not_release mutex_2 "data race" os/mutex.hpp "void unlock("
   "state_.exchange(kFree, kRelease)" "state_.exchange(kFree, kRelaxed)")
 
-# ---- The inbox ----
-plant(inbox_is_emptied_in_two_steps frees_2 "lost" remote/inbox.hpp "Parcel pop("
-  "arrived_.exchange(0, kAcquire)" "[&] { const auto all = arrived_.load(kAcquire); arrived_.store(0, kRelaxed); return all; }()")
-plant(inbox_is_emptied_without_acquire frees_2 "data race" remote/inbox.hpp "Parcel pop("
-  "arrived_.exchange(0, kAcquire)" "arrived_.exchange(0, kRelaxed)")
+# ---- The flags ----
+plant(free_does_not_release refill_2 "data race" slabs/slab.hpp "bool set_free(" "kRelease" "kRelaxed")
+plant(scan_does_not_acquire refill_2 "data race" slabs/flags.hpp "uint64_t free_in_group(" "kAcquire" "kRelaxed")
 
-# ---- A thread's end, adoption, and the reuse of a heap ----
-plant(exit_keeps_its_outbox exit_2 "lost" heaps/thread_heap.cpp "::flush_all(" "outbox_.flush(post)"
-  "budget.left() > Budget::kSlice ? void() : outbox_.flush(post)")
-plant(heap_is_spare_before_it_is_left reuse_2 "${corruption}" heaps/thread_heap.cpp "::detach(" "heap.flush_all(budget)"
-  "spare = &heap, heap.flush_all(budget)")
-plant(slab_is_adopted_twice adoption_2 "${corruption}" designs/tiered.cpp "void free(" "global.owns(slab)" "true")
-plant(free_misses_adoption adoption_3 "${corruption}" heaps/shared_heap.cpp "void free(" "heap.owns(slab)" "true")
-plant(reused_heap_keeps_old_parcels reuse_3 "${corruption}" heaps/heap_release.cpp "::receive_or_forward(" "&owner != this" "false")
+# ---- A thread's end, and the reuse of its cache ----
+plant(exit_keeps_its_bins exit_2 "lost|${corruption}" caches/thread_cache.cpp "::give_up(" "home->close(...)" "void()")
+plant(cache_is_spare_before_it_is_left reuse_2 "${corruption}" caches/thread_caches.cpp "::detach(" "cache.flush(...)"
+  "spare = &cache, @")
 
-# ---- The gate ----
-plant(visitor_does_not_fence tick_2 "data race" heaps/visits.cpp "fence_if_needed(" "os::fence_all_threads()" "true")
-plant(owner_does_not_fence tick_2 "data race" heaps/gate.hpp "void enter(" "light_fence()" "void()")
-plant(old_fence_serves_again trim_both_2 "data race" heaps/gate.hpp "needs_fence(" "closed_at_ == fences" "fences == 0")
-plant(visitor_ignores_busy_owner backlog_2 "data race" heaps/gate.hpp "bool is_owner_inside(" "busy_.load(kAcquire)" "0U")
-plant(leaving_does_not_release tick_2 "data race" heaps/gate.hpp "void leave(" "kRelease" "kRelaxed")
-plant(census_ignores_busy_owner census_2 "data race" stats/census.cpp "gather_by_visits(" "visit.reach() != Reach::kAll" "false")
+# ---- A slab that passes between shards ----
+plant(slab_keeps_its_heap_on_its_way offer_free_2 "${corruption}" heaps/heap.cpp "::leave("
+  "slab.heap.store(...)" "void()")
+plant(free_misses_that_the_slab_has_left offer_free_2 "${corruption}" heaps/heap.cpp "::hear_of_frees("
+  "heap->has(...)" "true")
 
-# ---- The handshake ----
-plant(owner_does_not_shake_hands handshake_slow_2 "data race" heaps/gate.hpp "admits_to_slabs(" "shake_hands()" "void()")
-plant(visitor_does_not_shake_hands handshake_slow_2 "data race" heaps/visits.cpp "::try_again(" "heap_.shake_hands()" "void()")
-plant(handshake_gives_the_bins handshake_fast_2 "data race" heaps/visits.cpp "::try_again(" "Reach::kSlabs" "Reach::kAll")
+# ---- A lost countdown ----
+plant(ticks_do_not_audit lost_to_sweep_2 "idle process keeps" heaps/audit.cpp "audit_page(" "heap.file(...)" "void()")
+plant(trim_does_not_audit lost_to_exit_2 "lost" heaps/audit.cpp "audit_page(" "heap.file(...)" "void()")
 
-# ---- The stack of active heaps ----
-plant(dropped_heap_forgets_its_inbox active_parcel_2 "lost" heaps/active.hpp "void drop(Heap" "heap.inbox.empty()" "true")
-plant(dropping_does_not_acquire active_parcel_2 "lost" heaps/active.hpp "void drop(Heap" "kAcquireRelease" "kRelease")
-plant(stack_is_taken_in_two_steps active_wake_2 "lost" heaps/active.hpp "take_all(" "newest.exchange(nullptr, kAcquire)"
-  "[] { Heap* all = newest.load(kAcquire); newest.store(nullptr, kRelaxed); return all; }()")
+# ---- A late free on a recycled record ----
+plant(late_free_reads_a_new_slabs_record late_slab_2 "data race" slabs/slab.hpp "bool set_free(" "countdown - 1"
+  "span().offset < kPageUnit ? @ : 0")
+plant(late_free_reads_a_large_blocks_record late_large_2 "data race" slabs/slab.hpp "bool set_free(" "countdown - 1"
+  "span().offset < kPageUnit ? @ : 0")
+plant(late_free_trusts_its_first_look late_large_2 "${corruption}" heaps/heap.cpp "::hear_of_frees("
+  "heap->has(...)" "true")
 
 # ---- A sweep with the lock let go ----
-plant(free_moves_a_slab_that_is_swept sweep_free_2 "${corruption}" heaps/heap.cpp "::on_alarm("
-  "slab.state == SlabState::kSweeping" "false")
-plant(slab_is_adopted_while_swept sweep_adoption_2 "${corruption}" designs/tiered.cpp "void free("
-  "slab.state != SlabState::kSweeping" "true")
+plant(free_moves_a_slab_that_is_swept sweep_free_2 "${corruption}" heaps/heap.cpp "::file("
+  "slab.place == Place::kSweeping" "false")
+
+# ---- A private heap's reset ----
+plant(reset_misses_the_slab_that_is_swept reset_sweep_2 "outlasted" heaps/heap_release.cpp "::drop_everything("
+  "std::exchange(...)" "nullptr")
+plant(audit_trusts_its_first_look reset_audit_2 "${corruption}" heaps/heap.hpp "void with_heap_of("
+  "heap->has(...)" "true")
+
+# ---- The gate ----
+plant(visitor_does_not_fence tick_2 "data race" caches/visits.cpp "fence_if_needed(" "os::fence_all_threads()" "true")
+plant(visitor_enters_without_membarrier unfenced_trim_2 "data race" caches/visits.cpp "fence_if_needed("
+  "os::fence_all_threads()" "@ || true")
+plant(owner_does_not_fence tick_2 "data race" caches/gate.hpp "void enter(" "light_fence()" "void()")
+plant(old_fence_serves_again trim_run_2 "data race" caches/gate.hpp "needs_fence(" "closed_at_ == fences" "fences == 0")
+plant(visitor_ignores_busy_owner trim_slab_2 "data race" caches/gate.hpp "bool is_owner_inside(" "busy_.load(...)" "0U")
+plant(leaving_does_not_release tick_2 "data race" caches/gate.hpp "void leave(" "kRelease" "kRelaxed")
+
+# ---- A sleeper's stack and delayed frees ----
+plant(popping_skips_the_gate stack_2 "data race" front/fast_path.hpp "allocate(SizeClass" "gate.enter()" "void()")
+plant(delaying_skips_the_gate delayed_2 "${corruption}|idle process keeps" front/fast_path.hpp "// ---- Freeing"
+  "gate.enter()" "void()")
+plant(sleeper_keeps_its_stack stack_asleep_2 "idle process keeps" caches/thread_cache.cpp "::give_up("
+  "set_free(...)" "void()")
+plant(sleeper_keeps_its_delayed_frees delayed_2 "idle process keeps" caches/thread_cache.cpp "::flush("
+  "set_delayed_free()" "void()")
+
+# ---- The stack of active caches ----
+plant(stack_is_taken_in_two_steps active_2 "idle process keeps" heaps/active.hpp "take_all(" "newest_.exchange(...)"
+  "[this] { Item* all = newest_.load(kAcquire); newest_.store(nullptr, kRelaxed); return all; }()")
 
 # ---- Shards ----
 plant(taker_locks_its_own_shard shard_take_2 "data race" spans/spans.cpp "Taken take_from(" "shard.lock"
   "shards[request.shard].lock")
 plant(span_goes_back_under_another_lock shard_give_2 "data race" spans/spans.cpp "void give(" "shard.lock"
   "shards[span.range.bytes > kMiB && span.range.bytes < 2 * kMiB ? kShards - 1 : span.shard].lock")
-plant(spans_merge_across_shards shard_border_2 "${corruption}" spans/free_spans.cpp "free_span_at(" "span->shard == shard" "true")
-plant(span_stays_listed_while_it_is_returned shard_trim_2 "data race|changed while" spans/release.cpp "size_t return_oldest("
-  "os::discard(pages)" "os::discard(Range::between(pages.start, pages.end() + kGranule))")
+plant(spans_merge_across_shards shard_border_2 "${corruption}" spans/free_spans.cpp "free_span_at("
+  "span->shard == shard" "true")
+plant(span_stays_listed_while_it_is_returned shard_trim_2 "data race|changed while" spans/release.cpp
+  "size_t return_oldest("
+  "os::discard(pages)" "os::discard(Range::between(pages.start, pages.end() + kGranule))" LONG)
 
 # ---- Fork ----
-plant(lock_is_kept_though_a_fork_has_come fork_lock_2 "inside a lock" os/lock.hpp "mutex_.lock();" "!is_fork_pending()" "true")
-plant(fork_does_not_wait_for_shards fork_lock_2 "inside a lock" spans/spans.cpp "void before_fork(" "shard.lock.drain()" "void()")
+plant(lock_is_kept_though_a_fork_has_come fork_lock_2 "inside a lock" os/lock.hpp "mutex_.lock();"
+  "!is_fork_pending()" "true")
+plant(fork_does_not_wait_for_shards fork_lock_2 "inside a lock" spans/spans.cpp "void before_fork("
+  "shard.lock.drain()" "void()")
 plant(child_trusts_what_is_torn stuck_shard_2 "${corruption}" os/lock.hpp "bool reclaim(" "is_changing_" "false")
-plant(child_trusts_a_torn_heap stuck_global_2 "${corruption}" heaps/shared_heap.cpp "void after_fork_in_child(" "give_up(heap)" "void()")
-plant(child_keeps_a_barred_heap stuck_trim_2 "deadlock" heaps/thread_heap.cpp "::inherit(" "own->is_barred()" "false")
+plant(child_trusts_a_torn_heap stuck_offer_2 "never park|lost slabs|${corruption}" heaps/heaps.cpp
+  "::after_fork_in_child(" "rebuild(...)" "void()")
+plant(child_waits_for_a_missing_owner fork_fast_2 "never park|lost slabs" caches/gate.hpp "void forget_owner("
+  "leave()" "void()")
+plant(delayed_free_counts_before_it_is_noted fork_fast_2 "segmentation" caches/thread_cache.hpp "bool try_delay("
+  "delayed_.load(...)" "delayed_count_ += 1, @")
 
 # ---- The helper thread ----
 plant(helper_starts_after_the_last_thread helper_start_3 "outlives" returning/helper.cpp "void start_if_wanted("
   "threads < least_threads()" "false")
-plant(helper_is_not_joined helper_end_3 "outlives|data race" returning/helper.cpp "bool stop(" "os::join_thread(handle)" "void()")
+plant(helper_is_not_joined helper_end_3 "outlives|data race" returning/helper.cpp "bool stop("
+  "os::join_thread(handle)" "void()")
 plant(parked_helper_is_not_woken_to_end helper_parked_end_3 "deadlock" returning/helper.cpp "bool stop("
   "os::futex_wake_one(helper_state)" "void()")
 plant(helper_parks_without_a_second_look helper_parks_2 "parked while" returning/helper.cpp "void park("
   "returning::holds_anything()" "false")
+plant(free_does_not_wake_the_helper helper_parked_lock_2 "parked helper" front/fast_path.cpp "end_countdown("
+  "keep_up()" "void()")
 plant(child_keeps_the_helpers_lock helper_fork_3 "deadlock" returning/helper.cpp "void after_fork_in_child("
-  "new (&lock) os::Mutex" "&lock")
+  "new (&lock) os::Mutex" "&lock" LONG)

@@ -1,5 +1,6 @@
-// Blocks and slabs that pass between threads. A name ends with the number of threads.
+// Blocks, slabs and caches that pass between threads. A name ends with the number of threads.
 #include "calls.hpp"
+#include "heaps/global_heap.hpp"
 #include "scenario.hpp"
 
 namespace interleavings {
@@ -9,101 +10,72 @@ using arena::DesignName;
 using checker::end_thread;
 using enum Role;
 
-// Thread 0 has a heap, and has allocated the blocks in slots 0 to 3.
-template <size_t kSize, Role kSecond, Role kThird = kNew, DesignName kDesign = DesignName::kTiered>
+// Thread 0's current slab has the blocks in slots 0 to 3, and no free one.
+template <Role kSecond, Role kThird = kNew, DesignName kDesign = DesignName::kTiered>
 void with_owner() {
   start({kGrown, kSecond, kThird}, kDesign);
   checker::as_thread(0, [] {
-    for (size_t slot = 0; slot < 4; ++slot) allocate(slot, kSize);
+    allocates<kSmall, 0, 1, 2, 3>();
+    fill_slab_of(0);
   });
 }
 
-// And has ended since, so their slab is the global heap's.
-template <Role kSecond, Role kThird>
-void with_orphans() {
-  with_owner<kMedium, kSecond, kThird>();
-  checker::as_thread(0, [] {
-    free(3);
-    end_thread();
-  });
-}
-
-// And thread 1 has a slab of their class too.
+// Thread 0 has ended, and its shard offers the slab with slots 0 and 1 to the others.
 template <Role kThird>
-void with_neighbour() {
-  with_owner<kMedium, kGrown, kThird>();
-  checker::as_thread(1, [] { allocate(5, kMedium); });
+void with_offer() {
+  start({kGrown, kGrown, kThird});
+  checker::as_thread(0, in_turn<allocates<kSmall, 0, 1>, end_thread>);
+  checker::require(arena::global_heap::shard_that_offers(arena::class_of(kSmall), 0) != nullptr, "no slab is offered");
 }
 
-template <size_t... kSlots>
-void frees() {
-  (free(kSlots), ...);
+// No thread has a cache, and slots 0 and 1 came through a heap's own bin.
+template <DesignName kDesign>
+void with_shared_bin() {
+  start({kLate, kLate, kLate}, kDesign);
+  checker::as_thread(0, allocates<kMedium, 0, 1>);
 }
 
-template <size_t... kSlots>
-void frees_and_sends() {
-  frees<kSlots...>();
-  send_outbox();
-}
+// Thread 0 goes on to its next slab, unless frees have come.
+void refills() { allocates<kSmall, 8, 9>(); }
 
-template <size_t... kSlots>
-void frees_and_ends() {
-  frees<kSlots...>();
-  end_thread();
-}
-
-template <size_t kSize, size_t... kSlots>
-void allocates() {
-  (allocate(kSlots, kSize), ...);
-}
-
-// A new thread, which takes a spare heap if there is one.
+// A new thread, which takes a spare cache if there is one.
 void comes_and_goes() {
-  allocate(4, kMedium);
-  end_thread();
-}
-
-void comes_frees_and_goes() {
-  free(0);
-  comes_and_goes();
-}
-
-void gathers_allocates_and_ends() {
-  frees<0, 1>();
-  allocate(6, kMedium);
+  allocates<kSmall, 10>();
   end_thread();
 }
 
 constexpr Scenario kScenarios[] = {
-    // The owner runs dry and empties its inbox, while others fill it.
-    {"frees_2", {with_owner<kWhole, kGrown>, {allocates<kWhole, 4, 5, 6>, frees_and_sends<0, 1, 2, 3>}, finish}},
-    {"frees_3",
-     {with_owner<kWhole, kGrown, kLate>, {allocates<kWhole, 4, 5>, frees_and_sends<0, 1>, frees<2>}, finish}},
+    // The owner scans the flags that others are setting free.
+    {"refill_2", {with_owner<kGrown>, {refills, frees<0, 1, 2, 3>}, finish}},
+    {"refill_3", {with_owner<kGrown, kLate>, {refills, frees<0>, frees<1>}, finish}},
 
-    // The owner ends while its blocks are on their way.
-    {"exit_2", {with_owner<kMedium, kGrown>, {frees_and_ends<0>, frees_and_ends<1, 2>}, finish}},
-    {"exit_3", {with_owner<kMedium, kGrown, kLate>, {frees_and_ends<0>, frees_and_sends<1>, frees<2, 3>}, finish}},
+    // The owner ends while its blocks are freed, and its cache passes to a new thread.
+    {"exit_2", {with_owner<kGrown>, {in_turn<frees<0>, end_thread>, in_turn<frees<1, 2>, end_thread>}, finish}},
+    {"reuse_2", {with_owner<kNew>, {end_thread, in_turn<frees<0>, comes_and_goes>}, finish}},
+    {"reuse_3", {with_owner<kGrown, kNew>, {end_thread, frees<0>, comes_and_goes}, finish}},
 
-    // Threads compete for an orphaned slab: by freeing into it, by running dry, and under the global lock.
-    {"adoption_2", {with_orphans<kGrown, kGrown>, {nullptr, frees_and_ends<0>, frees_and_ends<1, 2>}, finish}},
-    {"adoption_3", {with_orphans<kGrown, kGrown>, {frees<0>, frees_and_sends<1>, allocates<kMedium, 4>}, finish}},
-    {"adoption_exit_3", {with_orphans<kGrown, kGrown>, {frees<0>, frees_and_ends<1>, comes_and_goes}, finish}},
+    // A shard takes another's slab, while that is emptied or a third shard wants it too.
+    {"offer_free_2", {with_offer<kNew>, {frees<0, 1>, allocates<kSmall, 8>}, finish}},
+    {"offer_twice_2", {with_offer<kGrown>, {nullptr, allocates<kSmall, 8>, allocates<kSmall, 9>}, finish}},
+    {"offer_3", {with_offer<kGrown>, {frees<0, 1>, allocates<kSmall, 8>, allocates<kSmall, 9>}, finish}},
 
-    // A heap passes to a new thread while blocks are on their way to the old one.
-    {"reuse_2", {with_owner<kMedium, kNew>, {end_thread, comes_frees_and_goes}, finish}},
-    {"reuse_3", {with_owner<kMedium, kGrown, kNew>, {end_thread, frees_and_sends<0>, comes_and_goes}, finish}},
-
-    // A thread gathers another's blocks in its outbox, while their slab changes hands.
-    {"outbox_2", {with_neighbour<kNew>, {frees_and_ends<2>, gathers_allocates_and_ends}, finish}},
-    {"outbox_3", {with_neighbour<kGrown>, {end_thread, gathers_allocates_and_ends, frees<2>}, finish}},
-
-    // The other designs.
-    {"per_thread_3",
-     {with_owner<kMedium, kGrown, kNew, DesignName::kPerThread>,
-      {end_thread, frees_and_sends<0>, comes_and_goes},
+    // Threads share a heap's own bin, whose lock is let go for a new slab.
+    {"shared_2",
+     {with_shared_bin<DesignName::kTiered>,
+      {allocates<kMedium, 8, 9>, in_turn<frees<0>, allocates<kMedium, 10>>},
       finish}},
-    {"arenas_3",
-     {with_owner<kMedium, kGrown, kNew, DesignName::kArenas>, {frees_and_ends<0>, frees<1>, comes_and_goes}, finish}},
+    {"one_lock_2",
+     {with_shared_bin<DesignName::kOneLock>,
+      {allocates<kMedium, 8, 9>, in_turn<allocates<kMedium, 10>, frees<0>>},
+      finish}},
+
+    // The other designs with caches.
+    {"per_thread_3",
+     {with_owner<kGrown, kNew, DesignName::kPerThread>, {end_thread, frees<0>, comes_and_goes}, finish}},
+    {"arenas_2",
+     {with_owner<kNew, kNew, DesignName::kArenas>,
+      {in_turn<frees<0>, end_thread>, in_turn<frees<1>, allocates<kMedium, 8>, end_thread>},
+      finish}},
 };
 
 }  // namespace of_hand_over

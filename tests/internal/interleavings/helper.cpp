@@ -46,10 +46,7 @@ void starts_and_joins() {
 
 void nothing() {}
 
-void cycles() {
-  allocate(8, kMedium);
-  free(8);
-}
+void works() { cycles<8, kMedium>(); }
 
 void starts_helper_and_ends() {
   helper::start_if_wanted();
@@ -65,18 +62,34 @@ void finish_alone() {
 
 // Two threads have slept for long, and slot 0 is all that is left. So the helper parks after its first tick.
 void with_nothing_to_return() {
-  with_noted_threads<kGrown, kGrown>();
+  with_noted_threads<kGrown, kNew>();
   checker::as_thread(0, [] { allocate(0, kLarge); });
-  for (int ticks = 0; returning::holds_anything(); ++ticks) {
-    require(ticks < 16, "the set-up keeps something to return");
-    tick();
-  }
+  tick_until_idle();
 }
 
-// The same, but for a heap that is in use.
+Heap* heap_of_slab = nullptr;
+
+// The same, but for a full slab with slot 1.
+void with_a_full_slab() {
+  with_nothing_to_return();
+  checker::as_thread(0, [] {
+    allocate(1, kSmall);
+    fill_slab_of(1);
+  });
+  heap_of_slab = slab_of(1).heap;
+  tick_until_idle();
+}
+
+// And the helper counts as parked. No thread stands for it, which leaves all departures to the others.
+void with_parked_helper() {
+  with_a_full_slab();
+  returning::helper_state.store(returning::kParked, kRelaxed);
+}
+
+// Nothing is left to return but in a heap that is in use.
 void with_an_active_heap() {
   with_nothing_to_return();
-  checker::as_thread(0, cycles);
+  checker::as_thread(0, works);
 }
 
 template <Function kWork>
@@ -91,10 +104,17 @@ void grows() {
   returning::rounds::request(returning::kGrowth);
 }
 
+// As a thread does that leaves nothing to return, and so does not wake the helper.
+void holds_the_lock() { const os::Guard guard(heap_of_slab->lock); }
+
 // The run is over when the helper sleeps with no limit.
 void finish_parked() {
   require(returning::helper_state.load(kRelaxed) == returning::kParked, "the helper is not parked");
   require(!returning::holds_anything(), "the helper is parked while memory waits to be returned");
+}
+
+void finish_woken() {
+  require(returning::helper_state.load(kRelaxed) != returning::kParked, "a free leaves work to a parked helper");
 }
 
 // ---- Fork ----
@@ -105,18 +125,20 @@ void forks_and_ends() {
   if (checker::fork() == checker::Side::kParent) return forks::after_in_parent(), end_thread();
   forks::after_in_child();
   require(!returning::has_helper(), "the child counts on its parent's helper");
-  cycles();
+  works();
   end_thread();
 }
 
 constexpr Scenario kScenarios[] = {
     {"helper_start_3", {with_noted_threads<kGrown>, {starts_and_joins<nothing>}, finish_alone}},
-    {"helper_work_3", {with_noted_threads<kGrown>, {starts_and_joins<cycles>}, finish_alone}},
+    {"helper_work_3", {with_noted_threads<kGrown>, {starts_and_joins<works>}, finish_alone}},
     {"helper_end_3",
      {with_noted_threads<kGrown, kGrown>, {starts_helper_and_ends, starts_helper_and_ends}, finish_alone}},
     {"helper_parked_end_3", {with_nothing_to_return, {helper::start_if_wanted, end_thread}, finish_alone}},
-    {"helper_parks_2", {with_nothing_to_return, {starts_helper_and<[] { free(0); }>}, finish_parked}},
-    {"helper_parks_heap_2", {with_nothing_to_return, {starts_helper_and<cycles>}, finish_parked}},
+    {"helper_parks_2", {with_nothing_to_return, {starts_helper_and<frees<0>>}, finish_parked}},
+    {"helper_parks_heap_2", {with_nothing_to_return, {starts_helper_and<works>}, finish_parked}},
+    {"helper_parks_slab_2", {with_a_full_slab, {starts_helper_and<frees<1>>}, finish_parked}},
+    {"helper_parked_lock_2", {with_parked_helper, {frees<1>, holds_the_lock}, finish_woken}},
     {"helper_parks_round_3", {with_an_active_heap, {helper::start_if_wanted, grows}, finish_parked}},
     {"helper_fork_3", {with_noted_threads<kGrown, kGrown>, {forks_and_ends, starts_helper_and_ends}, nothing}},
 };

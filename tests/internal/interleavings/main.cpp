@@ -1,6 +1,9 @@
 // Explores one scenario, in a process of its own because the allocator's state is global.
+#include <sys/single_threaded.h>
+
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
 #include "os/counters.hpp"
 #include "scenario.hpp"
@@ -8,12 +11,13 @@
 namespace interleavings {
 namespace {
 
-std::string_view planted_bug;
+const char* planted_bug = "";
 
 int explore(std::string_view name, checker::Bound bound) {
+  __libc_single_threaded = 0;  // libc knows nothing of the checker's threads
   checker::ignore(&arena::os::event_counts, sizeof arena::os::event_counts);
-  for (const auto scenarios :
-       {kMutexScenarios, kHandOverScenarios, kVisitScenarios, kShardScenarios, kForkScenarios, kHelperScenarios}) {
+  for (const auto scenarios : {kMutexScenarios, kHandOverScenarios, kCountdownScenarios, kPrivateHeapScenarios,
+                               kVisitScenarios, kShardScenarios, kForkScenarios, kHelperScenarios}) {
     for (const Scenario& scenario : scenarios) {
       if (scenario.name != name) continue;
       const checker::Result result = checker::explore(scenario.program, bound);
@@ -29,7 +33,7 @@ int explore(std::string_view name, checker::Bound bound) {
 
 }  // namespace
 
-bool is_planted(const char* bug) { return planted_bug == bug; }
+[[gnu::no_sanitize("thread")]] bool is_planted(const char* bug) { return std::strcmp(planted_bug, bug) == 0; }
 
 }  // namespace interleavings
 

@@ -1,10 +1,11 @@
 # cmake -DALLOC=alloc -DCOPY=directory -P plant.cmake
 # Copies the files that bugs.cmake names, with every bug in them behind a test of whether it is the one asked for.
 
-# A regular expression for the code, however it is broken into lines.
+# A regular expression for the code, however it is broken into lines. `(...)` stands for any arguments.
 function(to_pattern code result)
   string(REGEX REPLACE "([][.*+?^$()|])" "\\\\\\1" pattern "${code}")
   string(REPLACE " " "[ \n]+" pattern "${pattern}")
+  string(REPLACE "\\(\\.\\.\\.\\)" "\\(([^()]|\\([^()]*\\))*\\)" pattern "${pattern}")
   set(${result} "${pattern}" PARENT_SCOPE)
 endfunction()
 
@@ -23,13 +24,16 @@ function(plant bug scenario fault file place right wrong)
   if("${found}" STREQUAL "")
     message(FATAL_ERROR "Cannot plant ${bug}: alloc/${file} has no `${right}` after `${place}`. Update bugs.cmake.")
   endif()
+  string(REPLACE "@" "${found}" wrong "${wrong}")
   string(FIND "${rest}" "${found}" offset)
   string(LENGTH "${found}" length)
   math(EXPR start "${start} + ${offset}")
   math(EXPR end "${start} + ${length}")
   string(SUBSTRING "${text}" 0 ${start} before)
   string(SUBSTRING "${text}" ${end} -1 after)
-  set(text_of_${file} "${before}(interleavings::is_planted(\"${bug}\") ? (${wrong}) : (${found}))${after}" PARENT_SCOPE)
+  # The right code comes first, so that another bug at this place finds it and not its copy in this one.
+  set(text_of_${file} "${before}(!interleavings::is_planted(\"${bug}\") ? (${found}) : (${wrong}))${after}"
+    PARENT_SCOPE)
 endfunction()
 
 include(${CMAKE_CURRENT_LIST_DIR}/bugs.cmake)

@@ -14,6 +14,8 @@ struct Scenario {
 
 extern const std::span<const Scenario> kMutexScenarios;
 extern const std::span<const Scenario> kHandOverScenarios;
+extern const std::span<const Scenario> kCountdownScenarios;
+extern const std::span<const Scenario> kPrivateHeapScenarios;
 extern const std::span<const Scenario> kVisitScenarios;
 extern const std::span<const Scenario> kShardScenarios;
 extern const std::span<const Scenario> kForkScenarios;

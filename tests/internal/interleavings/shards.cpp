@@ -6,7 +6,6 @@
 namespace interleavings {
 namespace of_shards {
 
-using arena::spans::shards;
 using enum Role;
 
 constexpr size_t kVast = 4 * kLarge;  // more than a shard keeps to itself
@@ -25,9 +24,8 @@ void with_spare_pages() {
 // And thread 1 has taken some of them, as slot 2.
 void with_moved_pages() {
   with_spare_pages();
-  const size_t used = shards[0].used();
   checker::as_thread(1, [] { allocate(2, kLarge); });
-  checker::require(shards[0].used() > used, "no memory moved between the shards");
+  checker::require(span_of(2).shard == span_of(0).shard, "no memory moved between the shards");
 }
 
 // Each thread has a block that fills a new mapping of its shard, and the two lie side by side.
@@ -38,31 +36,25 @@ void with_shards_side_by_side() {
   checker::as_thread(1, [] { allocate(1, kAlmostAChunk); });
 }
 
-template <size_t kSlot, size_t kSize = kLarge>
-void cycles() {
-  allocate(kSlot, kSize);
-  free(kSlot);
-}
-
 // A trim lets go of the shard's lock while it returns the pages that this would take again.
 void cycles_and_allocates() {
-  cycles<8>();
+  cycles<8, kLarge>();
   allocate(8, kLarge);
 }
 
 constexpr Scenario kScenarios[] = {
-    {"shard_take_2", {with_spare_pages, {cycles<8>, cycles<9>}, finish}},
-    {"shard_slab_2", {with_spare_pages, {[] { free(0); }, cycles<9, kWhole>}, finish}},
-    {"shard_give_2", {with_moved_pages, {cycles<8>, [] { free(2); }}, finish}},
-    {"shard_border_2", {with_shards_side_by_side, {[] { free(0); }, [] { free(1); }}, finish}},
+    {"shard_take_2", {with_spare_pages, {cycles<8, kLarge>, cycles<9, kLarge>}, finish}},
+    {"shard_slab_2", {with_spare_pages, {frees<0>, cycles<9, kWhole>}, finish}},
+    {"shard_give_2", {with_moved_pages, {cycles<8, kLarge>, frees<2>}, finish}},
+    {"shard_border_2", {with_shards_side_by_side, {frees<0>, frees<1>}, finish}},
     {"shard_growth_2",
      {[] {
         start({kLate, kLate, kLate});
       },
-      {cycles<8>, cycles<9>},
+      {cycles<8, kLarge>, cycles<9, kLarge>},
       finish}},
     {"shard_trim_2", {with_spare_pages, {trim, cycles_and_allocates}, finish}},
-    {"shard_trim_3", {with_moved_pages, {cycles<8>, [] { free(2); }, trim}, finish}},
+    {"shard_trim_3", {with_moved_pages, {cycles<8, kLarge>, frees<2>, trim}, finish}},
 };
 
 }  // namespace of_shards

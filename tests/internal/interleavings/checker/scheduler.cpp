@@ -15,6 +15,9 @@ namespace {
 
 constexpr size_t kNobody = kMostThreads;  // `set_up`, `finish` and the scheduler itself
 
+// A list that has become a cycle would keep a walk going for good, with no step for the search to count.
+constexpr size_t kMostTouches = 10'000'000;
+
 // What a thread is at, in one run.
 struct Doings {
   void* (*run)(void*) = nullptr;  // from pthread_create until it is joined
@@ -24,6 +27,7 @@ struct Doings {
   Time timer = 0;  // the step at which its sleep began, if that has a limit
   size_t timeouts = 0;
   bool woke_early = false;
+  bool has_written = true;  // from its last step on
 };
 
 struct Thread : Doings {
@@ -46,6 +50,7 @@ size_t borrowed = kNobody;  // by as_thread()
 std::vector<std::byte> new_locals;
 bool is_child = false;
 size_t allowed_timeouts = 0;
+size_t touches = 0;  // in this run
 Threads unfinished;
 Steps pending;
 bool are_all_started = false;
@@ -140,6 +145,7 @@ void start(size_t index) {
 bool run_threads() {
   model.start_run();
   times = {};
+  touches = 0;
   is_child = are_all_started = false;
   for (size_t thread = 0; thread < kMostThreads; ++thread) start(thread);
   are_all_started = true;
@@ -249,13 +255,16 @@ std::optional<scheduler::Turn> scheduler::await(const Step& step) {
   if (is_alone()) return std::nullopt;
   const size_t thread = current;
   pending[thread] = step;
+  pending[thread].follows_write = std::exchange(threads[thread].has_written, step.kind != Step::kRead);
   if (are_all_started) pick();
   if (!are_all_started || picked != thread) swapcontext(&threads[thread].context, &home);
   return Turn{thread, *search, model};
 }
 
 void scheduler::touch(const void* address, size_t bytes, MemoryModel::Access access, const void* code) {
+  require(++touches < kMostTouches, "endless loop");
   if (is_alone() || !program_memory::is_shared(arena::address_of(address))) return;
+  if (access == MemoryModel::Access::kWrite) threads[current].has_written = true;
   if (model.touch(current, arena::address_of(address), bytes, access)) return;
   std::printf("thread %zu touches %p at %p\n", current, address, code);
   fail("data race");

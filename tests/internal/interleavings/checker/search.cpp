@@ -45,12 +45,13 @@ void Search::add_branch(Threads enabled, Threads awake) {
   branches_.push_back(branch);
 }
 
-// The steps that a run has in common with the last have had their turn.
+// The steps that a run has in common with the last have had their turn. A child finds the same memory anywhere in a row
+// of loads, such as a scan of flags, so one fork serves the whole row.
 void Search::preempt_before_conflicts(size_t thread, const Step& step) {
   if (now() < replayed_) return;
   const auto allow = [this](size_t index) { branches_[index].to_try |= branches_[index].preempters; };
   for (size_t index = 0; step.kind == Step::kFork && index <= now(); ++index) {
-    if (index == now() || events_[index].thread != thread) allow(index);
+    if (index == now() || (events_[index].thread != thread && events_[index].step.follows_write)) allow(index);
   }
   for (Time time = word_at(step.word).touched; time != 0; time = event(time).before) {
     if (event(time).thread != thread && conflict(event(time).step, step)) allow(time - 1U);

@@ -21,11 +21,12 @@ namespace checker {
 using Threads = std::bitset<kMostThreads>;
 
 struct Step {
-  enum Kind : uint8_t { kRead, kWrite, kLock, kFork };  // a fork conflicts with every step
+  enum Kind : uint8_t { kRead, kWrite, kLock, kFork };  // a fork conflicts with every step that follows a write
 
   Kind kind = kRead;
   const void* word = nullptr;
   const void* code = nullptr;
+  bool follows_write = true;  // its thread's last step, or the code since, has written to shared memory
 };
 
 using Steps = std::array<Step, kMostThreads>;
