@@ -25,7 +25,7 @@ plant(cache_is_spare_before_it_is_left reuse_2 "${corruption}" caches/thread_cac
 # ---- A slab that passes between shards ----
 plant(slab_keeps_its_heap_on_its_way offer_free_2 "${corruption}" heaps/heap.cpp "::leave("
   "slab.heap.store(...)" "void()")
-plant(free_misses_that_the_slab_has_left offer_free_2 "${corruption}" heaps/heap.cpp "::hear_of_frees("
+plant(free_misses_that_the_slab_has_left offer_free_2 "${corruption}" heaps/heap.hpp "void try_with_heap_of("
   "heap->has(...)" "true")
 
 # ---- A lost countdown ----
@@ -37,7 +37,7 @@ plant(late_free_reads_a_new_slabs_record late_slab_2 "data race" slabs/slab.hpp 
   "span().offset < kPageUnit ? @ : 0")
 plant(late_free_reads_a_large_blocks_record late_large_2 "data race" slabs/slab.hpp "bool set_free(" "countdown - 1"
   "span().offset < kPageUnit ? @ : 0")
-plant(late_free_trusts_its_first_look late_large_2 "${corruption}" heaps/heap.cpp "::hear_of_frees("
+plant(late_free_trusts_its_first_look late_large_2 "${corruption}" heaps/heap.hpp "void try_with_heap_of("
   "heap->has(...)" "true")
 
 # ---- A sweep with the lock let go ----
@@ -47,7 +47,7 @@ plant(free_moves_a_slab_that_is_swept sweep_free_2 "${corruption}" heaps/heap.cp
 # ---- A private heap's reset ----
 plant(reset_misses_the_slab_that_is_swept reset_sweep_2 "outlasted" heaps/heap_release.cpp "::drop_everything("
   "std::exchange(...)" "nullptr")
-plant(audit_trusts_its_first_look reset_audit_2 "${corruption}" heaps/heap.hpp "void with_heap_of("
+plant(audit_trusts_its_first_look reset_audit_2 "${corruption}" heaps/heap.hpp "void try_with_heap_of("
   "heap->has(...)" "true")
 
 # ---- The gate ----
