@@ -75,6 +75,7 @@ void Heap::close(Bin& bin) {
   if (is_direct && taker != nullptr && kind != HeapKind::kPrivate) slab.detour = Detour::kDelay;
   enlist(slab, Place::kCurrent);
   slab.countdown = countdown_for(slab);
+  if (taker == nullptr) activate();  // a round closes the heap's own bins
   bin.open(slab, std::max<size_t>(kLeastSlack - of_class(slab).slack, 1));
 }
 
@@ -190,12 +191,14 @@ uint8_t Heap::slack_for(const Bin& bin, SizeClass size_class, const void* taker)
 }
 
 int32_t Heap::countdown_for(const Slab& slab) const {
-  const auto frees = [](size_t count) { return static_cast<int32_t>(count); };
+  const auto frees = [&](size_t count) {
+    return static_cast<int32_t>(std::min(count, divide_up(slab.shape().blocks, kCountsPerSlab)));
+  };
   switch (slab.place) {
     case Place::kFull:
       return frees(slab.used + enough_free(slab) - slab.blocks);
     case Place::kPartial:
-      return frees(std::min<size_t>(slab.used, divide_up(slab.shape().blocks, kCountsPerSlab)));
+      return frees(slab.used);
     case Place::kSwept:
       return 1;  // any free may leave a page empty
     default:
