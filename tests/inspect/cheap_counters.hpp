@@ -1,8 +1,9 @@
-// What the figures that take no look promise, whichever interface gives them. `count` and `look` both give the live
-// bytes, the second by a look.
+// What the figures that take no look promise, whichever interface gives them. `count` gives the live bytes, with or
+// without large blocks, and `look` gives them all by a look.
 #pragma once
 
 #include <gtest/gtest.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -31,6 +32,8 @@ void expect_the_stated_error(Count count, Look look) {
   constexpr ptrdiff_t kBytes = 32 * kMiB;
   constexpr ptrdiff_t kLargestSlab = 256 * kKiB;
   constexpr ptrdiff_t kOfTheCounting = kKiB;  // `count` may allocate
+  malloc_trim(0);                             // which counts every slab anew
+  const size_t in_large_blocks = look() - count();
   for (const size_t size : {256, 4096}) {
     for (const bool is_shuffled : {false, true}) {
       std::deque<void*> blocks(kBytes / size);  // which takes no large block
@@ -42,7 +45,7 @@ void expect_the_stated_error(Count count, Look look) {
       for (size_t index = 0; index < blocks.size(); ++index) {
         std::free(blocks[index]);
         if (index % (blocks.size() / 13) != 0) continue;
-        const auto error = static_cast<ptrdiff_t>(count() - look());
+        const auto error = static_cast<ptrdiff_t>(count() + in_large_blocks - look());
         EXPECT_GE(error, -kOfTheCounting) << size << " at " << index;
         EXPECT_LE(error, kBytes / 8 + 4 * kLargestSlab) << size << " at " << index;
       }
