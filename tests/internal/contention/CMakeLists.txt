@@ -12,6 +12,7 @@ get_target_property(library_sources arena SOURCES)
 list(FILTER library_sources INCLUDE REGEX "\\.cpp$")
 list(TRANSFORM library_sources PREPEND ${alloc}/ REGEX "^[^/]")
 set_source_files_properties(${library_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(${alloc}/api/cxx_runtime_found.cpp PROPERTIES COMPILE_OPTIONS -fexceptions)
 
 # The library's own sources as NAME_objects, and with one more file as the library arena_NAME.
 function(add_instrumented name source)
@@ -25,7 +26,7 @@ function(add_instrumented name source)
   set_target_properties(${name}_objects PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # linted in other targets
   target_link_libraries(arena_${name} PRIVATE ${CMAKE_DL_LIBS})
   target_link_options(arena_${name} PRIVATE -pthread
-    LINKER:--version-script=${alloc}/exports.map,--no-undefined,--as-needed,-z,now,-z,initfirst)
+    LINKER:--version-script=${alloc}/exports.map,--no-undefined,--as-needed,-z,now,-z,nodelete,-z,initfirst)
 endfunction()
 
 # With ThreadSanitizer's instrumentation and without its runtime.
@@ -46,5 +47,6 @@ add_custom_target(contention USES_TERMINAL
           $<TARGET_FILE:bench_handoff> $<TARGET_FILE:bench_server> $<TARGET_FILE:sparse_large>)
 
 add_custom_target(scaling USES_TERMINAL
-  COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/scale.py $<TARGET_FILE:arena_recorded> $<TARGET_FILE_DIR:bench_large>)
-add_dependencies(scaling bench_grow bench_large bench_phases bench_server)
+  COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/scale.py $<TARGET_FILE:arena_recorded> $<TARGET_FILE_DIR:bench_large>
+          $<TARGET_FILE_DIR:cliff_busy_pool>)
+add_dependencies(scaling bench_grow bench_large bench_phases bench_server cliff_busy_pool)

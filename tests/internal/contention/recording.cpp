@@ -1,5 +1,5 @@
 // Records each taking and releasing of a lock, with the work that its thread did since the one before. At exit it
-// writes the events to the file that LOCK_EVENTS names, and prints a line "lock ADDRESS NAME" for each lock it knows.
+// writes the events to the file that LOCK_EVENTS names, and prints a line "lock ADDRESS KIND" for each lock it knows.
 #include "recording.hpp"
 
 #include <sched.h>
@@ -11,8 +11,9 @@
 #include <cstdlib>
 #include <ctime>
 
-#include "heaps/shared_heap.hpp"
-#include "heaps/visits.hpp"
+#include "front/thread.hpp"
+#include "heaps/global_heap.hpp"
+#include "heaps/heaps.hpp"
 #include "spans/shard.hpp"
 
 extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[];  // where this library is loaded
@@ -43,12 +44,14 @@ struct Thread {
   Nanoseconds turn;
   uint16_t lane;
   uint8_t locks;
+  bool has_tried;
 };
 
 constexpr size_t kMostEvents = size_t{1} << 24;
 Event events[kMostEvents];
 constinit std::atomic<size_t> event_count{0};
 constinit std::atomic<uint16_t> lanes{0};
+constinit std::array<std::atomic<bool>, arena::global_heap::kShards> is_shared{};  // has served a call without a bin
 [[gnu::tls_model("initial-exec")]] constinit thread_local Thread thread{};
 
 Nanoseconds read(clockid_t clock) {
@@ -90,9 +93,7 @@ Nanoseconds elapsed() {
   return time;
 }
 
-void name(const void* lock, const char* kind, size_t number) {
-  std::fprintf(stderr, "lock %zu %s %zu\n", arena::address_of(lock), kind, number);
-}
+void name(const void* lock, const char* kind) { std::fprintf(stderr, "lock %zu %s\n", arena::address_of(lock), kind); }
 
 // The variables that have a name of their own are looked up in the library's symbols.
 [[gnu::destructor]] void write_events() {
@@ -103,14 +104,15 @@ void name(const void* lock, const char* kind, size_t number) {
     arena::stop("cannot write to the file in LOCK_EVENTS", 0);
   }
   std::fprintf(stderr, "loaded %zu\n", arena::address_of(__ehdr_start));
-  for (const auto& shard : arena::spans::shards) name(&shard.lock, "spans", shard.index());
-  size_t number = 0;
-  arena::shared_heaps::for_each([&](const arena::SharedHeap& heap) { name(&heap.lock, "global heap", number++); });
-  arena::ThreadHeaps::for_each(
-      [](const arena::Gate& gate) { name(&gate, "gate", gate.offset_on(0) / arena::kTagStep); });
+  for (const auto& shard : arena::spans::shards) name(&shard.lock, "spans");
+  arena::ThreadCaches::for_each([](const arena::ThreadCache& cache) { name(&cache, "gate"); });
+  arena::Heaps::for_each(
+      [](const arena::Heap& heap) { name(&heap.lock, is_shared.at(heap.number) ? "shared heap" : "home heap"); });
 }
 
 }  // namespace
+
+bool is_first_try() { return !std::exchange(thread.has_tried, true) && gettid() != getpid(); }
 
 void stop_clock() { thread.work += elapsed(); }
 
@@ -125,6 +127,7 @@ void start_clock() {
 void record(const void* lock, Action action) {
   stop_clock();
   if (thread.lane == 0) thread.lane = find_lane();
+  is_shared.at(arena::this_thread.seat.last_heap).store(true, arena::kRelaxed);
   const size_t index = event_count++;
   if (index == kMostEvents) arena::stop("too many events to record", 0);
   thread.turn += thread.work;
@@ -135,3 +138,10 @@ void record(const void* lock, Action action) {
 }
 
 }  // namespace contention
+
+// For the allocator alone, since the library does not export it.
+extern "C" int sched_getcpu() noexcept {
+  static constinit std::atomic<int> cores{0};
+  [[gnu::tls_model("initial-exec")]] static constinit thread_local int core = 0;
+  return core != 0 ? core : core = ++cores;
+}

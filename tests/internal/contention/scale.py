@@ -1,4 +1,4 @@
-"""Records the allocator's locks on four workloads, and simulates 64 threads on as many cores from that."""
+"""Records the allocator's locks on a few workloads, and simulates 64 threads on as many cores from that."""
 
 import argparse
 import os
@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 
 from count import print_row
-from simulate import Action, Event, Lane, lanes_in_company, rotated, simulate
+from simulate import Action, Event, Lane, lanes_in_company, rotated, simulate, stretched
 
 THREADS = 64
 RETURN_DELAY = 1000  # the default, in milliseconds
@@ -23,18 +23,29 @@ EVENT = struct.Struct("=QIHBx")  # as in recording.cpp
 @dataclass(frozen=True)
 class Workload:
     program: str
-    scale: float
+    arguments: tuple[object, ...]
     threads: int = THREADS  # that are recorded: fewer where 64 need gigabytes, but one for each shard at least
-    options: tuple[str, ...] = ()
     takes_turns: bool = False
+    seconds: int = 0  # if its threads mostly sleep: how long they live
+
+
+def of_the_bench(program: str, scale: float, *options: str, threads: int = THREADS) -> Workload:
+    arguments = (f"--threads={threads}", f"--scale={scale}", *options)
+    return Workload(program, arguments, threads, takes_turns=program == "phases")
+
+
+def pool(*, pause_ms: int, seconds: int) -> Workload:
+    return Workload("cliff_busy_pool", (THREADS, 65536, pause_ms, seconds), seconds=seconds if pause_ms else 0)
 
 
 WORKLOADS = {
-    "large": Workload("large", 0.1, threads=16),
-    "server": Workload("server", 1),
-    "grow/doubling": Workload("grow", 0.25, threads=16, options=("--form=doubling",)),
-    "grow/steps": Workload("grow", 0.25, threads=16, options=("--form=steps",)),
-    "phases": Workload("phases", 1 / 32, options=("--form=all",), takes_turns=True),
+    "large": of_the_bench("large", 0.1, threads=16),
+    "server": of_the_bench("server", 1),
+    "grow/doubling": of_the_bench("grow", 0.25, "--form=doubling", threads=16),
+    "grow/steps": of_the_bench("grow", 0.25, "--form=steps", threads=16),
+    "phases": of_the_bench("phases", 1 / 32, "--form=all"),
+    "pool/pausing": pool(pause_ms=10, seconds=3),
+    "pool/restless": pool(pause_ms=0, seconds=1),
 }
 
 
@@ -50,7 +61,7 @@ class Load:
 
     share: float  # of the time
     rate: float  # holds in a second
-    holds: list[int]  # as recorded, in nanoseconds
+    holds: list[int]  # of all locks of the kind, as recorded, in nanoseconds
 
 
 @cache
@@ -60,19 +71,21 @@ def variables_of(library: Path) -> dict[int, str]:
     return {
         int(address, 16): name.removeprefix("arena::").replace("(anonymous namespace)::", "")
         for address, _, name in rows
-        if name.endswith("lock")
+        if name.endswith(("lock", "::pools"))
     }
 
 
-def record(library: Path, programs: Path, workload: Workload) -> Recording:
-    command = [programs / workload.program, f"--threads={workload.threads}", f"--scale={workload.scale}"]
+def record(library: Path, folders: list[Path], workload: Workload) -> Recording:
+    programs = [folder / workload.program for folder in folders if (folder / workload.program).exists()]
+    if not programs:
+        raise SystemExit(f"none of the folders has the program {workload.program}")
+    command = [programs[0], *map(str, workload.arguments)]
     with tempfile.NamedTemporaryFile() as file:
         environment = os.environ | {"LD_PRELOAD": str(library), "LOCK_EVENTS": file.name}
-        if not workload.takes_turns:  # sharing the cores slows the threads down, and must slow the helper's ticks too
+        if not workload.takes_turns and not workload.seconds:
+            # Sharing the cores slows the threads down, and must slow the helper's ticks too.
             environment["ARENA_RETURN_DELAY"] = f"{RETURN_DELAY * workload.threads // len(os.sched_getaffinity(0))}ms"
-        run = subprocess.run(
-            [*command, *workload.options], env=environment, capture_output=True, text=True, check=False
-        )
+        run = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
         data = file.read()
     if run.returncode != 0 or not data:
         raise SystemExit(f"{workload.program} left no record (status {run.returncode}):\n{run.stderr}")
@@ -83,11 +96,13 @@ def record(library: Path, programs: Path, workload: Workload) -> Recording:
     names |= {int(note[1]): note[2] for note in notes if note[0] == "lock"}
     starts = sorted(names)
     events = [
-        (lane, Event(work, action, names[starts[bisect_right(starts, address) - 1]]))
+        (lane, Event(work, action, f"{names[starts[bisect_right(starts, address) - 1]]} {address}"))
         for address, work, lane, action in EVENT.iter_unpack(data)
     ]
     aside = {int(note[1]) for note in notes if note[0] == "aside"}
     lanes = lanes_in_company(events, aside)
+    if workload.seconds:
+        lanes = {number: stretched(lane, workload.seconds * 10**9) for number, lane in lanes.items()}
     workers = [lane for number, lane in lanes.items() if number not in aside]
     if len(workers) != workload.threads:
         raise SystemExit(f"{workload.program} has {len(workers)} lanes for {workload.threads} threads")
@@ -98,21 +113,24 @@ def kind_of(lock: str) -> str:
     return lock.rstrip(" 0123456789")
 
 
-def holds_by_lock(lanes: list[Lane]) -> dict[str, list[int]]:
+def holds_by_kind(lanes: list[Lane]) -> dict[str, list[int]]:
     holds = defaultdict(list)
     for lane in lanes:
         now, taken_at = 0, {}
         for work, action, lock in lane:
             now += work
             if action == Action.UNLOCKED:
-                holds[lock].append(now - taken_at[lock])
+                holds[kind_of(lock)].append(now - taken_at[lock])
             taken_at[lock] = now
     return holds
 
 
 def copy_of(lane: Lane, number: int, copies: int) -> Lane:
-    """Heaps are dealt to the shards in turn, so a copy takes its original's locks. Only its gates are its own."""
-    own = [each._replace(lock=f"{each.lock} {number}") if each.lock.startswith("gate") else each for each in lane]
+    """Threads are dealt to the spans' shards in turn, so a copy takes its original's. Its gate and home are its own."""
+    own = [
+        each._replace(lock=f"{each.lock} {number}") if number and kind_of(each.lock) in ("gate", "home heap") else each
+        for each in lane
+    ]
     return rotated(own, number / copies)
 
 
@@ -125,10 +143,10 @@ def load_of(recording: Recording, workload: Workload, transfer: int) -> tuple[di
     lanes = workers + recording.aside
     outcome = simulate(lanes, transfer)
     length = statistics.mean(outcome.ends[: len(workers)])  # a straggler must not make the locks look idle
-    holds = holds_by_lock(lanes)
+    holds = holds_by_kind(lanes)
     loads: dict[str, Load] = {}
     for lock, held in outcome.held.most_common():
-        loads.setdefault(kind_of(lock), Load(held / length, len(holds[lock]) / length * 1e9, holds[lock]))
+        loads.setdefault(kind_of(lock), Load(held / length, outcome.holds[lock] / length * 1e9, holds[kind_of(lock)]))
     return loads, statistics.mean(outcome.waits[: len(workers)]) / length
 
 
@@ -160,7 +178,7 @@ def print_rows(name: str, runs: list[tuple[dict[str, Load], float]], kinds: int)
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", type=Path, help="the library built with recording.cpp")
-    parser.add_argument("programs", type=Path, help="the folder of the built workloads")
+    parser.add_argument("programs", type=Path, nargs="+", help="the folders of the built workloads and cliffs")
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--transfer", type=int, default=500, help="nanoseconds to bring a lock's data to another core")

@@ -31,6 +31,30 @@ class Outcome:
     ends: list[int]  # by lane
     waits: list[int]  # by lane
     held: Counter[str] = field(default_factory=Counter)  # by lock
+    holds: Counter[str] = field(default_factory=Counter)  # their number, by lock
+
+
+class SharedHeaps:
+    """The shards that serve calls without a bin. A thread keeps to one until that is busy, and then takes the lowest
+    that is free. Threads that share a few cores seldom meet there, so a recording does not show how they would spread.
+    """
+
+    KIND = "shared heap"
+
+    def __init__(self) -> None:
+        self.seats: Counter[int] = Counter()  # by lane
+        self.busy: set[int] = set()
+
+    def redirect(self, index: int, event: Event) -> Event:
+        if not event.lock.startswith(self.KIND):
+            return event
+        if event.action == Action.UNLOCKED:
+            self.busy.remove(self.seats[index])
+        else:
+            if self.seats[index] in self.busy:
+                self.seats[index] = next(seat for seat in range(len(self.busy) + 1) if seat not in self.busy)
+            self.busy.add(self.seats[index])
+        return event._replace(lock=f"{self.KIND} {self.seats[index]}")
 
 
 def lanes_in_company(events: list[tuple[int, Event]], aside: set[int]) -> dict[int, Lane]:
@@ -56,6 +80,16 @@ def rotated(lane: Lane, share: float) -> Lane:
     return lane
 
 
+def stretched(lane: Lane, length: int) -> Lane:
+    """Spreads the time that the thread slept evenly before its holds, so that the lane has that length."""
+    depth, is_outside = 0, []
+    for event in lane:
+        is_outside.append(depth == 0)
+        depth += -1 if event.action == Action.UNLOCKED else 1
+    pause = max(length - sum(event.work for event in lane), 0) // sum(is_outside)
+    return [event._replace(work=event.work + pause * outside) for event, outside in zip(lane, is_outside, strict=True)]
+
+
 def require_ended(lanes: list[Lane], positions: list[int]) -> None:
     if positions != [len(lane) for lane in lanes]:
         raise ValueError("the lanes deadlock")
@@ -69,6 +103,7 @@ def simulate(lanes: list[Lane], transfer: int) -> Outcome:
     outcome = Outcome([0] * len(lanes), [0] * len(lanes))
     positions = [0] * len(lanes)
     queues: defaultdict[str, deque[tuple[int, int]]] = defaultdict(deque)  # lanes and their arrivals, holder first
+    shared_heaps = SharedHeaps()
     last_holders: dict[str, int] = {}
     taken_at: dict[tuple[str, int], int] = {}
     agenda = [(lane[0].work, index) for index, lane in enumerate(lanes) if lane]
@@ -82,13 +117,14 @@ def simulate(lanes: list[Lane], transfer: int) -> Outcome:
 
     def take(lock: str, index: int, now: int) -> None:
         taken_at[lock, index] = now
+        outcome.holds[lock] += 1
         has_moved = last_holders.get(lock, index) != index
         last_holders[lock] = index
         go_on(index, now + transfer * has_moved)
 
     while agenda:
         now, index = heapq.heappop(agenda)
-        _, action, lock = lanes[index][positions[index]]
+        _, action, lock = shared_heaps.redirect(index, lanes[index][positions[index]])
         queue = queues[lock]
         if action == Action.UNLOCKED:
             outcome.held[lock] += now - taken_at.pop((lock, index))

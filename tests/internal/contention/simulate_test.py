@@ -2,7 +2,7 @@
 
 import unittest
 
-from simulate import Action, Event, lanes_in_company, rotated, simulate
+from simulate import Action, Event, lanes_in_company, rotated, simulate, stretched
 
 
 def holds(lock, *, work, hold, action=Action.LOCKED):
@@ -29,6 +29,11 @@ class Simulation(unittest.TestCase):
         outcome = simulate([holds("a", work=0, hold=10, action=Action.TRIED)] * 2, transfer=0)
         assert (outcome.ends, outcome.held) == ([10, 10], {"a": 20})
 
+    def test_a_lane_leaves_a_busy_shared_heap_for_the_lowest_free_one_and_stays_there(self):
+        early, late = holds("shared heap 7", work=0, hold=10), holds("shared heap 7", work=50, hold=1)
+        outcome = simulate([early, early + late, late], transfer=0)
+        assert (outcome.held, outcome.waits) == ({"shared heap 0": 11, "shared heap 1": 11}, [0, 0, 0])
+
     def test_the_last_worker_ends_its_hold_and_begins_no_other(self):
         take, leave = holds("a", work=1, hold=2)
         events = [(1, take), (2, take), (1, leave), (2, leave), (2, take), (2, leave), (3, take), (3, leave)]
@@ -37,6 +42,9 @@ class Simulation(unittest.TestCase):
     def test_a_copy_starts_where_no_lock_is_held(self):
         first, second = holds("a", work=1, hold=2), holds("b", work=3, hold=4)
         assert rotated(first + second, 0.25) == second + first
+
+    def test_sleep_lengthens_a_lane_and_none_of_its_holds(self):
+        assert stretched(holds("a", work=1, hold=2) * 2, 26) == holds("a", work=11, hold=2) * 2
 
 
 if __name__ == "__main__":

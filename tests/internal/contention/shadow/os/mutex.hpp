@@ -12,7 +12,7 @@ namespace arena::os {
 class Mutex {
  public:
   bool try_lock() {
-    if (!mutex_.try_lock()) return false;
+    if (contention::is_first_try() || !mutex_.try_lock()) return false;
     contention::record(this, contention::Action::kTried);
     return true;
   }
