@@ -63,7 +63,6 @@ class HeapsModel {
     if (way == 0) return flag_pages::release(input.size(16), budget);
     if (way == 1) return static_cast<void>(spans::release(age, 0, 0, budget));
     const os::Guard guard(heap.lock);
-    heap.check_if_idle();
     const bool is_done = way == 2   ? heap.close_own_bins(budget)
                          : way == 3 ? heap.sweep(age, budget)
                                     : (heap.shrink_caches(age), heap.release_caches(budget));

@@ -17,21 +17,26 @@ TEST_ON(small_pages, GlobalHeap, APartialSlabThatNoBinNeedsServesAnotherShard) {
   crosscheck::of_everything();
 }
 
-TEST_ON(small_pages, GlobalHeap, AShardKeepsTheSlabsOfAClassThatItUsesUntilItFallsIdle) {
+TEST_ON(small_pages, GlobalHeap, AShardKeepsAFewPartialSlabsOfAClassUntilItsBinIsClosed) {
   Heap& busy = *global_heap::home_for(0);
   Heap& other = *global_heap::home_for(1);
-  Taker taker(busy, class_of(64));
-  free_all_but_each(2, taker.take(5000), put_block);
-  const size_t slabs = busy.slabs(class_of(64));
-  take_blocks(other, 64, 1000);
-  EXPECT_EQ(busy.slabs(class_of(64)), slabs);
-
-  for (bool is_idle = false; !is_idle;) {
-    const os::Guard guard(busy.lock);
-    is_idle = busy.check_if_idle();
+  {
+    Taker taker(busy, class_of(64));
+    free_all_but_each(4, taker.take(5000), put_block);
+    const size_t slabs = busy.slabs(class_of(64));
+    take_blocks(other, 64, 1000);
+    EXPECT_EQ(busy.slabs(class_of(64)), slabs);
   }
   const size_t in_use = span_bytes_in_use();
-  take_blocks(other, 64, 1000);
+  take_blocks(other, 64, 2000);
+  EXPECT_EQ(span_bytes_in_use(), in_use);
+}
+
+TEST_ON(small_pages, GlobalHeap, AShardPassesOnAVastSurplusThoughItsBinIsOpen) {
+  Taker taker(*global_heap::home_for(0), class_of(1024));
+  free_all_but_each(8, taker.take(32 * kKiB), put_block);
+  const size_t in_use = span_bytes_in_use();
+  take_blocks(*global_heap::home_for(1), 1024, 8 * kKiB);
   EXPECT_EQ(span_bytes_in_use(), in_use);
 }
 

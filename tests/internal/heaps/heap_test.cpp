@@ -78,17 +78,17 @@ TEST_ON(every_page_size, Heap, ASlabThatEmptiesAndRefillsStaysInItsHeap) {
   EXPECT_EQ(take_blocks(heap, 64, 1)[0], block);
 }
 
-TEST_ON(small_pages, Heap, AClassGetsSmallSlabsUntilItHasFilledAFew) {
+TEST_ON(small_pages, Heap, EachClassStartsWithASmallSlabAndGetsLargerOnesAsItGrows) {
   Heap& heap = new_heap();
-  fill_starter_slabs(heap, 512);
-  EXPECT_EQ(span_bytes_in_use(), Heap::kStarterSlabs * kGranule);
-  EXPECT_GT(Slab::around(take_blocks(heap, 512, 1)[0]).span().range.bytes, kGranule);
-  EXPECT_EQ(Slab::around(take_blocks(heap, 496, 1)[0]).span().range.bytes, kGranule);
+  for (const size_t size : {512, 496}) {
+    const Blocks taken = take_blocks(heap, size, 1000);
+    EXPECT_EQ(Slab::around(taken.front()).span().range.bytes, kGranule);
+    EXPECT_GT(Slab::around(taken.back()).span().range.bytes, kGranule);
+  }
 }
 
 TEST_ON(small_pages, Heap, AnEmptySlabServesAnotherClassBeforeANewOneIsTaken) {
   Heap& heap = new_heap();
-  fill_starter_slabs(heap, 512);
   put_blocks(take_blocks(heap, 128, 1));
   const size_t in_use = span_bytes_in_use();
   put_blocks(take_blocks(heap, 16, kGranule / 16));
@@ -110,14 +110,14 @@ TEST_ON(small_pages, Heap, OneShortLivedBlockDoesNotTourTheHoles) {
   EXPECT_LE(pages.size(), 2U);
 }
 
-TEST_ON(small_pages, Heap, ItsCountLagsByAnEighthOfEachSlabAtMostAndByOneSlabThatIsBeingEmptied) {
+TEST_ON(small_pages, Heap, ItsCountLagsByAnEighthOfAUsualSlabForEachAndByOneThatIsBeingEmptied) {
   std::mt19937 random(1);
   Heap& heap = new_heap();
   for (const size_t size : {16, 208, 1024, 5000, 60'000}) {
     Blocks live = take_blocks(heap, size, 16 * blocks_in_a_slab(size));
     std::ranges::shuffle(live.begin() + std::ssize(live) / 4, live.end(), random);
     size_t most_lag = blocks_in_a_slab(size);
-    heap.for_each_slab([&](const Slab& slab) { most_lag += slab.used == 0 ? 0 : slab.blocks / 8; });
+    heap.for_each_slab([&](const Slab& slab) { most_lag += slab.used == 0 ? 0 : slab.shape().blocks / 8; });
     while (!live.empty()) {
       put_block(live.back());
       live.pop_back();
@@ -126,6 +126,12 @@ TEST_ON(small_pages, Heap, ItsCountLagsByAnEighthOfEachSlabAtMostAndByOneSlabTha
     }
     EXPECT_EQ(heap.used_blocks(class_of(size)) + heap.slabs(class_of(size)), 0U) << size;
   }
+}
+
+TEST_ON(small_pages, Heap, ItLagsNoFurtherWhileABusyBinIsOpen) {
+  Taker taker(new_heap(), class_of(64));
+  for (const uintptr_t block : free_all_but_each(3, taker.take(3000), [](uintptr_t) {})) put_block(block);
+  crosscheck::of_everything();
 }
 
 TEST_ON(small_pages, Heap, AFreeDoesNotWaitForItsLockAndServesTheNextBinAllTheSame) {
@@ -219,7 +225,7 @@ TEST_ON(small_pages, Heap, BlocksComeBackToASlabWhileItIsSweptAndNoneLeavesIt) {
   release_from(heap);
   ASSERT_NE(meanwhile, 0U);
   crosscheck::of_everything();
-  EXPECT_EQ(span_bytes_in_use(), kGranule);
+  EXPECT_EQ(span_bytes_in_use(), Slab::around(meanwhile).span().range.bytes);
 }
 
 }  // namespace

@@ -53,19 +53,11 @@ class Taker {
 // No slab stays current.
 inline Blocks take_blocks(Heap& heap, size_t size, size_t count) { return Taker(heap, class_of(size)).take(count); }
 
-inline size_t blocks_in_a_slab(size_t size) {
-  const ClassShape& shape = shape_of(class_of(size));
-  return shape.granules * kGranule / shape.stride;
-}
+inline size_t blocks_in_a_slab(size_t size) { return shape_of(class_of(size)).blocks; }
 
 inline size_t blocks_in_a_starter_slab(size_t size) {
   const ClassShape& shape = shape_of(class_of(size));
   return shape.starter_granules * kGranule / shape.stride;
-}
-
-// Fills a class's starter slabs, so that its next one has the usual size.
-inline void fill_starter_slabs(Heap& heap, size_t size) {
-  take_blocks(heap, size, Heap::kStarterSlabs * blocks_in_a_starter_slab(size));
 }
 
 inline State state_of(uintptr_t block) { return Slab::around(block).flag_at(block)->load(kRelaxed); }
@@ -77,6 +69,15 @@ inline void put_block(uintptr_t block) {
 
 inline void put_blocks(const Blocks& all) {
   for (const uintptr_t block : all) put_block(block);
+}
+
+// Fills a class's starter slabs, however many it gets, so that its next one has the usual size.
+inline void fill_starter_slabs(Heap& heap, size_t size) {
+  Taker taker(heap, class_of(size));
+  uintptr_t block = 0;
+  while (Slab::around(block = taker.allocate().block).blocks != blocks_in_a_slab(size)) {
+  }
+  put_block(block);
 }
 
 // As a free whose decrement of the countdown another thread overwrites.

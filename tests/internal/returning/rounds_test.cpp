@@ -94,6 +94,17 @@ TEST_ON(tiered, Rounds, ASleepersPartlyUsedSlabsServeAThreadThatGrows) {
   EXPECT_LE(span_bytes_in_use(), before + 4 * kMiB);
 }
 
+TEST_ON(every_design, Rounds, ASharedBinThatOpensOnASweptSlabIsClosedAgain) {
+  allocate_one(kLargestInSlab);  // so that the next thread is not the first, which gets a cache at once
+  uintptr_t kept = 0;
+  in_a_thread([&] { kept = allocate_one(64); });
+  blocks::trim();
+  const Slab& slab = Slab::around(kept);
+  in_a_thread([&] { free_one(allocate_one(64)), free_one(kept); });
+  blocks::trim();
+  EXPECT_EQ(slab.heap, nullptr);
+}
+
 TEST_ON(every_design, Rounds, ATrimFindsTheSlabsWhoseCountdownsWereLost) {
   for (const uintptr_t block : allocate_many(500, 2000)) put_block_unheard(block);
   blocks::trim();

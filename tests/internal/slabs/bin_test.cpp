@@ -8,66 +8,50 @@
 namespace arena {
 namespace {
 
-// On a new slab with several groups.
-Bin open_bin(size_t size, uint8_t width) {
-  Bin bin;
-  bin.width = width;
-  bin.open(*Slab::make(class_of(size), shape_of(class_of(size)).granules, 0, 0).slab);
-  REQUIRE(bin.slab().groups() > 2);
-  return bin;
-}
-
-Allocation next_from(Bin& bin) { return bin.has_run() || bin.refill() ? bin.allocate() : Allocation{}; }
+constexpr size_t kTiny = 16;  // so that even a first slab has many groups
 
 TEST_ON(small_pages, Bin, HandsOutEachFreeBlockOfItsSlabOnceAndNoOther) {
   for (const uint8_t width : {1, 4, 64}) {
-    Bin bin = open_bin(48, width);
-    const Slab& slab = bin.slab();
-    std::set<uintptr_t> free;
-    for (size_t index = 0; index < slab.blocks; ++index) {
-      if (index % 7 == 0) slab.flags[index] = index % 2 == 0 ? State::kLive : State::kCached;
-      if (index % 7 != 0) free.insert(slab.block_at(index));
-    }
-    bin.open(slab);
-    while (const uintptr_t block = next_from(bin).block) {
-      ASSERT_EQ(free.erase(block), 1U);
-      ASSERT_EQ(state_of(block), State::kLive);
-    }
-    EXPECT_EQ(free.size(), 0U) << +width;
+    Heap& heap = new_heap();
+    const Blocks all = take_blocks(heap, kTiny, blocks_in_a_starter_slab(kTiny));
+    const Blocks kept = free_all_but_each(7, all, put_block);
+    Blocks live = Taker(heap, class_of(kTiny), width).take(all.size() - kept.size());
+    for (const uintptr_t block : live) ASSERT_EQ(state_of(block), State::kLive);
+    live.insert(live.end(), kept.begin(), kept.end());
+    std::ranges::sort(live);
+    EXPECT_EQ(live, all) << +width;
   }
 }
 
 TEST_ON(small_pages, Bin, StaysWithItsGroupWhileItsBlocksComeBack) {
   for (const uint8_t width : {1, 4, 64}) {
-    Bin bin = open_bin(48, width);
+    Taker taker(new_heap(), class_of(kTiny), width);
     std::set<uintptr_t> used;
     for (size_t call = 0; call < 3 * kMostBlocks; ++call) {
-      const uintptr_t block = next_from(bin).block;
+      const uintptr_t block = taker.allocate().block;
       used.insert(block);
       put_block(block);
     }
     EXPECT_LE(used.size(), 2U * width);
-    EXPECT_LT(*used.rbegin(), bin.slab().block_at(kGroup));
+    EXPECT_LT(*used.rbegin(), Slab::around(*used.begin()).block_at(kGroup));
   }
 }
 
 TEST_ON(small_pages, Bin, LeavesAGroupThatHasOnlyOneFreeBlock) {
-  Bin bin = open_bin(48, kGroup);
-  uintptr_t last = 0;
-  while (bin.has_run()) last = bin.take();
+  Taker taker(new_heap(), class_of(kTiny));
+  const uintptr_t last = taker.take(kGroup).back();
   put_block(last);
-  EXPECT_EQ(next_from(bin).block, bin.slab().block_at(kGroup));
+  EXPECT_EQ(taker.allocate().block, last + kTiny);
 }
 
 TEST_ON(small_pages, Bin, CallsABlockZeroOnlyIfItWasNeverUsed) {
-  Bin bin = open_bin(48, 1);
-  const Allocation fresh = next_from(bin);
-  EXPECT_TRUE(fresh.is_zero);
-  put_block(fresh.block);
-  bin.open(bin.slab());
-  const Allocation again = next_from(bin);
-  EXPECT_TRUE(again.block == fresh.block && !again.is_zero);
-  EXPECT_TRUE(next_from(bin).is_zero);
+  Heap& heap = new_heap();
+  const uintptr_t used = take_blocks(heap, kTiny, 2)[0];
+  put_block(used);
+  Taker taker(heap, class_of(kTiny));
+  const Allocation again = taker.allocate();
+  EXPECT_TRUE(again.block == used && !again.is_zero);
+  EXPECT_TRUE(taker.allocate().is_zero);
 }
 
 TEST(Bins, ASmallSizeLeadsToTheBinOfItsClass) {

@@ -45,7 +45,7 @@ bool of_slab(const Slab& slab) {
   const size_t used = slab.count_used();
   REQUIRE(used <= slab.used && (used == 0) == (slab.place == Place::kEmpty));
   REQUIRE(used < slab.blocks || slab.place == Place::kFull);
-  return slab.used - used > slab.blocks / 8U;
+  return slab.used - used > slab.shape().blocks / 8U;
 }
 
 // One slab of each class may be taken to be on its way to empty, and go uncounted. The result is the bytes of all.
