@@ -35,6 +35,8 @@ foreach(mode IN LISTS design_modes)
   set(left_out ${of_the_rule})
   if(mode STREQUAL "per-thread")
     string(APPEND left_out :Reuse.MemoryFreedInOneThreadServesAnother) # that it does not is this design's point
+  elseif(mode MATCHES "no-cache|one-lock")
+    string(APPEND left_out :ThreadCaches.*) # there are none
   endif()
   add_linked_test(memory ${mode} memory_tests --gtest_filter=-${left_out})
 endforeach()
