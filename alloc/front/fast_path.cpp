@@ -31,9 +31,13 @@ void free_by_detour(uintptr_t block, Slab& slab, Flag& flag, ThreadCache& cache)
   if (flag.load(kRelaxed) != State::kLive) [[unlikely]] {
     return free_by_the_general_path(block, cache);
   }
-  if (cache.is_remote(slab)) cache.remote_frees += 1;
-  if (detour == Detour::kStack && cache.try_stack(slab, flag, block)) return cache.leave();
-  if (slab.heap_sees_frees) return free_by_the_general_path(block, cache);
+  cache.remote_frees += cache.is_remote(slab) ? 1 : 0;
+  if (detour == Detour::kStack && cache.try_stack(slab, flag, block)) [[likely]] {
+    return cache.leave();
+  }
+  if (slab.heap_sees_frees) [[unlikely]] {
+    return free_by_the_general_path(block, cache);
+  }
   cache.leave();
   if (slab.set_free(flag)) end_countdown(slab);
 }

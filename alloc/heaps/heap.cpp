@@ -182,11 +182,11 @@ size_t Heap::enough_free(const Slab& slab) const {
   return slack == 0 && (share - 1) * stride >= kPageUnit ? divide_up(kPageUnit, stride) : share;
 }
 
-// How often that share is doubled. A class with few slabs can afford it for a busy bin, whose runs are then longer. A
+// How often that share is doubled. A busy bin gets longer runs by it, and a class with few slabs can afford more. A
 // child of fork would copy a page for each gap that it fills among its parent's blocks.
 uint8_t Heap::slack_for(const Bin& bin, SizeClass size_class, const void* taker) const {
   const size_t count = slabs(size_class);
-  if (!is_busy(bin, size_class, taker) || count > kFewSlabs) return current_generation != 0 ? 1 : 0;
+  if (!is_busy(bin, size_class, taker)) return current_generation != 0 ? 1 : 0;
   return count <= kFewSlabs / 4 ? 3 : count <= kFewSlabs / 2 ? 2 : 1;
 }
 
