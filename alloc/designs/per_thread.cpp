@@ -19,12 +19,12 @@ bool furnish(ThreadCache& cache, size_t number) {
 ThreadCache* own_cache(Seat& seat) { return seat.attach(furnish); }
 
 Allocation allocate(Seat& seat, SizeClass size_class) {
-  if (ThreadCache* cache = own_cache(seat)) {
-    const ThreadCache::Stay stay(*cache);
-    cache->bins[size_class].misses = 0;
-    if (cache->set_width(size_class, ThreadCache::widest(size_class))) return cache->allocate(size_class);
-  }
-  return global_heap::allocate(size_class, seat.last_heap);
+  ThreadCache* cache = own_cache(seat);
+  if (cache == nullptr) return global_heap::allocate(size_class, seat.last_heap);
+  const ThreadCache::Stay stay(*cache);
+  if (cache->earn(size_class, ThreadCache::Start::kAtOnce)) return cache->allocate(size_class);
+  const os::Guard guard(cache->home->lock);  // the threads' caches are at their limit
+  return cache->home->allocate(size_class, kPageUnit);
 }
 
 void free(Seat& seat, Slab& slab, Flag& flag, uintptr_t block) {
