@@ -47,6 +47,5 @@ add_custom_target(contention USES_TERMINAL
           $<TARGET_FILE:bench_handoff> $<TARGET_FILE:bench_server> $<TARGET_FILE:sparse_large>)
 
 add_custom_target(scaling USES_TERMINAL
-  COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/scale.py $<TARGET_FILE:arena_recorded> $<TARGET_FILE_DIR:bench_large>
-          $<TARGET_FILE_DIR:cliff_busy_pool>)
+  COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/scale.py $<TARGET_FILE:arena_recorded> $<TARGET_FILE_DIR:bench_large>)
 add_dependencies(scaling bench_grow bench_large bench_phases bench_server cliff_busy_pool)

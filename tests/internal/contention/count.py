@@ -20,7 +20,7 @@ SCALES: dict[str, Callable[[int], float]] = {
 }
 
 # Frames that say how an access is made, and not what it is for.
-PLUMBING = re.compile(r"/usr/|alloc/base/|alloc/os/(mutex|lock|counters)\.hpp|^\?")
+PLUMBING = re.compile(r"/usr/|alloc/base/|alloc/os/(atomic|mutex|lock|counters)\.hpp|^\?")
 
 Counts = dict[str, Counter[str]]  # by column, then by function
 

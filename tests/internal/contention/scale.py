@@ -75,11 +75,8 @@ def variables_of(library: Path) -> dict[int, str]:
     }
 
 
-def record(library: Path, folders: list[Path], workload: Workload) -> Recording:
-    programs = [folder / workload.program for folder in folders if (folder / workload.program).exists()]
-    if not programs:
-        raise SystemExit(f"none of the folders has the program {workload.program}")
-    command = [programs[0], *map(str, workload.arguments)]
+def record(library: Path, programs: Path, workload: Workload) -> Recording:
+    command = [programs / workload.program, *map(str, workload.arguments)]
     with tempfile.NamedTemporaryFile() as file:
         environment = os.environ | {"LD_PRELOAD": str(library), "LOCK_EVENTS": file.name}
         if not workload.takes_turns and not workload.seconds:
@@ -178,7 +175,7 @@ def print_rows(name: str, runs: list[tuple[dict[str, Load], float]], kinds: int)
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", type=Path, help="the library built with recording.cpp")
-    parser.add_argument("programs", type=Path, nargs="+", help="the folders of the built workloads and cliffs")
+    parser.add_argument("programs", type=Path, help="the folder of the built workloads")
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--transfer", type=int, default=500, help="nanoseconds to bring a lock's data to another core")
