@@ -63,12 +63,16 @@ TEST_ON(small_pages, Slices, OfAnAuditAreShort) {
   EXPECT_EQ(heap.slabs(size_class), 0U);
 }
 
-TEST_ON(per_thread, Slices, OfAFullCacheAreShort) {
-  settings.return_delay = os::kForever;
-  for (size_t size = 16; size <= kLargestInSlab; size += size / 8) {
-    free_all(allocate_many(size, ThreadCache::kMostStacked));
-  }
-  ThreadCache& cache = *this_thread.seat.cache;
+TEST_ON(small_pages, Slices, OfAFullCacheAreShort) {
+  ThreadCache& cache = *ThreadCaches::attach([](ThreadCache&, size_t) { return true; });
+  cache.home = &new_heap(HeapKind::kOwn);
+  for_each_class([&](SizeClass size_class) {
+    ASSERT_TRUE(cache.give_stack(size_class, ThreadCache::kMostStacked));
+    Blocks taken(ThreadCache::kMostStacked);
+    for (uintptr_t& block : taken) block = cache.allocate(size_class).block;
+    for (const uintptr_t block : taken)
+      cache.try_stack(Slab::around(block), Slab::around(block).live_flag(block), block);
+  });
   const auto bins_and_stacked_blocks = [&] {
     size_t count = 0;
     for_each_class([&](SizeClass each) { count += cache.bins[each].stacked + (cache.bins[each].has_slab() ? 1 : 0); });
