@@ -1,8 +1,8 @@
 // What one thread has to itself, behind its gate:
 //
 //   bins           for the size classes that it uses often, each with a current slab from the thread's home heap
-//   stacks         of the last freed blocks over 1 KiB. Taking turns within a run, those would fill the processor's
-//   caches delayed frees  of small blocks whose slab is current in another thread
+//   stacks         of the last freed blocks over 1 KiB, which are reused while the processor still has them cached
+//   delayed frees  of small blocks whose slab is current in another thread
 //
 // All of it is whole at every instruction, but for the one block or slab that is on its way. So a signal handler that
 // calls exit can use it, and the child of a fork can empty it.
@@ -63,10 +63,7 @@ class ThreadCache : public Gate {
   enum class Start : uint8_t { kWhenUsedOften, kAtOnce };
   bool earn(SizeClass size_class, Start start);
 
-  static uint8_t widest(SizeClass size_class);
-
-  // These borrow nothing, and are false if memory ran out. The first gives a class over kLargestSmall a stack too.
-  bool set_width(SizeClass size_class, uint8_t width);
+  // It borrows nothing, and is false if memory ran out.
   bool give_stack(SizeClass size_class, uint8_t width);
 
   // The bin has a width. No block if memory ran out.
@@ -129,8 +126,7 @@ class ThreadCache : public Gate {
 
   // ---- For any thread ----
 
-  // For statistics. One that is being set free meanwhile may be among them, and another thread may
-  // find a new one still null.
+  // For statistics. One that is being set free meanwhile may be among them, and a new one may still be null.
   struct Delayed {
     Relaxed<Slab*> slab;
     Relaxed<Flag*> flag;
@@ -168,6 +164,8 @@ class ThreadCache : public Gate {
  private:
   friend class ThreadCaches;
 
+  static uint8_t widest(SizeClass size_class);
+  bool set_width(SizeClass size_class, uint8_t width);
   void wake();
   void charge(SizeClass size_class, size_t bytes);
   void give_up(SizeClass size_class);

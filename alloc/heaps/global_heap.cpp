@@ -18,13 +18,15 @@ constinit std::array<Atomic<uint64_t>, kClasses> offers_of_class{};
 
 Heap* shard_at(size_t number) { return Heaps::in(shards[number], HeapKind::kGlobal, number); }
 
-// The lowest that is free, so that the others fall idle. Else it waits for the next in turn: a thread that sleeps
-// there lets the preempted holder run.
+// The first that is free, starting with the one that stands for the thread's core. Else it waits for the next in turn:
+// a thread that sleeps there lets the preempted holder run.
 Heap* lock_another(uint16_t& last_shard) {
   const uint64_t core = bit(os::present_core() % kShards);
   if ((cores_seen.load(kRelaxed) & core) == 0) cores_seen.fetch_or(core, kRelaxed);
   const size_t count = std::max(count_cores(), kLeastShared);
-  for (size_t number = 0; number < count; ++number) {
+  const size_t first = count_bits(cores_seen.load(kRelaxed) & (core - 1));
+  for (size_t step = 0; step < count; ++step) {
+    const size_t number = (first + step) % count;
     Heap* shard = number == last_shard ? nullptr : shard_at(number);
     if (shard == nullptr || !shard->lock.try_lock()) continue;
     last_shard = static_cast<uint16_t>(number);

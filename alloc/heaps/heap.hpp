@@ -32,7 +32,7 @@ class Heap {
   // smaller share would cost free more trips to the lock. One slab of each class may be draining, and lag by all.
   static constexpr size_t kCountsPerSlab = 8;
 
-  // ---- Blocks (heap.cpp) ----
+  // ---- Serving bins (heap_serve.cpp) ----
 
   // Gives a bin that cannot refill a new current slab, and a run. False if memory ran out. `taker` is the thread's
   // cache or the private heap that the bin belongs to, or null for the heap's own bins.
@@ -43,6 +43,8 @@ class Heap {
 
   // Through the heap's own bin, whose runs cover up to `run_bytes`. No block if memory ran out.
   Allocation allocate(SizeClass size_class, size_t run_bytes);
+
+  // ---- Filing slabs (heap.cpp) ----
 
   // Counts the slab's flags, moves it to the list where it belongs, and sets its countdown anew.
   void file(Slab& slab);
@@ -199,6 +201,7 @@ class Heap {
   Slab* reuse_empty(SizeClass size_class, size_t granules);
   void make_way_for(size_t new_bytes, Budget& budget);
 
+  [[nodiscard]] Detour usual_detour(SizeClass size_class) const;
   [[nodiscard]] uint8_t slack_for(const Bin& bin, SizeClass size_class, const void* taker) const;
   [[nodiscard]] size_t enough_free(const Slab& slab) const;
   [[nodiscard]] int32_t countdown_for(const Slab& slab) const;

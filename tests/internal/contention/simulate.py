@@ -4,6 +4,7 @@ import heapq
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
 from enum import IntEnum
+from itertools import count
 from typing import NamedTuple
 
 
@@ -35,8 +36,9 @@ class Outcome:
 
 
 class SharedHeaps:
-    """The shards that serve calls without a bin. A thread keeps to one until that is busy, and then takes the lowest
-    that is free. Threads that share a few cores seldom meet there, so a recording does not show how they would spread.
+    """The shards that serve calls without a bin. A thread keeps to one until that is busy, and then takes the first
+    that is free from its own core's on. Threads that share a few cores seldom meet there, so a recording does not show
+    how they would spread.
     """
 
     KIND = "shared heap"
@@ -52,7 +54,7 @@ class SharedHeaps:
             self.busy.remove(self.seats[index])
         else:
             if self.seats[index] in self.busy:
-                self.seats[index] = next(seat for seat in range(len(self.busy) + 1) if seat not in self.busy)
+                self.seats[index] = next(seat for seat in count(index) if seat not in self.busy)
             self.busy.add(self.seats[index])
         return event._replace(lock=f"{self.KIND} {self.seats[index]}")
 

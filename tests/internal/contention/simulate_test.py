@@ -29,7 +29,7 @@ class Simulation(unittest.TestCase):
         outcome = simulate([holds("a", work=0, hold=10, action=Action.TRIED)] * 2, transfer=0)
         assert (outcome.ends, outcome.held) == ([10, 10], {"a": 20})
 
-    def test_a_lane_leaves_a_busy_shared_heap_for_the_lowest_free_one_and_stays_there(self):
+    def test_a_lane_leaves_a_busy_shared_heap_for_that_of_its_own_core_and_stays_there(self):
         early, late = holds("shared heap 7", work=0, hold=10), holds("shared heap 7", work=50, hold=1)
         outcome = simulate([early, early + late, late], transfer=0)
         assert (outcome.held, outcome.waits) == ({"shared heap 0": 11, "shared heap 1": 11}, [0, 0, 0])
