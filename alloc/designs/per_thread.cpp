@@ -18,13 +18,13 @@ bool furnish(ThreadCache& cache, size_t number) {
 // Null for a thread that has ended, or has made only a few calls to free.
 ThreadCache* own_cache(Seat& seat) { return seat.attach(furnish); }
 
+// The global heap serves what the limit on the threads' caches has no room for.
 Allocation allocate(Seat& seat, SizeClass size_class) {
-  ThreadCache* cache = own_cache(seat);
-  if (cache == nullptr) return global_heap::allocate(size_class, seat.last_heap);
-  const ThreadCache::Stay stay(*cache);
-  if (cache->earn(size_class, ThreadCache::Start::kAtOnce)) return cache->allocate(size_class);
-  const os::Guard guard(cache->home->lock);  // the threads' caches are at their limit
-  return cache->home->allocate(size_class, kPageUnit);
+  if (ThreadCache* cache = own_cache(seat)) {
+    const ThreadCache::Stay stay(*cache);
+    if (cache->earn(size_class, ThreadCache::Start::kAtOnce)) return cache->allocate(size_class);
+  }
+  return global_heap::allocate(size_class, seat.last_heap);
 }
 
 void free(Seat& seat, Slab& slab, Flag& flag, uintptr_t block) {
