@@ -10,6 +10,9 @@ namespace {
 
 constexpr size_t kSixteenthShift = 4;
 
+// A class with no more in use is probably still in the processor's cache. With less, batches would pay for a prefetch.
+constexpr size_t kLikelyCached = 2 * kMiB;
+
 }  // namespace
 
 // ---- To a bin and back ----
@@ -92,7 +95,8 @@ void Heap::note_missed_frees(const Slab& slab) {
 }
 
 // A slab that comes twice in a row is probably being freed whole, and need not be counted until that is done. If the
-// frees move on to another slab instead, it is counted then.
+// frees move on to another slab instead, it is counted then. A program reads what it tears down, often in several
+// classes at once, which the processor's prefetcher cannot follow.
 void Heap::end_countdown(Slab& slab) {
   Slab* before = std::exchange(of_class(slab).filed_last, &slab);
   if (before != &slab && before != nullptr && has(*before) && before->place == Place::kPartial && before->is_draining) {
@@ -102,6 +106,7 @@ void Heap::end_countdown(Slab& slab) {
   if (before != &slab || !has(slab) || slab.place != Place::kPartial) return;
   slab.is_draining = true;
   slab.countdown = slab.used;
+  if (of_class(slab).used_blocks * slab.shape().stride > kLikelyCached) slab.prefetch_live_blocks();
 }
 
 [[gnu::flatten]] void Heap::file(Slab& slab) {

@@ -134,6 +134,15 @@ struct Slab {
   [[nodiscard]] size_t count_used() const { return blocks - count_free(flags, groups()); }
   [[nodiscard]] size_t count_live() const;
 
+  // Fetches the first line of each into the processor's cache.
+  void prefetch_live_blocks() const {
+    const size_t stride = shape().stride;
+    const size_t step = divide_up(kCacheLine, stride);
+    for (size_t index = 0; index < blocks; index += step) {
+      if (flags[index].load(kRelaxed) == State::kLive) __builtin_prefetch(pointer_to(start + index * stride), 0, 2);
+    }
+  }
+
   // ---- Pages, as a bit for each kPageUnit ----
 
   // The number of those that are certain to be free and resident, by `used` alone.
