@@ -1,5 +1,5 @@
 // The global heap: the shards that hold the slabs of `tiered`. A thread's bins take their slabs from one shard, its
-// home. A call that has no bin is served under the lock of whichever of the first few shards is free.
+// home. A call that has no bin is served under the lock of one of the first few shards.
 #pragma once
 
 #include "heaps/heap.hpp"
