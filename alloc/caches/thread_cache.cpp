@@ -40,10 +40,6 @@ bool may_borrow(size_t bytes, Use use) {
   return false;
 }
 
-void set_free(Slab& slab, Flag& flag) {
-  if (slab.set_free(flag)) Heap::hear_of_frees(slab);
-}
-
 }  // namespace
 
 uint8_t ThreadCache::widest(SizeClass size_class) {
@@ -139,7 +135,7 @@ void ThreadCache::set_delayed_free() {
     delayed_count_ = count;
     light_fence();
     if (flag.load(kRelaxed) != State::kLive) stop_double_free(slab.block_at(static_cast<size_t>(&flag - slab.flags)));
-    set_free(slab, flag);
+    Heap::set_free(slab, flag);
   }
 }
 
@@ -171,7 +167,7 @@ void ThreadCache::give_up(SizeClass size_class) {
   Bin& bin = bins[size_class];
   while (bin.stacked != 0) {
     const Stacked top = pop(size_class);
-    set_free(Slab::around(top.block), *top.flag);
+    Heap::set_free(Slab::around(top.block), *top.flag);
   }
   if (bin.has_slab()) {
     const os::Guard guard(home->lock);

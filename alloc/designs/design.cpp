@@ -11,7 +11,7 @@ void free_without_lock(ThreadCache* cache, Slab& slab, Flag& flag, uintptr_t blo
   } else if (Heap* heap = slab.heap.load(kAcquire); heap != nullptr && slab.taker != nullptr) {
     heap->remote_frees.add(1);
   }
-  if (slab.set_free(flag)) Heap::hear_of_frees(slab);
+  Heap::set_free(slab, flag);
 }
 
 // Only slabs of the global heap change heaps. These designs have some from before the settings were read.

@@ -154,7 +154,7 @@ void free(Span& span, uintptr_t block) {
   PrivateHeap* heap = private_heap_of(slab);
   if (heap == nullptr) return design->free(this_thread.seat, slab, flag, block);
   heap->forget_small(slab);
-  if (slab.set_free(flag)) Heap::hear_of_frees(slab);
+  Heap::set_free(slab, flag);
 }
 
 bool is_private(Span& span) {

@@ -126,7 +126,7 @@ void Heap::end_countdown(Slab& slab) {
 // By its last count.
 void Heap::move_to_its_list(Slab& slab, bool has_changed) {
   if (slab.used == 0) return discard_empty(slab);
-  const Place place = slab.used + enough_free(slab) > slab.blocks   ? Place::kFull
+  const Place place = is_full(slab)                                 ? Place::kFull
                       : slab.place == Place::kSwept && !has_changed ? Place::kSwept
                                                                     : Place::kPartial;
   if (place != slab.place) {

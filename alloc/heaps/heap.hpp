@@ -55,6 +55,11 @@ class Heap {
   // The same without the lock, for which it does not wait. True if returning/ may have something new to do.
   static bool hear_of_frees(Slab& slab);
 
+  // Without the lock: frees a block, and hears of it if that ends the countdown.
+  static void set_free(Slab& slab, Flag& flag) {
+    if (slab.set_free(flag)) hear_of_frees(slab);
+  }
+
   // Without the lock: calls `visit(heap)` with the lock of the slab's heap, if it is in one. It may be any span's
   // record.
   template <typename Visit>
@@ -204,6 +209,7 @@ class Heap {
   [[nodiscard]] Detour usual_detour(SizeClass size_class) const;
   [[nodiscard]] uint8_t slack_for(const Bin& bin, SizeClass size_class, const void* taker) const;
   [[nodiscard]] size_t enough_free(const Slab& slab) const;
+  [[nodiscard]] bool is_full(const Slab& slab) const { return slab.used + enough_free(slab) > slab.blocks; }
   [[nodiscard]] int32_t countdown_for(const Slab& slab) const;
 
   void join(Slab& slab);

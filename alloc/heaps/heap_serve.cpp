@@ -24,7 +24,7 @@ bool Heap::serve(Bin& bin, SizeClass size_class, const void* taker) {
     classes_[index_of(size_class)].slack = steps < 2 * kFewSlabs ? slack_for(bin, size_class, taker) : 0;
     if (bin.has_slab()) retire(bin);
     if (Slab* slab = slab_with_room(size_class)) {
-      slab->used + enough_free(*slab) > slab->blocks ? file(*slab) : open(bin, *slab, taker);
+      is_full(*slab) ? file(*slab) : open(bin, *slab, taker);
     } else {
       has_memory = find_missed_frees(size_class) || take_offered_slab(size_class) || add_slab(size_class, bin, taker);
     }

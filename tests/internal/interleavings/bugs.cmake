@@ -64,7 +64,7 @@ plant(popping_skips_the_gate stack_2 "data race" front/fast_path.hpp "allocate(S
 plant(delaying_skips_the_gate delayed_2 "${corruption}|idle process keeps" front/fast_path.hpp "// ---- Freeing"
   "gate.enter()" "void()")
 plant(sleeper_keeps_its_stack stack_asleep_2 "idle process keeps" caches/thread_cache.cpp "::give_up("
-  "set_free(...)" "void()")
+  "Heap::set_free(...)" "void()")
 plant(sleeper_keeps_its_delayed_frees delayed_2 "idle process keeps" caches/thread_cache.cpp "::flush("
   "set_delayed_free()" "void()")
 
