@@ -10,6 +10,7 @@
 #include "front/fast_path.hpp"
 #include "front/reentry.hpp"
 #include "profile/profile.hpp"
+#include "spans/contents.hpp"
 
 namespace arena::api {
 namespace {
@@ -113,7 +114,7 @@ template <typename Miss>
   if (moved == nullptr) return size <= usable && !kChecked && !watch::is_on() ? pointer : nullptr;
   const Range kept{address_of(pointer), std::min(size, usable)};
   kept.bytes < kLeastToCopySparsely ? void(std::memcpy(moved, pointer, kept.bytes))
-                                    : large::copy(address_of(moved), kept);
+                                    : contents::copy(address_of(moved), kept);
   fast::free(pointer, [&] { free(pointer); });
   return moved;
 }
@@ -166,9 +167,13 @@ void free(void* pointer, size_t size) {
 }
 
 void* resize(void* pointer, size_t size, uintptr_t caller) {
-  const size_t usable = fast::block_bytes_at(address_of(pointer));
-  if (usable == 0 || size == 0) return resize_in_full(pointer, size, caller);
-  return blocks::still_fits(size, usable) ? pointer : move(pointer, usable, size, caller);
+  const uintptr_t block = address_of(pointer);
+  Span* span = page_map::span_at(block);
+  if (const size_t usable = fast::block_bytes_in(span, block); usable != 0 && size != 0) [[likely]] {
+    return blocks::still_fits(size, usable) ? pointer : move(pointer, usable, size, caller);
+  }
+  return blocks::stays_in_its_pages(size, fast::large_bytes_in(span, block)) ? pointer
+                                                                             : resize_in_full(pointer, size, caller);
 }
 
 size_t usable_size(void* pointer) {

@@ -45,8 +45,7 @@ bool is_inside_large_block(uintptr_t address) {
   constexpr size_t kFarthest = 64 * kGiB;
   for (size_t back = 0; back < std::min(address, kFarthest); back += kGranule) {
     const Span* span = page_map::span_at(address - back);
-    if (span != nullptr && (span->is(SpanKind::kLarge) || span->is(SpanKind::kMapped)) &&
-        span->range.contains(address)) {
+    if (span != nullptr && span->is_large() && span->range.contains(address)) {
       return true;
     }
   }

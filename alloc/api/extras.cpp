@@ -5,7 +5,7 @@
 #include "front/blocks.hpp"
 #include "front/slow_call.hpp"
 #include "settings/settings.hpp"
-#include "spans/huge_pages.hpp"
+#include "spans/contents.hpp"
 #include "spans/spans.hpp"
 #include "stats/counters.hpp"
 #include "stats/tally.hpp"
@@ -39,22 +39,19 @@ void* resize_aligned(void* pointer, size_t size, size_t alignment, uintptr_t cal
   if (may_stay && size <= usable && size_for(size, alignment) >= usable / 2) return pointer;
   void* moved = api::allocate_aligned(size, caller, alignment);
   if (moved == nullptr) return may_stay && size <= usable ? pointer : nullptr;
-  large::copy(address_of(moved), {address_of(pointer), std::min(size, usable)});
+  contents::copy(address_of(moved), {address_of(pointer), std::min(size, usable)});
   free(pointer);
   return moved;
 }
 
-// large::zero() writes to all of a short range, so a short range is read first.
-void zero(Range range) {
-  if (range.bytes > kLargestInSlab || huge_pages::holds_data(range)) large::zero(range);
-}
+void zero(Range range) { range.bytes > kHugeBlock ? large::zero(range) : contents::zero(range); }
 
 bool owns(const void* pointer) {
   const uintptr_t address = address_of(pointer);
   const Span* span = address < kPastAnySize ? page_map::span_at(address) : nullptr;
   if (span == nullptr) return false;
   if (span->is(SpanKind::kSlab)) return span->range.contains(address);
-  return (span->is(SpanKind::kLarge) || span->is(SpanKind::kMapped)) && span->first_block() == address;
+  return span->holds_large_block_at(address);
 }
 
 size_t block_bytes_of_class(size_t index) { return size_classes::kShapes[index].block_bytes; }

@@ -37,6 +37,17 @@ constexpr uint64_t bits_between(size_t first, size_t last) {
 constexpr size_t lowest_bit(uint64_t word) { return static_cast<unsigned>(__builtin_ctzll(word)); }
 constexpr size_t highest_bit(uint64_t word) { return kWordBits - 1 - static_cast<unsigned>(__builtin_clzll(word)); }
 
+// Calls `visit(first, count)` for each run of set bits.
+template <typename Visit>
+void for_each_run(uint64_t word, Visit visit) {
+  while (word != 0) {
+    const size_t first = lowest_bit(word);
+    const auto count = static_cast<size_t>(std::countr_one(word >> first));
+    word &= ~bits_between(first, first + count - 1);
+    visit(first, count);
+  }
+}
+
 // Sums bits in pairs, nibbles and bytes. std::popcount is a library call on baseline x86-64.
 constexpr size_t count_bits(uint64_t word) {
   word -= (word >> 1) & 0x5555555555555555;

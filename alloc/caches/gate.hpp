@@ -64,7 +64,9 @@ class Gate {
   [[nodiscard]] bool is_owner_inside() const { return busy_.load(kAcquire) != 0; }
 
   // In the child of a fork, for threads that it does not have.
-  void forget_visitor() { new (&lock_) os::Mutex; }
+  void forget_visitor() {
+    if (lock_.is_held()) new (&lock_) os::Mutex;
+  }
   void forget_owner() { forget_visitor(), leave(); }
 
  private:

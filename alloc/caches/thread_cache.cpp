@@ -31,7 +31,7 @@ enum class Use : uint8_t {
 };
 
 bool may_borrow(size_t bytes, Use use) {
-  const size_t all = terms.for_caches;
+  const size_t all = account.in_caches.limit;
   const size_t limit =
       use == Use::kFirstPage ? all : std::max(use == Use::kMore ? all / 6 * 5 : all / 3, kLeastForCaches / 8 * 7);
   const size_t wanted = account.in_caches + bytes;
@@ -158,7 +158,7 @@ bool ThreadCache::flush(Age age, Budget& budget) {
     if (bins[size_class].misses != 0) bins[size_class].misses = 0;  // an untouched page stays out of memory
     classes_[index_of(size_class)].is_used_often = false;
   });
-  flushed_at = terms.tick + 0;
+  flushed_at = current_tick + 0;
   if (age == Age::kAny) must_flush = false, has_later_slabs = false;
   return true;
 }

@@ -25,7 +25,7 @@ ThreadCache* ThreadCaches::attach(Furnish furnish) {
   if (cache == nullptr) cache = make(furnish);
   if (cache == nullptr) return nullptr;
   cache->owned_in_.store(current_generation + 1U, kRelease);
-  cache->flushed_at = terms.tick + 0;
+  cache->flushed_at = current_tick + 0;
   attached.add(1);
   return cache;
 }

@@ -5,7 +5,6 @@
 #include "front/lifecycle.hpp"
 #include "front/reentry.hpp"
 #include "front/slow_call.hpp"
-#include "spans/granule_bits.hpp"
 
 namespace arena::blocks {
 namespace {
@@ -48,19 +47,18 @@ Span* cleared(Span& span, size_t size, Fill fill) {
   return &span;
 }
 
-Span* take_large(size_t size, size_t alignment, Fill fill) {
+bool suits_cache(size_t size, Fill fill) { return size <= kHugeBlock && fill != Fill::kGrowing; }
+
+Span* take_large(size_t size, size_t alignment, Fill fill, bool was_asked) {
   ThreadCache* cache = design->cache_for_large(this_thread.seat);
-  const bool suits_cache = size <= kLargestCached && fill != Fill::kGrowing;
-  if (cache != nullptr && suits_cache && !cache->is_open()) {  // else it has been asked already
+  if (cache != nullptr && suits_cache(size, fill) && !was_asked) {
     Span* span = in_home_of(*cache, [=](Heap& home) { return home.reuse_large(size, alignment); });
     if (span != nullptr) return cleared(*span, size, fill);
   }
   const spans::Taken taken = large::allocate(this_thread.seat.shard, size, alignment, fill);
   if (taken.span == nullptr) return nullptr;
   account.note_live(static_cast<ptrdiff_t>(usable_size(*taken.span)));
-  if (cache != nullptr && (suits_cache || taken.new_bytes != 0)) {
-    in_home_of(*cache, [&](Heap& home) { home.note_new_large(suits_cache, taken.new_bytes); });
-  }
+  if (cache != nullptr && taken.new_bytes != 0) in_home_of(*cache, [](Heap& home) { home.empty_caches(); });
   return taken.span;
 }
 
@@ -109,13 +107,12 @@ uintptr_t allocate(size_t size, size_t alignment, Fill fill) {
 }
 
 Span* allocate_large(size_t size, size_t alignment, Fill fill) {
-  if (size <= kLargestCached && fill != Fill::kGrowing) {
-    if (Span* span = in_home_heap([=](Heap& home) { return home.reuse_large(size, alignment); }))
-      return cleared(*span, size, fill);
-  }
+  bool was_asked = false;
+  const auto reuse = [&](Heap& home) { return was_asked = true, home.reuse_large(size, alignment); };
+  if (Span* span = suits_cache(size, fill) ? in_home_heap(reuse) : nullptr) return cleared(*span, size, fill);
   lifecycle::note_allocation();
   const SlowCall call(size);
-  return with_second_try(size, [=] { return take_large(size, alignment, fill); });
+  return with_second_try(size, [=] { return take_large(size, alignment, fill, was_asked); });
 }
 
 uintptr_t allocate(PrivateHeap& heap, size_t size, size_t alignment, Fill fill) {
@@ -131,14 +128,10 @@ Span& span_of(uintptr_t block) {
   Span* span = page_map::span_at(block);
   if (span == nullptr) stop_foreign_pointer(block);
   const SpanKind kind = span->kind.load(kRelaxed);
-  if (kind == SpanKind::kSlab
-          ? span->range.contains(block)
-          : (kind == SpanKind::kLarge || kind == SpanKind::kMapped) && span->first_block() == block) {
-    return *span;
-  }
+  if (kind == SpanKind::kSlab ? span->range.contains(block) : span->holds_large_block_at(block)) return *span;
   if (kind == SpanKind::kCached && span->first_block() == block) stop_double_free(block);
-  // A block's first free may have released its span. The map's entry is then stale, but its granule bits are not.
-  if (granule_bits::any(granule_bits::kResident, Range{block, 1}.outer(kGranule))) stop_double_free(block);
+  // A block's first free may have released its span, whose record keeps its range until it is reused.
+  if ((kind == SpanKind::kFree || kind == SpanKind::kUnused) && span->range.contains(block)) stop_double_free(block);
   stop_foreign_pointer(block);
 }
 
@@ -168,8 +161,9 @@ uintptr_t resize(Span& span, uintptr_t block, size_t size, large::Moving moving)
     static_cast<void>(Slab::of(span).live_flag(block));
     return still_fits(size, usable) ? block : 0;
   }
-  if (size <= usable && size + os::page_size() > usable && size > kLargestInSlab / 2) return block;
-  if (size <= kLargestInSlab / 2 || is_private(span) || this_thread.is_inside) return 0;
+  if (stays_in_its_pages(size, usable)) return block;
+  if (size <= std::clamp(usable / 2, kLargestInSlab / 2, kLargestInSlab) || is_private(span) || this_thread.is_inside)
+    return 0;
   const SlowCall call(std::max(size, usable));
   if (!large::resize(span, size, moving)) return 0;
   account.note_live(static_cast<ptrdiff_t>(usable_size(span) - usable));

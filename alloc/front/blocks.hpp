@@ -29,7 +29,12 @@ bool is_private(Span& span);
 
 // Whether a block in a slab can stay where it is at a new size: it fits, and wastes no more than a fifth.
 inline bool still_fits(size_t size, size_t usable) {
-  return size <= usable && size + 2 * kBlockAlignment >= usable - usable / 5;
+  return size <= usable && 5 * (size + 2 * kBlockAlignment) >= 4 * usable;
+}
+
+// The same for a large block: only its last page is concerned.
+inline bool stays_in_its_pages(size_t size, size_t usable) {
+  return size <= usable && size + kPageUnit > usable && size > kLargestInSlab / 2;
 }
 
 // Gives the block a new size without copying. The result is its address, or 0 if it has to be copied.

@@ -112,12 +112,20 @@ template <typename Miss>
   free_in(page_map::span_in_first_window(address_of(pointer)), address_of(pointer), miss, gate);
 }
 
-// The usable size of the live block at this address, or 0 where free() would miss or the thread's gate is closed.
-inline size_t block_bytes_at(uintptr_t address) {
-  Span* span = page_map::span_at(address);
+// The usable size of the live block at this address, or 0 for a large one or where the thread's calls are diverted.
+// `span` is what the page map has for it.
+inline size_t block_bytes_in(Span* span, uintptr_t address) {
   const Flag* flag = span == nullptr ? nullptr : Slab::of(*span).flag_at(address);
   const bool is_live = flag != nullptr && flag->load(kRelaxed) == State::kLive;
   return is_live && this_thread.freeing->is_open() ? Slab::of(*span).shape().block_bytes : 0;
+}
+
+inline size_t block_bytes_at(uintptr_t address) { return block_bytes_in(page_map::span_at(address), address); }
+
+// The same for a large block.
+inline size_t large_bytes_in(Span* span, uintptr_t address) {
+  const bool is_live = span != nullptr && span->holds_large_block_at(address);
+  return is_live && this_thread.freeing != &this_thread.dead_end ? LargeBlock::of(*span).usable_bytes + 0 : 0;
 }
 
 }  // namespace arena::fast

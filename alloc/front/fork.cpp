@@ -17,7 +17,7 @@ void mend_what_is_torn() {
   flag_pages::after_fork_in_child();
   Heaps::after_fork_in_child();
   if (registry_lock.reclaim()) ThreadCaches::forget_spares(), PrivateHeap::forget_spares();
-  returning::after_fork_in_child(this_thread.seat.cache);
+  returning::after_fork_in_child();
 }
 
 }  // namespace

@@ -28,6 +28,20 @@ class ActiveStack {
   [[nodiscard]] bool empty() const { return newest_.load(kRelaxed) == nullptr; }
   Item* take_all() { return empty() ? nullptr : newest_.exchange(nullptr, kAcquire); }
 
+  // In the child of a fork. A round may have taken items off, or a thread may have been about to put one here. If so
+  // they are listed anew, and else none is written to. `for_each` visits all items that there are.
+  template <typename ForEach>
+  void mend(ForEach for_each) {
+    size_t missing = 0;
+    for_each([&](const Item& item) { missing += item.is_active ? 1 : 0; });
+    for (const Item* item = newest_.load(kRelaxed); item != nullptr; item = item->next_active) --missing;
+    if (missing == 0) return;
+    take_all();
+    for_each([this](Item& item) {
+      if (item.is_active) put_back(item);
+    });
+  }
+
  private:
   Atomic<Item*> newest_{nullptr};
 };

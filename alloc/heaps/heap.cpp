@@ -3,7 +3,7 @@
 
 #include "heaps/audit.hpp"
 #include "heaps/global_heap.hpp"
-#include "spans/huge_pages.hpp"
+#include "spans/evidence.hpp"
 
 namespace arena {
 namespace {
@@ -143,7 +143,7 @@ void Heap::move_to_its_list(Slab& slab, bool has_changed) {
   of_class(slab).slabs -= 1;
   slab.place = Place::kEmpty;
   slab.countdown = countdown_for(slab);
-  if (slab.span().trial != 0) huge_pages::judge(slab.span(), Range::between(slab.start, slab.block_at(slab.blocks)));
+  if (slab.span().trial != 0) evidence::end_trial(slab.span(), Range::between(slab.start, slab.block_at(slab.blocks)));
   activate();
   if (empties_.add(slab.span())) return;
   dissolve(slab.span());
@@ -187,7 +187,7 @@ void Heap::enlist(Slab& slab, Place place) {
   list_of(slab).push_front(slab.span());
   if (place == Place::kCurrent) count_current(slab, 1);
   if (place != Place::kPartial) return;
-  slab.span().tick = terms.tick;
+  slab.span().tick = current_tick;
   set_loose_pages(slab, slab.count_loose_pages());
   activate();
 }

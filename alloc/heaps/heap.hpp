@@ -83,14 +83,14 @@ class Heap {
 
   // ---- Large blocks (heap_release.cpp) ----
 
-  // From the cache; null if none fits. `size` is at most kLargestCached.
+  // From the cache; null if none fits, and the block has to come from the spans. `size` is at most kHugeBlock.
   Span* reuse_large(size_t size, size_t alignment);
 
   // False if the block has to go to its shard.
   bool keep_large(Span& span);
 
-  // After a large block came from the spans instead, with so many bytes of new pages.
-  void note_new_large(bool has_missed_cache, size_t new_bytes);
+  // When the process has taken new pages. What the heap keeps in the wrong sizes serves the next time, once merged.
+  void empty_caches();
 
   // ---- What a heap offers to returning/ (heap_release.cpp). Each is false if the budget ran out first. ----
 
@@ -204,7 +204,6 @@ class Heap {
   bool take_offered_slab(SizeClass size_class);
   bool add_slab(SizeClass size_class, const Bin& bin, const void* taker);
   Slab* reuse_empty(SizeClass size_class, size_t granules);
-  void make_way_for(size_t new_bytes, Budget& budget);
 
   [[nodiscard]] Detour usual_detour(SizeClass size_class) const;
   [[nodiscard]] uint8_t slack_for(const Bin& bin, SizeClass size_class, const void* taker) const;
@@ -225,6 +224,8 @@ class Heap {
   void sweep(Slab& slab, Budget& budget);
   void discard_empty(Slab& slab);
   static void dissolve(Span& span);
+
+  void report_large();
 
   // A heap that works in large cycles reports in larger steps.
   void report() { report(std::clamp(borrowed_bytes() / 8, kReportStep, 8 * kReportStep)); }

@@ -3,14 +3,19 @@
 
 namespace arena {
 
-// ---- Large blocks. Those that come and go through the cache leave the account alone. ----
+// ---- Large blocks ----
+
+// One block that comes and goes is not reported. A cycle of many is, or the reserve would seem unused.
+void Heap::report_large() {
+  report(kReportStep + std::min(large_.room(), std::max(large_.room() / 4, 2 * kLargestCached)));
+}
 
 Span* Heap::reuse_large(size_t size, size_t alignment) {
   Span* span = large_.take(size, alignment);
-  if (span == nullptr) return nullptr;
   was_used_ = true;
+  if (span == nullptr) return large_.note_miss(size), activate(), nullptr;
   live_ += LargeBlock::of(*span).usable_bytes;
-  report(kReportStep + large_.room());
+  report_large();
   return span;
 }
 
@@ -20,19 +25,14 @@ bool Heap::keep_large(Span& span) {
   if (large_.room() != 0) activate();
   if (!is_kept) return false;
   live_ -= bytes;
-  report(kReportStep + large_.room());
+  report_large();
   return true;
 }
 
-void Heap::note_new_large(bool has_missed_cache, size_t new_bytes) {
-  if (has_missed_cache) {
-    was_used_ = true;
-    empties_.give_way(new_bytes);
-    large_.note_miss();
-    activate();
-  }
-  Budget budget(Budget::kSlice / 4 + price::of_pages(new_bytes));
-  make_way_for(new_bytes, budget);
+void Heap::empty_caches() {
+  Budget budget(Budget::kSlice / 4);
+  empties_.release(0, budget, dissolve);
+  large_.release(0, budget);
 }
 
 // ---- Letting go ----

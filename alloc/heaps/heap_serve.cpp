@@ -119,18 +119,10 @@ bool Heap::add_slab(SizeClass size_class, const Bin& bin, const void* taker) {
   made.slab->heap_sees_frees = sees_frees;
   join(*made.slab);
   if (is_new) {
-    large_.give_way(made.new_bytes);
     if (taker != nullptr || empties_.room() == 0) empties_.note_miss();  // what all threads share stays small
-    Budget budget(Budget::kSlice / 4);
-    make_way_for(made.new_bytes, budget);
+    if (made.new_bytes != 0) empty_caches();
   }
   return true;
-}
-
-// The heap has taken so many bytes of new pages. What it keeps in the wrong sizes serves the next time, once merged.
-void Heap::make_way_for(size_t new_bytes, Budget& budget) {
-  empties_.release(empties_.left_after(new_bytes), budget, dissolve);
-  large_.release(large_.left_after(new_bytes), budget);
 }
 
 Slab* Heap::reuse_empty(SizeClass size_class, size_t granules) {

@@ -10,11 +10,9 @@ namespace {
 void rebuild(Heap& heap) {
   heap.forget_lists();
   spans::for_each_shard([&](const spans::Shard& shard) {
-    for (SpanRecords::Page* page = shard.records.newest_page(); page != nullptr; page = page->older) {
-      for (Span& span : page->spans) {
-        if (heap.has(Slab::of(span))) heap.relist(Slab::of(span));
-      }
-    }
+    shard.records.for_each([&](Span& span) {
+      if (heap.has(Slab::of(span))) heap.relist(Slab::of(span));
+    });
   });
   audit::request();
 }

@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "spans/granule_bits.hpp"
-#include "spans/huge_pages.hpp"
+#include "spans/contents.hpp"
+#include "spans/evidence.hpp"
 
 namespace arena::large {
 namespace {
@@ -15,7 +15,12 @@ constexpr size_t kLargestSpan = 256 * kMiB;
 
 // From this size on, a block that grows is remapped and not copied. Lower, it would save copies and cost system calls.
 constexpr size_t kLeastToRemap = 4 * kMiB;
-size_t least_to_remap() { return terms.keeps_mappings ? SIZE_MAX : spans::least_mapping(kLeastToRemap); }
+
+// The same for one that looks barely used, where a copy would take a fault to read each page.
+constexpr size_t kLeastToRemapSparse = 256 * kKiB;
+
+// Less is zeroed without a look at what it holds.
+constexpr size_t kLeastToLookAt = 64 * kKiB;
 
 // Only a span of whole pages can be remapped, and a page may be larger than a granule.
 size_t unit_for(size_t bytes) { return bytes < kLeastToRemap ? kGranule : std::max(kGranule, os::page_size()); }
@@ -24,13 +29,10 @@ size_t whole_pages(size_t bytes) { return align_up(bytes, os::page_size()); }
 
 Range data_of(Span& span) { return {span.first_block(), LargeBlock::of(span).usable_bytes}; }
 
-// Pages that are fresh from the kernel are zero already.
-void zero_written(const Span& span, Range data) {
-  for (Range rest = span.range; !rest.empty();) {
-    const Range written = granule_bits::first_stretch(granule_bits::kWritten, rest);
-    rest = Range::between(written.end(), rest.end());
-    zero(written.overlap(data));
-  }
+// A look at the rest of its first page seldom costs a fault.
+bool was_filled(Range data) {
+  const Range head = Range::between(data.start + kCacheLine, align_up(data.start + kPageUnit / 8, kPageUnit));
+  return contents::holds_data(head) && contents::looks_filled(data);
 }
 
 // A block that was filled so far, and grows by no more than a few times that, will be filled again. Its last part is
@@ -38,33 +40,35 @@ void zero_written(const Span& span, Range data) {
 // which has to be a small share of it.
 bool will_be_filled(Span& span, size_t bytes) {
   const Range data = data_of(span);
-  return data.bytes >= 4 * kChunk && bytes / 4 <= data.bytes && huge_pages::are_allowed() &&
-         huge_pages::looks_filled({data.start + data.bytes / 2, data.bytes / 8 * 3});
+  return data.bytes >= 4 * kChunk && bytes / 4 <= data.bytes &&
+         contents::looks_filled({data.start + data.bytes / 2, data.bytes / 8 * 3});
 }
 
-// A quarter more, so that growth in small steps makes few system calls. It is only address space until it is used.
-bool remap_to_grow(Span& span, size_t bytes, bool is_dense) {
-  return spans::remap(span, align_up(bytes + bytes / 4, kChunk), is_dense) ||
+// Copying to pages that are resident costs less than the faults on new ones, if there is room to go on. Else the block
+// gets a quarter more, so that growth in small steps makes few system calls. That is only address space until it is
+// used.
+bool move_to_grow(Span& span, size_t bytes) {
+  const Range data = data_of(span);
+  if (bytes < kLeastToRemap && (data.bytes < kLeastToRemapSparse || contents::looks_filled(data))) return false;
+  if (spans::has_warm(span.shard, std::max(bytes, data.bytes / 2 * 3))) return false;
+  const bool is_dense = will_be_filled(span, bytes);
+  return spans::remap(span, align_up(bytes + bytes / 4, std::min(std::bit_floor(bytes / 2), kChunk)), is_dense) ||
          spans::remap(span, whole_pages(bytes), is_dense);
 }
 
 // `bytes` is from the span's start.
-bool resize_mapped(Span& span, size_t bytes, Moving moving) {
-  if (bytes > span.range.bytes)
-    return moving == Moving::kAllowed && remap_to_grow(span, bytes, will_be_filled(span, bytes));
-  if (span.range.start + bytes >= data_of(span).end()) return true;
-  return bytes >= least_to_remap() && spans::remap(span, whole_pages(bytes), false);
+bool grow(Span& span, size_t bytes, Moving moving) {
+  if (bytes <= span.range.bytes) return true;
+  const size_t whole = align_up(bytes, unit_for(bytes));
+  const bool opens_chunk = align_up(span.range.end(), kChunk) < span.range.start + whole;
+  return (!span.is(SpanKind::kMapped) && spans::grow(span, whole, opens_chunk && will_be_filled(span, bytes))) ||
+         (moving == Moving::kAllowed && move_to_grow(span, bytes));
 }
 
-bool resize_span(Span& span, size_t bytes, Moving moving) {
+bool shrink(Span& span, size_t bytes) {
+  if (span.is(SpanKind::kMapped)) return bytes >= kLeastToRemap && spans::remap(span, whole_pages(bytes), false);
   bytes = align_up(bytes, unit_for(bytes));
-  if (bytes <= span.range.bytes) return bytes + kGranule >= span.range.bytes || spans::shrink(span, bytes);
-  const bool is_dense = bytes / kChunk != span.range.bytes / kChunk && will_be_filled(span, bytes);
-  if (spans::grow(span, bytes, is_dense)) return true;
-
-  // Copying to pages that are resident costs less than the faults on new ones.
-  return moving == Moving::kAllowed && bytes >= least_to_remap() && !spans::has_warm(span.shard, 2 * bytes) &&
-         remap_to_grow(span, bytes, is_dense || will_be_filled(span, bytes));
+  return bytes >= span.range.bytes || spans::shrink(span, bytes);
 }
 
 }  // namespace
@@ -73,51 +77,50 @@ spans::Taken allocate(size_t shard, size_t size, size_t alignment, Fill fill) {
   if (size >= kImpossibleSize || alignment >= kImpossibleSize) return {};
   size = std::max<size_t>(size, 1);
   const size_t bytes = align_up(span_bytes_for(size, alignment), unit_for(size));
-  const bool may_map = alignment <= os::page_size() && bytes > 4 * kGranule && !terms.keeps_mappings;
+  const bool may_map = alignment <= os::page_size() && bytes > 4 * kGranule;
 
   spans::Taken taken;
-  if (size <= kLargestSpan || !may_map) {
-    taken = spans::take(
-        {.bytes = bytes,
-         .shard = shard,
-         .block_bytes = size,
-         .alignment = std::max(alignment, unit_for(size)),
-         .room = fill == Fill::kGrowing && bytes < kLargestSpan ? std::max(bytes, std::min(3 * bytes, kMiB)) : 0,
-         .tolerance = unit_for(size) == kGranule ? bytes / 4 : 0,
-         .is_zeroed = fill == Fill::kZero});
+  if (size > kLargestSpan && may_map) taken.span = spans::map(shard, whole_pages(bytes));
+  bool is_mapped = taken.span != nullptr;
+  if (!is_mapped) {
+    taken = spans::take({.bytes = bytes,
+                         .shard = shard,
+                         .block_bytes = size,
+                         .alignment = std::max(alignment, unit_for(size)),
+                         .is_growing = fill == Fill::kGrowing && bytes < kLargestSpan,
+                         .is_zeroed = fill == Fill::kZero});
+    is_mapped = taken.span == nullptr;
+    if (is_mapped && may_map) taken.span = spans::map(shard, whole_pages(bytes));
   }
-  const bool is_mapped = taken.span == nullptr;
-  if (is_mapped && may_map) taken.span = spans::map(shard, whole_pages(bytes));
   if (taken.span == nullptr) return {};
 
   Span& span = *taken.span;
   span.offset = alignment <= kCacheLine ? offset_for(span.range.start, kPageUnit) : 0;
-  if (fill == Fill::kZero && !is_mapped) zero_written(span, {span.first_block(), size});
+  if (fill == Fill::kZero) zero(taken.written.overlap({span.first_block(), size}));
   new (span.use.data()) LargeBlock{};
   span.kind.store(is_mapped ? SpanKind::kMapped : SpanKind::kLarge, kRelease);
   set_usable_bytes(span, usable_for(size));
   return taken;
 }
 
+// A huge block that was barely touched costs little to get again, and kept it would earn a reserve for nothing.
 void free(Span& span) {
-  constexpr size_t kLeastToLookAt = 32 * kMiB;  // glibc keeps no such block, so a wrong guess is no slower than it
-  if (span.range.bytes >= kLeastToLookAt && !huge_pages::looks_filled(data_of(span)))
-    account.untouched.add(span.range.bytes);
-  if (!span.is(SpanKind::kMapped)) {
-    huge_pages::judge(span, data_of(span));
-    return spans::give(span);
-  }
+  const Range data = data_of(span);
+  const bool is_worth_keeping = data.bytes <= kLargestSpan && (data.bytes <= kHugeBlock || was_filled(data));
+  evidence::end_trial(span, is_worth_keeping ? data : Range{});
+  if (!span.is(SpanKind::kMapped)) return is_worth_keeping ? spans::give(span) : spans::give_to_kernel(span);
   set_usable_bytes(span, 0);
-  spans::unmap(span, span.range.bytes <= kLargestSpan ? spans::Remains::kReused : spans::Remains::kUnmapped);
+  spans::unmap(span, is_worth_keeping ? spans::Remains::kReused : spans::Remains::kUnmapped);
 }
 
 bool resize(Span& span, size_t size, Moving moving) {
   if (size >= kImpossibleSize) return false;
   const bool was_mapped = span.is(SpanKind::kMapped);
   const size_t bytes = span.offset + usable_for(size);
-  if (!(was_mapped ? resize_mapped(span, bytes, moving) : resize_span(span, bytes, moving))) return false;
+  if (!(usable_for(size) >= data_of(span).bytes ? grow(span, bytes, moving) : shrink(span, bytes))) return false;
   if (!was_mapped) LargeBlock::of(span).usable_bytes = 0;  // they were not counted among the mappings'
   set_usable_bytes(span, usable_for(size));
+  LargeBlock::of(span).was_resized = true;
   return true;
 }
 
@@ -127,48 +130,11 @@ void set_usable_bytes(Span& span, size_t bytes) {
   usable = bytes;
 }
 
-// A page that holds data is resident, and clearing it costs no memory. One that reads as zero needs nothing, but may
-// have cost a fault; after a few of those the rest goes back to the kernel instead.
+// Returning the pages is far quicker for a sparse table. But a page that reads as zero may be resident and in use each
+// time, and the faults would then cost 30 times what glibc takes to clear it.
 void zero(Range data) {
-  constexpr size_t kLeastToLookAt = 64 * kKiB;
-  constexpr size_t kMostEmptyPages = 3;
-  const auto clear = [](Range range) { std::memset(pointer_to(range.start), 0, range.bytes); };
-  if (data.bytes < kLeastToLookAt || terms.keeps_pages) return clear(data);
-
-  const size_t page_size = os::page_size();
-  const auto first_page = [&] { return data.overlap({align_down(data.start, page_size), page_size}); };
-  const auto skip = [&](size_t bytes) { data = Range::between(std::min(data.start + bytes, data.end()), data.end()); };
-  for (size_t filled = 0, empty_pages = 0; !data.empty();) {
-    // A full table gets few looks, and one call of memset, which is fastest on long ranges.
-    const uintptr_t start = data.start;
-    while (huge_pages::holds_data(first_page()))
-      skip(first_page().bytes + align_down((filled + data.start - start) / 4, page_size));
-    clear(Range::between(start, data.start));
-    filled += data.start - start;
-
-    const Range pages = data.inner(page_size);
-    if (++empty_pages % kMostEmptyPages != 0 || empty_pages * page_size <= filled / 4 || pages.bytes < kLeastToLookAt) {
-      skip(first_page().bytes);
-    } else if (spans::return_pages(pages)) {
-      skip(pages.end() - data.start);
-    } else {
-      return clear(data);
-    }
-  }
-}
-
-void copy(uintptr_t to, Range from) {
-  const size_t page_size = os::page_size();
-  const auto page_at = [&](uintptr_t address) {
-    return Range::between(address, std::min(align_down(address, page_size) + page_size, from.end()));
-  };
-  for (uintptr_t start = from.start, end = start; start < from.end(); start = end) {
-    while (huge_pages::holds_data(page_at(end)))
-      end = std::min(page_at(end).end() + align_down((end - start) / 4, page_size), from.end());
-    std::memcpy(pointer_to(to + (start - from.start)), pointer_to(start), end - start);
-    for (start = end; end < from.end() && !huge_pages::holds_data(page_at(end));) end = page_at(end).end();
-    zero({to + (start - from.start), end - start});
-  }
+  if (data.bytes < kLeastToLookAt) return void(std::memset(pointer_to(data.start), 0, data.bytes));
+  data.bytes <= kHugeBlock || contents::looks_filled(data) ? contents::zero(data) : spans::zero_by_returning(data);
 }
 
 }  // namespace arena::large

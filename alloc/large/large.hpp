@@ -19,6 +19,8 @@ struct LargeBlock {
   uint64_t sample_blocks;
   bool sample_is_small;
 
+  bool was_resized;  // so its size is not one that the program asks for
+
   static LargeBlock& of(Span& span) { return *std::launder(reinterpret_cast<LargeBlock*>(span.use.data())); }
 };
 
@@ -51,11 +53,8 @@ bool resize(Span& span, size_t size, Moving moving = Moving::kAllowed);
 
 void set_usable_bytes(Span& span, size_t bytes);
 
-// Zeroes memory that was used before, and makes no page resident that was not.
+// Zeroes memory that was used before. It makes hardly a page resident that was not.
 void zero(Range data);
-
-// Copies, but long stretches of zeros are left to zero().
-void copy(uintptr_t to, Range from);
 
 }  // namespace large
 }  // namespace arena

@@ -30,7 +30,7 @@ void announce_fork() {
   forking = true;
   forkers_clock = clock_before_fork = own_processor_clock();
   forkers_deadline = now() + kLongestWait;
-  pending_forks.fetch_add(1, kRelease);  // pairs with the acquire in wait_for_fork(), which reads those two
+  pending_forks.fetch_add(1);  // pairs with the acquire in wait_for_fork(), which reads those two
 }
 
 void end_fork_in_parent() {

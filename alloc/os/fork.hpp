@@ -15,7 +15,8 @@ namespace arena::os {
 // Whether this thread is between announce_fork() and the fork's end.
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local bool forking = false;
 
-// Relaxed: the forking thread then takes and releases each lock, so whoever takes one later sees this.
+// The forking thread raises this and then reads each lock; others take a lock and then read this. A processor that lets
+// those two overlap may let a thread through unseen, like one that is past its deadline.
 inline constinit Atomic<uint32_t> pending_forks{0};
 
 inline bool is_fork_pending() { return pending_forks.load(kRelaxed) != 0; }

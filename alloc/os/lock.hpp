@@ -46,15 +46,17 @@ class ForkAwareMutex {
     mutex_.unlock();
   }
 
-  // After announce_fork(): waits until the present holder has left.
+  // After announce_fork(): waits until the present holder has left. This and reclaim() only read a lock that is free,
+  // since each page that is written around a fork costs a fault and a copy.
   void drain() {
+    if (!mutex_.is_held()) return;
     mutex_.lock();
     mutex_.unlock();
   }
 
   // In the child: makes the lock free. True if a thread was inside at the fork, so that what it guards may be torn.
   bool reclaim() {
-    if (mutex_.try_lock()) return mutex_.unlock(), false;
+    if (!mutex_.is_held()) return false;
     const bool is_torn = is_changing_;
     new (this) ForkAwareMutex;
     return is_torn;

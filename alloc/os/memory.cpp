@@ -9,8 +9,6 @@
 namespace arena::os {
 namespace {
 
-constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, Linux 5.14; older headers lack the name
-
 enum class Hearing : uint8_t { kUntested, kGood, kDeaf };
 constinit Relaxed<Hearing> hearing;
 
@@ -31,6 +29,13 @@ void test_hearing(Range page) {
 
 uintptr_t address_or_zero(void* mapping) { return mapping == MAP_FAILED ? 0 : address_of(mapping); }
 
+uintptr_t map_at(Range range, int flags) {
+  const KeepErrno keep;
+  count(Event::kMmap);
+  return address_or_zero(
+      mmap(pointer_to(range.start), range.bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0));
+}
+
 }  // namespace
 
 size_t page_size() {
@@ -43,11 +48,9 @@ size_t page_size() {
   return size;
 }
 
-uintptr_t map(size_t bytes) {
-  const KeepErrno keep;
-  count(Event::kMmap);
-  return address_or_zero(mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-}
+uintptr_t map(size_t bytes) { return map_at({0, bytes}, 0); }
+
+bool map_anew(Range range) { return map_at(range, MAP_FIXED) != 0; }
 
 bool unmap(Range range) {
   if (range.empty()) return true;
@@ -67,8 +70,6 @@ bool discard(Range range) {
   if (hearing == Hearing::kUntested) test_hearing({range.start, page_size()});
   return hearing == Hearing::kGood && advise(range, MADV_DONTNEED);
 }
-
-bool populate(Range range) { return advise(range, kPopulateWrite); }
 
 bool prefer(Range range, PageKind kind) {
   return advise(range, kind == PageKind::kHuge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);

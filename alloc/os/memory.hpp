@@ -17,14 +17,14 @@ size_t page_size();
 uintptr_t map(size_t bytes);
 bool unmap(Range range);
 
+// Puts new zeroed memory in the place of ours, with no advice or lock. After a failure, the range may be unmapped.
+bool map_anew(Range range);
+
 // Gives a mapping another size, keeping its contents. The result is its address, which may be new, or 0.
 uintptr_t remap(Range range, size_t bytes);
 
 // Returns the pages to the kernel. They stay mapped, and if this is true they read as zero. Locked pages are refused.
 bool discard(Range range);
-
-// Makes the pages resident in one call, which is cheaper than a fault for each.
-bool populate(Range range);
 
 // Says which pages later faults in `range` should get.
 bool prefer(Range range, PageKind kind);

@@ -30,6 +30,8 @@ class BasicMutex {
     }
   }
 
+  [[nodiscard]] bool is_held() const { return state_.load(std::memory_order_seq_cst) != kFree; }
+
  private:
   enum State : uint32_t { kFree, kHeld, kHeldWithWaiters };
 

@@ -7,10 +7,6 @@
 namespace arena::returning {
 namespace {
 
-// A large heap swings by more, so it may keep an eighth of its size, up to this. The size includes pages that were
-// never touched, so more could pass the 16 MiB by which we may exceed glibc.
-constexpr size_t kMostForSize = 4 * kMiB;
-
 // For each thread, under a helper: about what is in flight between a producer and its consumer. Sleepers have caches
 // too, so all together get no more than is live.
 constexpr size_t kSlackPerThread = 2 * kMiB;
@@ -28,9 +24,9 @@ void update(Relaxed<T>& shared, T value) {
 // quarter of glibc's peak. And since nothing waits for long, only a cap that the user has chosen applies.
 size_t by_the_rule(bool is_helped) {
   const size_t cap = settings.reserve;
-  if (!is_helped) return std::min(reserve.size() + std::min(account.used / 8, kMostForSize), cap);
+  if (!is_helped) return std::min(reserve.size(), cap);
   const size_t bytes =
-      reserve.size_with_helper(account.used) + subtract_or_zero(account.peak_used, account.mapping_bytes) / 5;
+      std::max(reserve.size(), Reserve::kSmall) + subtract_or_zero(account.peak_used, account.mapping_bytes) / 5;
   return cap == kDefaultReserve ? bytes : std::min(bytes, cap);
 }
 
@@ -44,12 +40,37 @@ size_t most_for_caches() {
          global_heap::count_cores() * kSmallClasses * kPageUnit;
 }
 
+// The unused rests of huge pages have to be a small share of the heap, and near the soft limit there is no room for
+// any. Where base pages are larger, a huge one is 32 or 512 MiB, which is too coarse.
+void limit_spans(bool is_tight) {
+  constexpr size_t kHeapForEachHugeShard = 12 * kMiB;
+  HugePages wish = settings.huge_pages;
+  if (is_tight || os::page_size() != kPageUnit) wish = HugePages::kOff;
+  spans::Limits& limits = spans::limits;
+  update(limits.huge_for, wish == HugePages::kAlways   ? spans::HugeFor::kEverything
+                          : wish == HugePages::kOff    ? spans::HugeFor::kNothing
+                          : account.used >= 2 * kChunk ? spans::HugeFor::kFilledSpans
+                                                       : spans::HugeFor::kNoneAskedFor);
+  update(limits.huge_shards, std::min(1 + account.used / kHeapForEachHugeShard, spans::kShards));
+  update(limits.keeps_pages, wants_no_faults() || settings.return_delay == os::kForever);
+  update(limits.least_mapping, std::bit_floor(std::max(4 * kGranule, account.mapped / 1024)));
+}
+
 }  // namespace
 
+// Free memory fills the heap up to its peak, and past it by a sixteenth. Gaps that were earned go up to a quarter,
+// where the memory rule ends. No gap can serve a block in a mapping of its own.
+size_t room_below_peak() {
+  const size_t peak = subtract_or_zero(account.peak_live, account.mapping_live);
+  const size_t fallen =
+      std::min(subtract_or_zero(account.peak_used, account.used), subtract_or_zero(account.peak_live, live_bytes()));
+  const size_t beyond =
+      std::clamp(peak / 16 + gaps.size(), has_helper() ? Reserve::kSmall : 0, peak / 4 + Reserve::kSmall);
+  return has_clock() ? fallen + beyond + kept_on_request : kEverything;
+}
+
 void keep_on_request(size_t bytes) {
-  constexpr size_t kLeastForRealTime = 8 * kMiB;  // programs also set a low threshold, to save memory
   kept_on_request = bytes;
-  terms.keeps_pages = bytes >= kLeastForRealTime;
   decide();
 }
 
@@ -72,7 +93,6 @@ void decide() {
           : 0;
 
   update(allowance.bytes, bytes);
-  update(allowance.used, align_down(account.used, kChunk));
   const size_t share = std::min(bytes / 3 * 2, kMostToKeep);
   update(allowance.slack, slack + subtract_or_zero(kLeastForCaches, share));
   update(allowance.is_strict, !is_helped);
@@ -81,9 +101,10 @@ void decide() {
   constexpr size_t kStep = 64 * kKiB;
   const size_t for_caches =
       is_helped ? most_for_caches() : std::min(most_for_caches(), std::max(share, kLeastForCaches));
-  update(terms.for_caches, align_down(for_caches, kStep));
-  update(terms.lendable, subtract_or_zero(share + slack / 2, is_helped ? 0 : align_up(account.in_caches, kStep)));
-  update(terms.is_tight, room < 2 * kChunk);
+  update(account.in_caches.limit, align_down(for_caches, kStep));
+  update(account.borrowed.limit,
+         subtract_or_zero(share + slack / 2, is_helped ? 0 : align_up(account.in_caches, kStep)));
+  limit_spans(room < 2 * kChunk);
 }
 
 }  // namespace arena::returning

@@ -1,8 +1,10 @@
 // The allowance: how much free memory may be resident now. It is one figure, for the sum of all that the account shows.
+// The limits of the layers below follow from it.
 #pragma once
 
 #include "returning/reserve.hpp"
 #include "spans/account.hpp"
+#include "spans/limits.hpp"
 
 namespace arena::returning {
 
@@ -15,15 +17,22 @@ inline bool has_helper() {
   return state == kTicking || state == kParked;
 }
 
-inline size_t live_bytes() {
-  return std::min<size_t>(account.live, account.used);
-}  // which may be below zero for a moment
+// `account.live` may be below zero for a moment.
+inline size_t live_bytes() { return std::min<size_t>(account.live, account.used); }
 
+// The same rule earns two things: room for the heap's falls, and for the gaps between large blocks at its peak.
 inline constinit Reserve reserve;
+inline constinit Reserve gaps;
+
+// What takes no streak. Each arena of glibc keeps twice the largest block that was freed, so we may as well.
+inline size_t small_reserve() { return std::max(Reserve::kSmall, 2 * account.largest_freed); }
 
 // What M_TRIM_THRESHOLD asks to keep, however old.
 inline constexpr size_t kEverything = SIZE_MAX / 4;
 inline constinit Relaxed<size_t> kept_on_request;
+
+// Programs also set a low threshold, to save memory.
+inline bool wants_no_faults() { return kept_on_request >= 8 * kMiB; }
 
 // As it was last worked out.
 struct alignas(kCacheLine) Allowance {
@@ -35,16 +44,12 @@ struct alignas(kCacheLine) Allowance {
   Relaxed<size_t> slack;
   Relaxed<bool> is_strict{true};
 
-  Relaxed<size_t> used;  // by which it was worked out, in steps
-
-  [[nodiscard]] bool is_outdated() const { return account.used + 4 * kMiB < used / 8 * 7; }
-
   // What the heaps hold against it.
   [[nodiscard]] size_t held() const {
     return subtract_or_zero(account.borrowed + (is_strict ? account.in_caches + account.loose : 0), slack);
   }
 
-  // Up to this, the free spans make way for the heaps. Past it, the heaps give up what they hold.
+  // The free spans make way for the heaps. Past this, the heaps give up what they hold too.
   [[nodiscard]] size_t heaps_share() const { return bytes / 4 * 3; }
 
   [[nodiscard]] bool is_exceeded() const { return account.waiting + held() > bytes; }
@@ -53,12 +58,15 @@ struct alignas(kCacheLine) Allowance {
 
 inline constinit Allowance allowance;
 
-// Works out the allowance, and the terms for the layers below.
+// Works out the allowance, and passes the limits down that follow from it.
 void decide();
+
+// What may lie free while the process takes new pages.
+size_t room_below_peak();
 
 // What mallopt asks for.
 void keep_on_request(size_t bytes);
-inline void keep_mappings(bool keeps) { terms.keeps_mappings = keeps; }
+inline void keep_mappings(bool keeps) { spans::limits.keeps_mappings = keeps; }
 
 // Whether time returns memory at all.
 bool has_clock();

@@ -5,7 +5,7 @@
 #include "returning/allowance.hpp"
 #include "returning/rounds.hpp"
 #include "settings/settings.hpp"
-#include "spans/huge_pages.hpp"
+#include "spans/evidence.hpp"
 
 namespace arena::returning {
 namespace {
@@ -24,7 +24,6 @@ struct alignas(kCacheLine) State {
   Relaxed<os::Milliseconds> last_tick_at;  // written under the visits' lock
   Relaxed<bool> has_stale;
   Relaxed<size_t> held_at_round;  // the least since the last round for pressure
-  Relaxed<size_t> most_kept;      // in the present delay
   Relaxed<size_t> free_at_audit;  // the least since the last one for settle()
   Relaxed<size_t> caches;         // that had been made at the last slice
   unsigned ticks = 0;
@@ -38,12 +37,12 @@ constinit State state;
 void let_ticks_pass(unsigned ticks) {
   state.last_tick_at = os::now();
   for (; ticks != 0; --ticks) {
-    terms.tick += 1;
+    current_tick += 1;
     spans::age();
-    state.most_kept = std::max<size_t>(state.most_kept, account.most_waiting.take() + account.in_heaps());
     if (++state.ticks % kTicksPerDelay != 0) continue;
-    if (reserve.age(state.most_kept)) huge_pages::forget_evidence();
-    state.most_kept = account.waiting + 0;
+    if (account.rises < kRoundStep) evidence::forget();
+    for (Reserve* each : {&reserve, &gaps}) each->age(account.rises, kTicksPerDelay * tick_length());
+    account.rises = 0;
   }
   state.has_stale = spans::has_stale();
   rounds::request(kTick);
@@ -85,28 +84,32 @@ bool watches_clock(os::Milliseconds now) {
 
 // ---- One slice ----
 
-bool is_own_due(const ThreadCache* own) { return own != nullptr && (own->flushed_at != terms.tick || own->must_flush); }
+bool is_own_due(const ThreadCache* own) {
+  return own != nullptr && (own->flushed_at != current_tick || own->must_flush);
+}
 
 void note_growth(size_t bytes) {
-  if (terms.keeps_pages || state.growth.add(bytes) < std::max(kRoundStep, account.used / 32)) return;
+  if (wants_no_faults() || state.growth.add(bytes) < std::max(kRoundStep, account.used / 32)) return;
   state.growth.take();
   rounds::request(kGrowth);
 }
 
 // The result is whether the process has grown. A new thread's cache counts towards a round like new pages, or a pool of
 // threads that start one by one would use up all free spans before anyone looked at its sleepers.
-bool learn() {
+bool learn(size_t block_bytes) {
   const size_t fetched = account.fetched.take();
   if (const size_t swept = account.swept.take(); swept != 0 && allowance.is_strict)
-    reserve.note_returned(swept, allowance.bytes);
-  if (account.untouched != 0) reserve.note_untouched(account.untouched.take());
-  if (account.most_refused != 0) reserve.note_refused(account.most_refused.take());
+    reserve.note_returned(swept, small_reserve(), account.used);
+  if (account.most_refused != 0)
+    reserve.raise_to(std::min(Reserve::kFloor + 2 * account.most_refused.take(), Reserve::kSmall));
   if (const size_t caches = ThreadCaches::made, seen = state.caches; caches > seen) {
     state.caches = caches;
     if (caches > kFewCaches) note_growth((caches - seen) * kRoundStep / 4);
   }
   if (fetched == 0) return false;
-  reserve.note_needed(fetched, account.peak_used);
+  const bool are_huge = 2 * account.fetched_huge.take() > fetched;
+  reserve.note_fetched(fetched, small_reserve(), are_huge);
+  if (block_bytes > kLargestCached) gaps.note_fetched(fetched, 0, are_huge);
   if (ThreadCaches::made > 1) note_growth(fetched);
   return true;
 }
@@ -136,53 +139,49 @@ bool work_on_heaps(ThreadCache* own, Budget& budget) {
 // As many as the waiting spans would need if they became slabs of the smallest blocks.
 size_t idle_flags_to_keep() { return 64 * kKiB + (account.waiting + kept_on_request) / kBlockAlignment; }
 
-bool work_on_spans(size_t shard, bool has_grown, Budget& budget) {
-  size_t keep = allowance.bytes - std::min(allowance.held(), allowance.heaps_share());
-  if (has_grown && has_clock()) {
-    // A program that has paid for its gaps keeps them, unless a block in a mapping is what grows: they cannot serve
-    // that.
-    const size_t gaps = account.mappings != 0 ? subtract_or_zero(account.peak_used, account.mapping_bytes) / 5
-                                              : account.peak_used / (reserve.is_bought() ? 1 : 5) + reserve.rent_free();
-    const size_t below_peak = subtract_or_zero(account.peak_used + gaps, account.used);
-    keep = std::min(keep, std::max({below_peak, Reserve::kFloor, kept_on_request + 0}));
-  }
+bool work_on_spans(size_t shard, size_t room, Budget& budget) {
+  const size_t allowed = subtract_or_zero(allowance.bytes, allowance.held());
+  const size_t keep = std::min(allowed, std::max(subtract_or_zero(room, account.loose), Reserve::kFloor));
   if (account.waiting > keep) {  // a little more than is due, or every free from here on would make a system call
     const size_t returned = spans::release(
         Age::kAny, std::max(keep - std::min(keep / 4, kMiB), std::min<size_t>(keep, kept_on_request)), shard, budget);
-    reserve.note_returned(returned, allowance.bytes);
+    keep < allowed ? gaps.note_returned(returned, 0, account.used)
+                   : reserve.note_returned(returned, small_reserve(), account.used);
     decide();
   }
   if (state.has_stale) {
-    spans::release(Age::kStale, kept_on_request, shard, budget);
+    reserve.note_stale(spans::release(Age::kStale, kept_on_request, shard, budget));
     if (!budget.is_spent()) state.has_stale = false;
   }
   flag_pages::release(idle_flags_to_keep(), budget);
+  spans::release_records(idle_flags_to_keep() / sizeof(Span), budget);
   return !budget.is_spent();
 }
 
 // True if nothing is left to do. Heaps and spans have a budget each, so that neither starves the other.
 bool slice(ThreadCache* own, size_t shard, size_t block_bytes) {
-  const bool has_grown = learn();
+  const size_t room = learn(block_bytes) ? room_below_peak() : kEverything;
   decide();
+  if (account.loose > room) rounds::request(kSweep);
   Budget for_heaps;
   Budget for_spans(Budget::kSlice + (block_bytes > kLargestInSlab ? 4 * price::of_pages(block_bytes) : 0));
   const bool are_heaps_done = work_on_heaps(own, for_heaps);
-  bool are_spans_done = work_on_spans(shard, has_grown, for_spans);
+  bool are_spans_done = work_on_spans(shard, room, for_spans);
 
   // What went back may have shown that a large job is over, and lowered the allowance.
-  if (are_spans_done && account.waiting > allowance.bytes) are_spans_done = work_on_spans(shard, false, for_spans);
+  if (are_spans_done && account.waiting > allowance.bytes)
+    are_spans_done = work_on_spans(shard, kEverything, for_spans);
   return are_heaps_done && are_spans_done;
 }
 
 bool has_to_learn() {
   return account.fetched != 0 || ThreadCaches::made != state.caches ||
-         (account.most_refused != 0 && reserve.rent_free() < Reserve::kRentFree);
+         (account.most_refused != 0 && reserve.size() < Reserve::kSmall);
 }
 
 // A tick's round is left to the helper, if there is one.
 bool is_due(const ThreadCache* own, bool is_helped) {
-  return has_to_learn() || allowance.is_outdated() || allowance.is_exceeded() || is_own_due(own) ||
-         account.idle_flags > idle_flags_to_keep() ||
+  return has_to_learn() || allowance.is_exceeded() || is_own_due(own) || account.idle_flags > idle_flags_to_keep() ||
          (is_helped ? rounds::is_urgent() : rounds::is_pending() || state.has_stale);
 }
 
@@ -234,9 +233,10 @@ size_t trim(ThreadCache* own) {
   }
   spans::release(Age::kAny, 0, 0, budget);
   flag_pages::release(0, budget);
+  spans::release_records(0, budget);
   account.swept.take();
-  reserve.forget();
-  huge_pages::forget_evidence();
+  for (Reserve* each : {&reserve, &gaps}) each->forget();
+  evidence::forget();
   decide();
   return account.returned - before;
 }
@@ -267,14 +267,14 @@ bool holds_anything() {
 
 void before_fork() { Visit::lock.drain(); }
 
-void after_fork_in_child(const ThreadCache* own) {
+void after_fork_in_child() {
   Visit::lock.reclaim();
-  rounds::forget(own);
+  rounds::forget();
 }
 
 void start_anew() {
   helper_state.store(kAbsent, kRelaxed);
-  reserve.forget();
+  for (Reserve* each : {&reserve, &gaps}) each->forget();
   decide();
 }
 

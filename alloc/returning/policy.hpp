@@ -42,7 +42,7 @@ bool holds_anything();
 // ---- Fork ----
 
 void before_fork();
-void after_fork_in_child(const ThreadCache* own);
+void after_fork_in_child();
 
 // A child has no helper, and has not earned its parent's reserve.
 void start_anew();

@@ -1,15 +1,16 @@
-// How much free memory a program has shown that it will need again: rent or buy.
+// How much free memory a program has earned. It keeps pages only while faulting them in again would cost a real share
+// of its time.
 //
-// When pages are fetched soon after others were returned, those faults were wasted, and the program wants a reserve of
-// that size. A small one it gets at once, and a larger one while a helper thread can take it back. For more, the
-// program first pays rent: it goes on faulting until that has cost about half a second.
-// A worker that does a few large jobs never gets there, and a loop that runs for seconds soon does.
+// A refault is a page that is fetched after one was returned. Refaults raise the reserve at once, up to `small` bytes.
+// More takes a streak: several cycles in a row, whose refaults cost over a twentieth of the time. That lasts while the
+// heap goes on rising so fast.
 #pragma once
 
 #include <algorithm>
 
 #include "base/bits.hpp"
 #include "os/atomic.hpp"
+#include "os/sync.hpp"
 
 namespace arena::returning {
 
@@ -21,87 +22,65 @@ class Reserve {
   static constexpr size_t kFloor = 2560 * kKiB;
   static constexpr size_t kFloorAfterJob = 512 * kKiB;
 
-  // Granted without rent. With the floor, it has to fit into the 16 MiB by which we may pass glibc.
-  static constexpr size_t kRentFree = 8 * kMiB;
+  // It has to fit into the 16 MiB by which we may pass glibc.
+  static constexpr size_t kSmall = kFloor + 8 * kMiB;
 
-  // Faulting in so much takes about half a second on base pages. One cycle counts for no more than its share.
-  static constexpr size_t kRent = 768 * kMiB;
-  static constexpr size_t kLeastCycles = 6;
+  // In bytes a microsecond: the refaults that take a twentieth of the time, at 0.6 us for a base page and 50 for a
+  // huge.
+  static constexpr size_t kCostlyRate = 4 * kKiB / 12;
+  static constexpr size_t kCostlyHugeRate = 2 * kMiB / 1000;
 
-  // Granted without rent under a helper. With more, a program that turns to other memory would peak higher.
-  static constexpr size_t kRentFreeWithHelper = 128 * kMiB;
+  // In a streak, of which the last may be half done. With fewer, a worker that does a few large jobs would keep them.
+  static constexpr size_t kCycles = 5;
 
-  [[nodiscard]] bool is_bought() const { return bought_ != 0; }
+  [[nodiscard]] size_t size() const { return size_; }
 
-  [[nodiscard]] size_t rent_free() const { return std::min<size_t>(wanted_, kRentFree); }
-
-  [[nodiscard]] size_t size() const {
-    if (is_bought()) return kFloor + std::min<size_t>(wanted_, bought_);
-    return streak_ > kFloor + kRentFree ? kFloorAfterJob : kFloor + rent_free();
-  }
-
-  // A program that wants more than is rent-free still gets as much as it has in use.
-  [[nodiscard]] size_t size_with_helper(size_t used) const {
-    const size_t wanted = wanted_;
-    const size_t granted = wanted <= kRentFreeWithHelper ? wanted : std::min(wanted, std::max<size_t>(used, bought_));
-    return kFloor + std::max(granted, kRentFree);
-  }
-
-  // `bytes` were given up, because the reserve was no larger than `size`.
-  void note_returned(size_t bytes, size_t size) {
+  // A fall that no small reserve could have caught is the end of a job, and only a heap that stays large keeps some.
+  void note_returned(size_t bytes, size_t small, size_t used) {
     returned_ += bytes;
-    streak_ += bytes;
-    chargeable_ = std::min(chargeable_ + bytes, kRent / kLeastCycles);
-    cycle_ = subtract_or_zero(size, kFloor);
+    rise_ = subtract_or_zero(rise_, bytes);
+    if (size_ > small || size_ + returned_ <= small + kFloor) return;
+    size_ = std::min<size_t>(size_, std::max(kFloorAfterJob, used / 6));
   }
 
-  // `bytes` had to be fetched, by a heap that never held more than `peak`.
-  void note_needed(size_t bytes, size_t peak) {
+  void note_fetched(size_t bytes, size_t small, bool are_huge) {
     const size_t again = std::min<size_t>(bytes, returned_);
     if (again == 0) return;
-    const size_t charged = std::min<size_t>(again, chargeable_);
     returned_ = subtract_or_zero(returned_, again);
-    streak_ = subtract_or_zero(streak_, 4 * again);  // so that small cycles after a large job soon get their floor back
-    chargeable_ = subtract_or_zero(chargeable_, charged);
-    paid_ += charged;
-    cycle_ += again + again / 4;
-    wanted_ = std::min(std::max<size_t>(wanted_, cycle_), peak + peak / 4);
-    has_refaulted_ = true;
-    if (paid_ >= kRent) paid_ = 0, bought_ = wanted_ + wanted_ / 2;
+    raise_to(std::min(size_ + 2 * again, small));
+
+    if (now() > streak_end_) streak_end_ = now(), refaulted_ = 0, rise_ = 0, cycle_ = 0;
+    streak_end_ += again / (are_huge ? kCostlyHugeRate : kCostlyRate);
+    refaulted_ += again;
+    rise_ += again;
+    cycle_ = std::max<size_t>(cycle_, rise_);
+    if (refaulted_ + cycle_ / 2 >= kCycles * cycle_) size_ += cycle_ + cycle_ / 4, returned_ = 0, streak_end_ = 0;
   }
 
-  // So many bytes were counted as fetched, and cost no faults.
-  void note_untouched(size_t bytes) { paid_ = subtract_or_zero(paid_, bytes); }
+  void raise_to(size_t size) { size_ = std::max<size_t>(size_, size); }
 
-  // The caches of a program that works in cycles would have held `bytes`. Only what is rent-free is granted for that.
-  void note_refused(size_t bytes) { wanted_ = std::max<size_t>(wanted_, std::min(2 * bytes, kRentFree)); }
+  // So many bytes of it served nobody.
+  void note_stale(size_t bytes) { size_ = std::max(subtract_or_zero(size_, bytes), std::min<size_t>(size_, kFloor)); }
 
-  // A whole delay has passed, in which at most `most_kept` bytes were kept. True if nothing was needed again in it.
-  bool age(size_t most_kept) {
-    if (has_refaulted_) return has_refaulted_ = false, false;
-    returned_ = 0;
-    chargeable_ = 0;
-    wanted_ = std::min<size_t>(wanted_, most_kept + most_kept / 4);
-    paid_ = 0;
-    if (wanted_ <= kRentFree) bought_ = 0;
-    return true;
+  // In the last `time`, the live bytes rose by `rises` in all.
+  void age(size_t rises, os::Milliseconds time) {
+    if (rises < time * 1000 * kCostlyRate) size_ = std::min<size_t>(size_, kSmall);
+    if (now() > streak_end_) returned_ = returned_ / 2;
   }
 
-  void forget() {
-    has_refaulted_ = false;
-    age(0);
-    streak_ = 0;
-  }
+  void forget() { size_ = kFloor, returned_ = 0, streak_end_ = 0; }
 
  private:
-  Relaxed<size_t> wanted_;
-  Relaxed<size_t> paid_;
-  Relaxed<size_t> bought_;      // the most that the rent has paid for; a much larger cycle pays anew
-  Relaxed<size_t> returned_;    // returned lately, and not needed again so far
-  Relaxed<size_t> chargeable_;  // the part of that which counts as rent
-  Relaxed<size_t> streak_;      // returned since the heap last grew
-  Relaxed<size_t> cycle_;       // the reserve that would have carried the present cycle
-  Relaxed<bool> has_refaulted_;
+  static uint64_t now() { return os::now() * 1000; }
+
+  Relaxed<size_t> size_{kFloor};
+  Relaxed<size_t> returned_;  // lately, and not fetched again so far
+
+  // The streak: when it ends, its refaults, those less what was returned since, and the most of that.
+  Relaxed<uint64_t> streak_end_;  // in microseconds; each refault puts it off by twenty times its cost
+  Relaxed<size_t> refaulted_;
+  Relaxed<size_t> rise_;
+  Relaxed<size_t> cycle_;
 };
 
 }  // namespace arena::returning

@@ -26,10 +26,10 @@ constinit bool is_current_asleep = false;
 enum class Outcome : uint8_t { kUnfinished, kStillActive, kDropped };
 
 bool is_for(uint32_t reason) { return (reasons & reason) != 0; }
-bool has_lent_too_much() { return is_for(kPressure) && account.borrowed > terms.lendable; }
+bool has_lent_too_much() { return is_for(kPressure) && account.borrowed > account.borrowed.limit; }
 
 // A bin's first slab is charged for when it has come, so caches may pass their limit by a little.
-bool are_caches_overdrawn() { return account.in_caches > terms.for_caches / 4 * 5; }
+bool are_caches_overdrawn() { return account.in_caches > account.in_caches.limit / 4 * 5; }
 
 // A thread that is awake flushes its own cache when it finds the gate closed. Only a trim does not wait for that.
 Outcome tend(ThreadCache& cache, Budget& budget) {
@@ -37,7 +37,7 @@ Outcome tend(ThreadCache& cache, Budget& budget) {
     const bool may_hold_much = are_caches_overdrawn() || (is_for(kGrowth) && cache.has_later_slabs);
     if (!is_for(kTick | kTrim) && !may_hold_much) return Outcome::kStillActive;
     has_begun_current = true;
-    is_current_asleep = !cache.has_woken && !cache.is_open();
+    is_current_asleep = cache.is_inherited() || (!cache.has_woken && !cache.is_open());
     cache.has_woken = false;
     if (is_for(kTrim) || are_caches_overdrawn()) cache.must_flush = true;
     Visit::close(cache);
@@ -48,6 +48,7 @@ Outcome tend(ThreadCache& cache, Budget& budget) {
   budget.spend(price::kSystemCall);
   if (visit.outcome() == Visit::Outcome::kOwnerIsInside) return Outcome::kStillActive;
   if (visit.outcome() == Visit::Outcome::kEntered && !cache.flush(Age::kAny, budget)) return Outcome::kUnfinished;
+  if (visit.outcome() == Visit::Outcome::kUnfenced) cache.must_flush = true;
   cache.is_active = false;
   return Outcome::kDropped;
 }
@@ -55,7 +56,8 @@ Outcome tend(ThreadCache& cache, Budget& budget) {
 // The age of the slabs that a heap has to sweep in this round, if of any.
 std::optional<Age> age_to_sweep(const Heap& heap) {
   constexpr size_t kWorthASweep = 128 * kKiB;
-  if (is_for(kTrim) || (is_for(kPressure) && allowance.is_strict && heap.loose_bytes() >= kWorthASweep)) {
+  if (is_for(kTrim) ||
+      ((is_for(kSweep) || (is_for(kPressure) && allowance.is_strict)) && heap.loose_bytes() >= kWorthASweep)) {
     return Age::kAny;
   }
   return is_for(kTick) ? std::optional(Age::kStale) : std::nullopt;
@@ -159,7 +161,7 @@ void request(Reason reason) {
 
 bool is_pending() { return (requested.load(kRelaxed) | reasons) != 0; }
 
-bool is_urgent() { return ((requested.load(kRelaxed) | reasons) & (kGrowth | kPressure)) != 0; }
+bool is_urgent() { return ((requested.load(kRelaxed) | reasons) & (kGrowth | kPressure | kSweep)) != 0; }
 
 bool advance(const ThreadCache* own, Budget& budget) {
   while (is_pending() && !budget.is_spent()) reasons == 0 ? begin_round() : step(own, budget);
@@ -177,25 +179,18 @@ void finish(const ThreadCache* own) {
   }
 }
 
-// A round may have taken heaps and caches off their stacks, and a thread may have been about to put one there.
-void forget(const ThreadCache* own) {
+void forget() {
   reasons = 0;
   current_cache = nullptr;
   current_heap = nullptr;
   has_begun_current = false;
   audit::start_anew();
-  active_caches.take_all();
-  active_heaps.take_all();
-  ThreadCaches::for_each([own](ThreadCache& cache) {
+  active_caches.mend([](auto visit) { ThreadCaches::for_each(visit); });
+  ThreadCaches::for_each([](ThreadCache& cache) {
     cache.forget_visitor();
-    if (&cache != own) cache.close_own();
-    cache.is_active = false;
-    active_caches.add(cache);
+    if (cache.must_flush) active_caches.add(cache);
   });
-  Heaps::for_each([](Heap& heap) {
-    heap.is_active = false;
-    active_heaps.add(heap);
-  });
+  active_heaps.mend([](auto visit) { Heaps::for_each(visit); });
 }
 
 }  // namespace arena::returning::rounds

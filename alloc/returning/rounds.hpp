@@ -14,6 +14,7 @@ enum Reason : uint32_t {
   kTick = 4,
   kTrim = 8,
   kAudit = 16,  // a whole one, however long it takes
+  kSweep = 32,  // the process is growing past its peak, beside many free pages inside slabs
 };
 
 namespace rounds {
@@ -31,7 +32,7 @@ bool advance(const ThreadCache* own, Budget& budget);
 void finish(const ThreadCache* own);
 
 // In the child of a fork that had other threads.
-void forget(const ThreadCache* own);
+void forget();
 
 }  // namespace rounds
 }  // namespace arena::returning

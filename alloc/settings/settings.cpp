@@ -89,7 +89,7 @@ std::optional<string_view> parse_path(string_view text) {
 // ---- To text ----
 
 constexpr std::array<string_view, 2> kSwitchNames{"off", "on"};
-constexpr std::array<string_view, 3> kHelperNames{"off", "on", "always"};
+constexpr std::array<string_view, 3> kSwitchOrAlwaysNames{"off", "on", "always"};
 constexpr std::array<string_view, 3> kStatsNames{"0", "1", "json"};
 
 // A bool or an enum is read as a byte, since it may hold none of its values.
@@ -140,10 +140,10 @@ constexpr std::array<Setting, kSettingCount> kSettings{{
      [](Settings& to, string_view text) {
        return assign(to.helper_thread, parse_switch_or<HelperThread>("always", text));
      },
-     [](Output& out, const Settings& from) { write_choice(out, from.helper_thread, kHelperNames); }},
-    {"ARENA_HUGE_PAGES", "on or off", Changes::kAnyTime,
-     [](Settings& to, string_view text) { return assign(to.huge_pages, values::parse_switch(text)); },
-     [](Output& out, const Settings& from) { write_choice(out, from.huge_pages, kSwitchNames); }},
+     [](Output& out, const Settings& from) { write_choice(out, from.helper_thread, kSwitchOrAlwaysNames); }},
+    {"ARENA_HUGE_PAGES", "on, off or always", Changes::kAnyTime,
+     [](Settings& to, string_view text) { return assign(to.huge_pages, parse_switch_or<HugePages>("always", text)); },
+     [](Output& out, const Settings& from) { write_choice(out, from.huge_pages, kSwitchOrAlwaysNames); }},
     {"ARENA_STATS", "0, 1 or json", Changes::kAtStart,
      [](Settings& to, string_view text) { return assign(to.stats, parse_switch_or<StatsFormat>("json", text)); },
      [](Output& out, const Settings& from) { write_choice(out, from.stats, kStatsNames); }},

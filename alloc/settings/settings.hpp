@@ -17,6 +17,7 @@ enum class DesignName : uint8_t { kTiered, kArenas, kPerThread, kOneLock };
 inline constexpr std::array<std::string_view, 4> kDesignNames{"tiered", "arenas", "per-thread", "one-lock"};
 
 enum class HelperThread : uint8_t { kOff, kOn, kAlways };
+enum class HugePages : uint8_t { kOff, kOn, kAlways };
 enum class StatsFormat : uint8_t { kOff, kText, kJson };
 
 inline constexpr size_t kMostArenas = 1024;
@@ -30,7 +31,7 @@ struct Settings {
   StatsFormat stats = StatsFormat::kOff;
   Steerable<HelperThread> helper_thread = HelperThread::kOn;  // only by mallctl's background_thread
   Steerable<bool> helper_ends_at_fork = false;                // `always` came from mallctl, and not from the user
-  Steerable<bool> huge_pages = true;
+  Steerable<HugePages> huge_pages = HugePages::kOn;
   Steerable<bool> profile_active = true;
   size_t max_arenas = 64;
   Steerable<os::Milliseconds> return_delay = 1000;  // or os::kForever

@@ -3,14 +3,10 @@
 #include <cstring>
 
 #include "os/report.hpp"
-#include "spans/granule_bits.hpp"
 #include "spans/spans.hpp"
 
 namespace arena {
 namespace {
-
-// Pages that come in one call take a third less time than a fault for each. In a small heap the unused ends would show.
-constexpr size_t kLeastToPopulate = 2 * kMiB;
 
 // On huge pages, the unused end of a class's last slab is resident. After so many it is under a third of the class.
 constexpr size_t kTentativeSlabs = 2;
@@ -38,21 +34,16 @@ size_t Slab::alignment_for(SizeClass size_class) {
 
 Slab::Made Slab::make(SizeClass size_class, size_t granules, size_t shard, size_t siblings) {
   const ClassShape& shape = shape_of(size_class);
-  auto [span, new_bytes, is_resident] = spans::take({.bytes = granules * kGranule,
-                                                     .shard = shard,
-                                                     .block_bytes = shape.block_bytes,
-                                                     .alignment = alignment_for(size_class),
-                                                     .is_tentative = siblings < kTentativeSlabs});
+  const auto [span, written, new_bytes, is_resident] = spans::take({.bytes = granules * kGranule,
+                                                                    .shard = shard,
+                                                                    .block_bytes = shape.block_bytes,
+                                                                    .alignment = alignment_for(size_class),
+                                                                    .is_tentative = siblings < kTentativeSlabs});
   if (span == nullptr) return {};
-  if (!is_resident && granules > shape.starter_granules && shape.block_bytes <= kLargestSmall &&
-      account.used >= kLeastToPopulate && !terms.is_tight) {
-    is_resident = os::populate(span->range.inner(os::page_size()));
-  }
 
-  const bool is_fresh = !granule_bits::any(granule_bits::kWritten, span->range);
   Slab& slab = of(*span);
   slab.flags = nullptr;
-  if (!slab.format(size_class, is_fresh ? State::kFresh : State::kFree)) return {};
+  if (!slab.format(size_class, written.empty() ? State::kFresh : State::kFree)) return {};
   slab.absent_pages = is_resident ? 0 : pages_under(slab, span->range);
   for (uintptr_t granule = span->range.start; granule < span->range.end(); granule += kGranule) {
     page_map::set_span(granule, *span);
@@ -140,16 +131,12 @@ uint64_t Slab::fresh_pages() const {
 
 uint64_t Slab::return_pages(uint64_t pages, uint64_t absent, Budget& budget) const {
   uint64_t returned = 0;
-  while ((pages & ~absent) != 0) {
-    const size_t first = lowest_bit(pages);
-    const auto count = static_cast<size_t>(std::countr_one(pages >> first));
-    pages &= ~bits_between(first, first + count - 1);
-
+  for_each_run(pages, [&](size_t first, size_t count) {
     const Range whole = Range{span().range.start + first * kPageUnit, count * kPageUnit}.inner(os::page_size());
-    if (whole.empty() || (pages_under(*this, whole) & ~absent) == 0) continue;
+    if (whole.empty() || (pages_under(*this, whole) & ~absent) == 0) return;
     budget.spend(price::kSystemCall + price::of_pages(whole.bytes));
     if (spans::return_pages(whole)) returned |= pages_under(*this, whole) & ~absent;
-  }
+  });
   return returned;
 }
 

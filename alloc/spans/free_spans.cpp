@@ -1,88 +1,98 @@
 #include "spans/free_spans.hpp"
 
 #include "os/report.hpp"
-#include "spans/granule_bits.hpp"
+#include "spans/page_map.hpp"
 
 namespace arena {
 namespace {
 
-Span* free_span_at(uintptr_t address, size_t shard) {
-  Span* span = page_map::span_at(address);
-  return span != nullptr && span->shard == shard && span->is(SpanKind::kFree) ? span : nullptr;
+bool is_free_beside(const Span* other, const Span& span) {
+  return other != nullptr && other->free_in == span.shard + 1;
 }
 
 }  // namespace
 
 // The map's entry may be stale, but a free span whose own range has this edge is the neighbour all the same.
 Span* FreeSpans::after(const Span& span) {
-  Span* other = free_span_at(span.range.end(), span.shard);
-  return other != nullptr && other->range.start == span.range.end() ? other : nullptr;
+  Span* other = page_map::span_at(span.range.end());
+  return is_free_beside(other, span) && other->range.start == span.range.end() ? other : nullptr;
 }
 
 Span* FreeSpans::before(const Span& span) {
-  Span* other = free_span_at(span.range.start - kGranule, span.shard);
-  return other != nullptr && other->range.end() == span.range.start ? other : nullptr;
+  Span* other = page_map::span_at(span.range.start - kGranule, page_map::Edge::kEnd);
+  return is_free_beside(other, span) && other->range.end() == span.range.start ? other : nullptr;
 }
 
-Span& FreeSpans::insert(SpanRecords& records, Span& span, Turn turn) {
-  size_t resident = granule_bits::count(granule_bits::kResident, span.range);
-  for (Span* neighbour : {before(span), after(span)}) {
-    if (neighbour == nullptr) continue;
-    resident += unlink(*neighbour);
+size_t FreeSpans::bytes_from(const Span* first, size_t enough) {
+  constexpr int kMostPieces = 16;
+  size_t bytes = 0;
+  for (int pieces = 0; first != nullptr && pieces < kMostPieces; ++pieces, first = after(*first)) {
+    if ((bytes += first->range.bytes) >= enough) break;
+  }
+  return bytes;
+}
+
+void FreeSpans::insert(SpanRecords& records, Span& span, Warmth warmth, Turn turn) {
+  bool is_growing_room = false;
+  for (Span* neighbour : {after(span), before(span)}) {
+    if (neighbour == nullptr || FreeSpan::of(*neighbour).warmth != warmth) continue;
+    is_growing_room = neighbour->range.start < span.range.start && FreeSpan::of(*neighbour).is_growing_room;
+    unlink(*neighbour);
     span.range = {std::min(span.range.start, neighbour->range.start), span.range.bytes + neighbour->range.bytes};
     records.give(*neighbour);
   }
-  link(span, resident, turn);
-  return span;
+  link(span, warmth, turn, is_growing_room);
 }
 
-void FreeSpans::cut(SpanRecords& records, Span& from, Range part, Turn turn) {
-  check(from.range.overlap(part).bytes == part.bytes, "a cut reaches outside its span", part.start);
-  const Range lower = Range::between(from.range.start, part.start);
-  const Range upper = Range::between(part.end(), from.range.end());
+FreeSpans::Cut FreeSpans::cut(SpanRecords& records, Span& from, Range part, Turn turn) {
+  Cut cut;
+  for (Span* piece = &from; piece != nullptr;) {
+    const Range range = piece->range;
+    const FreeSpan record = FreeSpan::of(*piece);
+    Span* following = range.end() < part.end() ? after(*piece) : nullptr;
+    check(following != nullptr || range.end() >= part.end(), "a cut reaches outside the free spans", part.start);
+    unlink(*piece);
+    if (piece != &from) records.give(*piece);
+    if (range.start < part.start) {
+      link(records.take(Range::between(range.start, part.start)), record.warmth, turn, record.is_growing_room);
+    }
+    if (range.end() > part.end())
+      link(records.take(Range::between(part.end(), range.end())), record.warmth, turn, false);
 
-  // The bits of the longer side are not counted but deduced, so that cutting from a vast span stays cheap.
-  const size_t rest = unlink(from) - granule_bits::count(granule_bits::kResident, part);
-  const size_t resident_below = lower.bytes <= upper.bytes ? granule_bits::count(granule_bits::kResident, lower)
-                                                           : rest - granule_bits::count(granule_bits::kResident, upper);
-  if (!lower.empty()) link(records.take(lower), resident_below, turn);
-  if (!upper.empty()) link(records.take(upper), rest - resident_below, turn);
+    const Range taken = range.overlap(part);
+    if (record.warmth != Warmth::kCold) cut.resident_bytes += taken.bytes;
+    if (record.warmth == Warmth::kCold && taken.bytes > cut.cold.bytes) cut.cold = taken;
+    if (record.warmth == Warmth::kWarm) {
+      cut.written = cut.written.empty() ? taken : Range::between(cut.written.start, taken.end());
+    }
+    piece = following;
+  }
   from.range = part;
-  from.kind.store(SpanKind::kInHand, kRelaxed);
+  return cut;
 }
 
-void FreeSpans::mark_resident(Span* span, Range range) {
-  if (span == nullptr) return;
-  range = range.overlap(span->range);
-  if (range.empty()) return;
-  const size_t resident = unlink(*span) + range.bytes - granule_bits::count(granule_bits::kResident, range);
-  granule_bits::set(granule_bits::kResident, range);
-  link(*span, resident, Turn::kNewest);
-}
-
-void FreeSpans::link(Span& span, size_t resident, Turn turn) {
-  check(!kDebug || resident == granule_bits::count(granule_bits::kResident, span.range),
-        "a span's count of resident bytes is off", span.range.start);
-  FreeSpan& record = *new (span.use.data()) FreeSpan{nullptr, nullptr, resident};
+void FreeSpans::link(Span& span, Warmth warmth, Turn turn, bool is_growing_room) {
+  FreeSpan& record = *new (span.use.data()) FreeSpan{nullptr, nullptr, warmth, is_growing_room};
   span.kind.store(SpanKind::kFree, kRelaxed);
-  page_map::set_span(span.range.start, span);
-  page_map::set_span(span.range.end() - kGranule, span);
-  (resident != 0 ? warm_ : cold_).insert(span);
-  if (resident != 0) turn == Turn::kNewest ? by_use_.push_back(record) : by_use_.push_front(record);
+  span.free_in = span.shard + 1;
+  page_map::set_edge(span, page_map::Edge::kStart);
+  page_map::set_edge(span, page_map::Edge::kEnd);
+  lists_[static_cast<size_t>(warmth)].insert(span);
   count_ += 1;
-  bytes_ += span.range.bytes;
-  resident_bytes_ += resident;
+  if (warmth == Warmth::kCold) return;
+  turn == Turn::kNewest ? by_use_.push_back(record) : by_use_.push_front(record);
+  resident_bytes_ += span.range.bytes;
 }
 
-// The result is the span's resident bytes.
-size_t FreeSpans::unlink(Span& span) {
+void FreeSpans::unlink(Span& span) {
   FreeSpan& record = FreeSpan::of(span);
-  (record.resident_bytes != 0 ? warm_ : cold_).remove(span);
-  if (record.resident_bytes != 0) by_use_.remove(record);
+  span.kind.store(SpanKind::kInHand, kRelaxed);
+  span.free_in = 0;
+  lists_[static_cast<size_t>(record.warmth)].remove(span);
   count_ -= 1;
-  bytes_ -= span.range.bytes;
-  resident_bytes_ -= record.resident_bytes;
-  return record.resident_bytes;
+  if (record.warmth == Warmth::kCold) return;
+  by_use_.remove(record);
+  resident_bytes_ -= span.range.bytes;
 }
 
 }  // namespace arena

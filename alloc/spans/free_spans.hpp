@@ -1,5 +1,5 @@
-// A shard's free spans: finding one, splitting it, and merging a span with its neighbours. It makes no system call, and
-// its user locks it.
+// A shard's free spans: finding one, cutting from it, and merging a span with its neighbours. No step depends on a
+// span's size. It makes no system call, and its user locks it.
 #pragma once
 
 #include "spans/span_lists.hpp"
@@ -7,56 +7,68 @@
 
 namespace arena {
 
-// What a free span keeps in its record. A warm one has granules that may be resident, and is used before a cold one.
+// What a free span's pages are. Only neighbours of the same warmth merge.
+enum class Warmth : uint8_t {
+  kCold,      // zero, and not resident
+  kWarm,      // used before, and taken to be resident
+  kHugeRest,  // zero, but resident as part of a huge page; only for spans that will be filled
+};
+
+// What a free span keeps in its record.
 struct FreeSpan {
-  FreeSpan* previous;  // among the warm ones, by their last use
+  FreeSpan* previous;  // among those that are not cold, by their last use
   FreeSpan* next;
-  size_t resident_bytes;
+  Warmth warmth;
+  bool is_growing_room;  // it follows a block that realloc is growing
 
   static FreeSpan& of(Span& span) { return *std::launder(reinterpret_cast<FreeSpan*>(span.use.data())); }
 };
 
 class FreeSpans {
  public:
-  // Where a span joins the warm ones, of which the oldest go back to the kernel first.
+  // Where a span joins the resident ones, of which the oldest go back to the kernel first.
   enum class Turn : uint8_t { kNewest, kOldest };
 
   // A cut takes up to so many spare records.
   static constexpr size_t kRecordsToCut = 2;
 
-  // Makes the span free, merged with its free neighbours in this shard. The bits of its granules are set already.
-  Span& insert(SpanRecords& records, Span& span, Turn turn = Turn::kNewest);
+  // What a cut has taken.
+  struct Cut {
+    Range written;              // from its first warm byte to its last
+    size_t resident_bytes = 0;  // that were not cold
+    Range cold;                 // its longest cold stretch
+  };
 
-  // Shrinks the free span to `part` and takes it in hand. The rest stays free.
-  void cut(SpanRecords& records, Span& from, Range part, Turn turn = Turn::kNewest);
+  // Makes the span free, merged with its like neighbours in this shard.
+  void insert(SpanRecords& records, Span& span, Warmth warmth, Turn turn = Turn::kNewest);
 
-  // Notes that the pages of `span`, which may be null, are resident where they lie in `range`.
-  void mark_resident(Span* span, Range range);
+  // Takes `part` in hand, in the record `from`. It starts in that free span, and may go on through the following ones.
+  Cut cut(SpanRecords& records, Span& from, Range part, Turn turn = Turn::kNewest);
 
-  [[nodiscard]] const SpanLists& warm() const { return warm_; }
-  [[nodiscard]] const SpanLists& cold() const { return cold_; }
+  [[nodiscard]] const SpanLists& of(Warmth warmth) const { return lists_[static_cast<size_t>(warmth)]; }
   [[nodiscard]] Span* oldest() const { return by_use_.empty() ? nullptr : &Span::around(by_use_.front()); }
 
   // The free span of the same shard that starts where `span` ends, or ends where it starts. Else null.
   static Span* after(const Span& span);
   static Span* before(const Span& span);
 
-  [[nodiscard]] size_t bytes() const { return bytes_; }
+  // The free bytes from the start of the free span `first` on, counted until they are `enough`.
+  static size_t bytes_from(const Span* first, size_t enough);
+
+  // Of those that are not cold.
   [[nodiscard]] size_t resident_bytes() const { return resident_bytes_; }
 
   // May be read without the lock.
   [[nodiscard]] size_t count() const { return count_; }
 
  private:
-  void link(Span& span, size_t resident, Turn turn);
-  size_t unlink(Span& span);
+  void link(Span& span, Warmth warmth, Turn turn, bool is_growing_room);
+  void unlink(Span& span);
 
   Relaxed<size_t> count_;
-  size_t bytes_ = 0;
   size_t resident_bytes_ = 0;
   List<FreeSpan> by_use_;
-  SpanLists warm_;
-  SpanLists cold_;
+  std::array<SpanLists, 3> lists_;
 };
 
 }  // namespace arena

@@ -2,7 +2,11 @@
 //
 // Such a span is aligned to pages and not to granules, and the page map knows only its first granule. No other span
 // starts in that one, since these are longer than a granule and all others are made of whole granules.
-#include "spans/granule_bits.hpp"
+#include "spans/contents.hpp"
+#include "spans/evidence.hpp"
+#include "spans/huge_pages.hpp"
+#include "spans/limits.hpp"
+#include "spans/page_map.hpp"
 #include "spans/shard.hpp"
 
 namespace arena::spans {
@@ -18,12 +22,41 @@ void count_mapping(size_t bytes) {
   account.note_used(bytes);
 }
 
+// Without advice, it follows the system's mode.
+void advise(Range range, bool will_be_filled) {
+  const HugeFor huge_for = limits.huge_for;
+  if (huge_for == HugeFor::kNothing) {
+    os::prefer(range, os::PageKind::kBase);
+  } else if (huge_for == HugeFor::kEverything || (will_be_filled && range.bytes >= kLeastHugeMapping)) {
+    os::prefer(range, os::PageKind::kHuge);
+  }
+}
+
+// mremap grows only one of the kernel's mappings, and advice or locks split those. Like advice often joins them again.
+// Else the pages are copied, and each chunk is returned as soon as it has been.
+uintptr_t move_pages(Range old, size_t bytes, bool will_be_filled) {
+  uintptr_t start = os::remap(old, bytes);
+  if (start == 0 && bytes > old.bytes && os::prefer(old, os::PageKind::kBase)) start = os::remap(old, bytes);
+  if (start == 0 && bytes > old.bytes && (start = os::map(bytes)) != 0) {
+    advise({start, bytes}, will_be_filled);
+    for (size_t done = 0; done < old.bytes; done += kChunk) {
+      const Range part = old.overlap({old.start + done, kChunk});
+      contents::copy(start + done, part, contents::Target::kZero);
+      os::discard(part);
+    }
+    os::unmap(old);
+  } else if (start != 0 && bytes > old.bytes) {
+    advise({start, bytes}, will_be_filled);
+  }
+  return start;
+}
+
 }  // namespace
 
 Span* map(size_t shard_index, size_t bytes) {
-  const Range range{os::map(bytes), bytes};
+  const Range range{limits.keeps_mappings ? 0 : os::map(bytes), bytes};
   if (range.start == 0) return nullptr;
-  os::prefer(range, os::PageKind::kBase);
+  advise(range, false);
   if (page_map::cover({range.start, 1})) {
     shards_in_use.raise_to(shard_index + 1);
     Shard& shard = shards[shard_index];
@@ -31,7 +64,7 @@ Span* map(size_t shard_index, size_t bytes) {
     if (shard.stock_records()) {
       Span& span = shard.records.take(range);
       span.trial = 0;
-      page_map::set_span(range.start, span);
+      page_map::set_edge(span, page_map::Edge::kStart);
       account.mappings.add(1);
       count_mapping(bytes);
       return &span;
@@ -43,23 +76,17 @@ Span* map(size_t shard_index, size_t bytes) {
 
 bool remap(Span& span, size_t bytes, bool will_be_filled) {
   const Range old = span.range;
+  if (limits.keeps_mappings || bytes < limits.least_mapping) return false;
   page_map::Provision provision;
   if (!provision || old.inner(os::page_size()).bytes != old.bytes) return false;
 
   // From the call on, another thread may map the old addresses, and must find no bit set for them.
   const bool leaves_shard = !span.is(SpanKind::kMapped);
-  if (leaves_shard) {
-    huge_pages::withdraw(old);  // which also joins the mappings that the advice had split
-    granule_bits::clear(granule_bits::kWritten, old);
-  }
-  const Range range{os::remap(old, bytes), bytes};
+  if (leaves_shard) evidence::end_trial(span, {}), huge_pages::disown(old);
+  const Range range{move_pages(old, bytes, will_be_filled), bytes};
   if (range.start == 0) return false;
   provision.cover(range.start);
-  if (bytes > old.bytes) {
-    const bool is_huge = will_be_filled && bytes >= kLeastHugeMapping && huge_pages::are_allowed();
-    os::prefer(range, is_huge ? os::PageKind::kHuge : os::PageKind::kBase);
-    account.fetched.add(bytes - old.bytes);
-  }
+  account.fetched.add(subtract_or_zero(bytes, old.bytes));
 
   Shard& shard = shards[span.shard];
   const os::Guard guard(shard.lock);
@@ -70,9 +97,8 @@ bool remap(Span& span, size_t bytes, bool will_be_filled) {
   }
   count_mapping(bytes - old.bytes);
   span.range = range;
-  span.trial = 0;
   span.kind.store(SpanKind::kMapped, kRelaxed);
-  page_map::set_span(range.start, span);
+  page_map::set_edge(span, page_map::Edge::kStart);
   return true;
 }
 
@@ -80,7 +106,6 @@ void unmap(Span& span, Remains remains) {
   const Range range = span.range;
   Range kept = range.inner(std::max(kGranule, os::page_size()));
   if (remains == Remains::kUnmapped || kept.empty() || !page_map::cover(kept)) kept = {range.start, 0};
-  if (!kept.empty()) os::prefer(range, os::PageKind::kBase);
 
   account.mappings.subtract(1);
   account.mapping_bytes.subtract(kept.bytes);

@@ -58,6 +58,16 @@ bool cover(Range range) {
   return true;
 }
 
+void release(Range range) {
+  while (!range.empty()) {
+    const size_t bytes = std::min(range.bytes, kWindowBytes - offset_of(range.start) % kWindowBytes);
+    const Atomic<Span*>* first = &window_of(range.start)->spans[granule_index(range.start)];
+    const Range pages = Range{address_of(first), bytes / kGranule * sizeof *first}.inner(os::page_size());
+    if (!pages.empty()) os::discard(pages);
+    range = {range.start + bytes, range.bytes - bytes};
+  }
+}
+
 Provision::Provision() : room_(static_cast<Room*>(spare_room.exchange(nullptr, kAcquire))) {
   if (!stock(room_) || (stock(room_->window) && stock(room_->root))) return;
   spare_room.store(std::exchange(room_, nullptr), kRelease);

@@ -12,15 +12,22 @@ namespace arena::page_map {
 
 inline constexpr size_t kWindowBytes = 4 * kGiB;
 inline constexpr size_t kWindowGranules = kWindowBytes / kGranule;
+inline constexpr size_t kWindowChunks = kWindowBytes / kChunk;
 
-// One bit for each of 64 granules; granule_bits.hpp has their meaning.
-using BitWords = std::array<Atomic<uint64_t>, 3>;
+// The first granule of a span, or its last.
+enum class Edge : uint8_t { kStart, kEnd };
 
 // Windows and spans are stored with release, to pair with the acquire of whoever finds them by an address alone.
+// The map is right for every granule of a slab, the start of a block and both edges of a free span. Elsewhere it may be
+// stale.
 struct Window {
-  // Right for every granule of a slab, the first of a block and both ends of a free span. Others may be stale.
   std::array<Atomic<Span*>, kWindowGranules> spans;
-  std::array<BitWords, kWindowGranules / kWordBits> bits;
+
+  // Spans of a chunk or more have null there, and are found here by the chunk of that edge. So a heap of large blocks
+  // has a map 64 times smaller.
+  std::array<std::array<Atomic<Span*>, 2>, kWindowChunks> long_spans;
+
+  std::array<Atomic<uint64_t>, kWindowChunks / kWordBits> open_chunks;  // see huge_pages.hpp
 };
 
 using Root = std::array<Atomic<Window*>, (size_t{1} << os::kAddressBits) / kWindowBytes>;
@@ -34,6 +41,7 @@ inline uintptr_t offset_of(uintptr_t address) { return address - origin.load(kRe
 
 // In its window.
 inline size_t granule_index(uintptr_t address) { return offset_of(address) % kWindowBytes / kGranule; }
+inline size_t chunk_index(uintptr_t address) { return offset_of(address) % kWindowBytes / kChunk; }
 
 inline Window* window_of(uintptr_t address) {
   if (offset_of(address) < kWindowBytes) [[likely]] {
@@ -44,13 +52,16 @@ inline Window* window_of(uintptr_t address) {
   return (*root)[offset_of(address) / kWindowBytes % root->size()].load(kAcquire);
 }
 
-inline Span* span_at(uintptr_t address) {
+inline Span* span_at(uintptr_t address, Edge edge = Edge::kStart) {
+  const size_t offset = offset_of(address) % kWindowBytes;
   const Window* window = window_of(address);
-  return window == nullptr ? nullptr : window->spans[granule_index(address)].load(kAcquire);
+  if (window == nullptr) return nullptr;
+  Span* span = window->spans[offset / kGranule].load(kAcquire);
+  return span != nullptr ? span : window->long_spans[offset / kChunk][static_cast<size_t>(edge)].load(kAcquire);
 }
 
-// The same for the fast paths, and null outside the first window. Relaxed: whoever holds a block got it, through the
-// program's own ordering, from a thread that had seen its span.
+// The same for the fast paths' slabs, and null outside the first window. Relaxed: whoever holds a block got it, through
+// the program's own ordering, from a thread that had seen its span.
 inline Span* span_in_first_window(uintptr_t address) {
   const size_t granule = offset_of(address) / kGranule;
   if (granule >= kWindowGranules) [[unlikely]] {
@@ -61,6 +72,9 @@ inline Span* span_in_first_window(uintptr_t address) {
 
 // Makes the tables for `range`; false if memory ran out. It may make a system call.
 bool cover(Range range);
+
+// Returns the pages of the map that describe only `range`, which the caller holds.
+void release(Range range);
 
 // Memory set aside, so that covering one granule cannot fail. False if there is none.
 class Provision {
@@ -81,6 +95,15 @@ class Provision {
 // The address is covered.
 inline void set_span(uintptr_t address, Span& span) {
   window_of(address)->spans[granule_index(address)].store(&span, kRelease);
+}
+
+inline void set_edge(Span& span, Edge edge) {
+  const uintptr_t address = edge == Edge::kStart ? span.range.start : span.range.end() - kGranule;
+  if (span.range.bytes < kChunk) return set_span(address, span);
+  Window& window = *window_of(address);
+  Atomic<Span*>& entry = window.spans[granule_index(address)];
+  if (entry.load(kRelaxed) != nullptr) entry.store(nullptr, kRelaxed);  // an untouched page stays out of memory
+  window.long_spans[chunk_index(address)][static_cast<size_t>(edge)].store(&span, kRelease);
 }
 
 }  // namespace arena::page_map

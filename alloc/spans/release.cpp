@@ -1,5 +1,9 @@
 // Free spans' way back to the kernel. A span leaves its shard's lists for the length of the system call.
-#include "spans/granule_bits.hpp"
+#include "spans/contents.hpp"
+#include "spans/evidence.hpp"
+#include "spans/huge_pages.hpp"
+#include "spans/limits.hpp"
+#include "spans/page_map.hpp"
 #include "spans/shard.hpp"
 
 namespace arena::spans {
@@ -10,81 +14,103 @@ using Turn = FreeSpans::Turn;
 // Longer calls keep more free memory out of other threads' reach while they run.
 constexpr size_t kLargestReturn = 32 * kMiB;
 
-// A cold span of this size is unmapped. Lower, a program's address space would follow its heap more closely, and cycles
+// Cold memory of this size is unmapped. Lower, a program's address space would follow its heap more closely, and cycles
 // would pay for more mappings.
 constexpr size_t kLeastToUnmap = 32 * kMiB;
 
 size_t unit() { return std::max(kGranule, os::page_size()); }
 
-// Pages that the kernel would not take back are locked, and the program counts on their staying.
-bool may_unmap(const Span& span) {
-  return !terms.keeps_mappings && !granule_bits::any(granule_bits::kWritten, span.range);
+bool may_unmap(Range range, size_t least) {
+  return !limits.keeps_mappings && range.bytes >= std::max<size_t>(least, limits.least_mapping);
 }
 
-// `range` is whole pages of the cold span, and records are in stock.
-bool unmap_part(Shard& shard, Span& span, Range range) {
-  if (range.empty()) return false;
-  shard.free.cut(shard.records, span, range);
-  const bool was_written = granule_bits::any(granule_bits::kWritten, range);
+// What becomes of the page map's pages for a range that is unmapped.
+enum class Map : uint8_t { kReturned, kKept };
+
+// From the call on, another thread may map these addresses, so all that we know of them goes first.
+bool unmap_pages(Range pages, Map map) {
+  huge_pages::disown(pages);
+  if (map == Map::kReturned) page_map::release(pages);
+  if (os::unmap(pages)) return true;
+  huge_pages::note_open(pages);
+  return false;
+}
+
+// The span in hand ends cold or unmapped. The kernel refuses to discard a range with a locked page, which unmapping
+// takes all the same. It lets go of the lock.
+bool send_back(Shard& shard, Span& span, FreeSpans::Cut cut, bool should_unmap, Map map) {
+  const Range range = span.range;
+  const bool is_whole_pages = range.inner(unit()).bytes == range.bytes;
   bool is_unmapped = false;
   {
     const os::Unlocked unlocked(shard.lock);
-    huge_pages::withdraw(range);
-    granule_bits::clear(granule_bits::kWritten, range);  // from the call on, another thread may map these addresses
-    is_unmapped = os::unmap(range);
+    is_unmapped = should_unmap && unmap_pages(range, map);
+    if (!is_unmapped && !(is_whole_pages && return_pages(range))) {
+      is_unmapped = is_whole_pages && may_unmap(range, 0) && unmap_pages(range, map);
+      if (!is_unmapped) contents::zero(cut.written);
+    } else if (!is_unmapped) {
+      account.returned.subtract(range.bytes - cut.resident_bytes);
+    }
   }
-  if (is_unmapped) {
-    shard.mapped -= range.bytes;
-    account.mapped.subtract(range.bytes);
-    shard.records.give(span);
-  } else {
-    granule_bits::assign(granule_bits::kWritten, range, was_written);
-    shard.free.insert(shard.records, span);
-  }
+  if (is_unmapped) account.returned.add(cut.resident_bytes);
+  is_unmapped ? shard.drop(span) : shard.free.insert(shard.records, span, Warmth::kCold);
   return is_unmapped;
 }
 
-// From the span's first resident granule on. It goes to the end of a chunk if it can: one that is returned in part
-// stays on base pages, and costs ten times as much to fault in again.
-Range choose_range(const Span& span, size_t bytes) {
-  const uintptr_t start = align_down(granule_bits::find(granule_bits::kResident, span.range, true), unit());
-  const uintptr_t end = align_up(start + std::min(bytes, kLargestReturn), unit());
-  const bool ends_chunk = span.range.inner(kChunk).contains(end - 1);
-  return Range::between(start, ends_chunk ? align_up(end, kChunk) : end).overlap(span.range);
-}
+Span* if_cold(Span* span) { return span != nullptr && FreeSpan::of(*span).warmth == Warmth::kCold ? span : nullptr; }
 
-// One system call's worth from the oldest warm span. The result is how many bytes stopped waiting.
-size_t return_oldest(Shard& shard, size_t bytes, Budget& budget) {
-  Span* span = shard.stock_records() ? shard.free.oldest() : nullptr;
-  if (span == nullptr) return 0;
-  const Range range = choose_range(*span, std::min(bytes, (budget.left() / price::kPage / 2 + 1) * kPageUnit));
-  const size_t resident = granule_bits::count(granule_bits::kResident, range);
-  shard.stale = subtract_or_zero(shard.stale, resident);
-  for (size_t& least : shard.least_waiting) least = subtract_or_zero(least, resident);
-  shard.free.cut(shard.records, *span, range, Turn::kOldest);
+// Returns the first `bytes` of a free span, and more up to the end of a chunk: one that is returned in part stays on
+// base pages, and costs ten times as much to fault in again. For the same reason it takes in cold neighbours. Records
+// are in stock. The result is how many bytes stopped waiting.
+size_t return_start_of(Shard& shard, Span& span, size_t bytes, Map map) {
+  const uintptr_t end = align_up(span.range.start + bytes, unit());
+  const bool ends_chunk = span.range.inner(kChunk).contains(end - 1);
+  const Range own = Range::between(span.range.start, ends_chunk ? align_up(end, kChunk) : end).overlap(span.range);
+
+  Span* lower = if_cold(FreeSpans::before(span));
+  Span* upper = own.end() == span.range.end() ? if_cold(FreeSpans::after(span)) : nullptr;
+  const Range all = Range::between(lower != nullptr ? lower->range.start : own.start,
+                                   upper != nullptr ? upper->range.end() : own.end());
+  const bool should_unmap = may_unmap(all, kLeastToUnmap) && !all.inner(unit()).overlap(own).empty();
+  Range range = (should_unmap ? all : all.overlap(own.outer(kChunk))).inner(unit());
+  if (range.overlap(own).empty()) range = own;  // it shares its page with a span in use
+
+  Span& from = range.start < own.start ? *lower : span;
+  const FreeSpans::Cut cut = shard.free.cut(shard.records, from, range, Turn::kOldest);
+  shard.stale = subtract_or_zero(shard.stale, cut.resident_bytes);
+  for (size_t& least : shard.least_waiting) least = subtract_or_zero(least, cut.resident_bytes);
   shard.report();
-  budget.spend(price::kSystemCall + price::of_pages(resident));
-  {
-    // A granule that shares its page with one in use, or that the kernel keeps, is given up on: it stays written.
-    const os::Unlocked unlocked(shard.lock);
-    const Range pages = range.inner(unit());
-    huge_pages::withdraw(pages);
-    if (!pages.empty() && os::discard(pages)) {
-      granule_bits::clear(granule_bits::kWritten, pages);
-      account.returned.add(std::min(resident, pages.bytes));
-    }
-    granule_bits::clear(granule_bits::kResident, range);
-  }
-  const bool has_records = shard.stock_records();
-  Span& merged = shard.free.insert(shard.records, *span, Turn::kOldest);
-  if (has_records && FreeSpan::of(merged).resident_bytes == 0 && merged.range.bytes >= least_mapping(kLeastToUnmap) &&
-      may_unmap(merged)) {
-    unmap_part(shard, merged, merged.range.inner(kChunk));
-  }
-  return resident;
+  send_back(shard, from, cut, should_unmap, map);
+  return cut.resident_bytes;
 }
 
 }  // namespace
+
+void give_to_kernel(Span& span) {
+  evidence::end_trial(span, {});
+  Shard& shard = shards[span.shard];
+  const os::Guard guard(shard.lock);
+  const bool has_records = shard.stock_records();
+  shard.insert_used(span);
+  if (has_records && !limits.keeps_pages) return_start_of(shard, span, span.range.bytes, Map::kKept);
+}
+
+// khugepaged would fill the rest of a chunk in again.
+bool return_pages(Range pages) {
+  for (const uintptr_t edge : {pages.start, pages.end()}) {
+    if (edge % kChunk != 0) huge_pages::forbid({edge, 1});
+  }
+  if (!os::discard(pages)) return false;
+  account.returned.add(pages.bytes);
+  return true;
+}
+
+void zero_by_returning(Range range) {
+  const Range pages = range.inner(os::page_size());
+  if (limits.keeps_pages || pages.empty() || !return_pages(pages)) return contents::zero(range);
+  contents::zero(Range::between(range.start, pages.start));
+  contents::zero(Range::between(pages.end(), range.end()));
+}
 
 // What has waited all through the last ticks served nobody, whichever pages it was at the time.
 void age() {
@@ -106,30 +132,53 @@ size_t release(Age age, size_t keep, size_t first_shard, Budget& budget) {
   size_t released = 0;
   for (size_t step = 0, count = shards_in_use; step < count; ++step) {
     Shard& shard = shards[(first_shard + step) % count];
-    for (size_t bytes = 1; bytes != 0 && !budget.is_spent(); released += bytes) {
+    while (!budget.is_spent()) {
       const size_t due =
           std::min<size_t>(age == Age::kAny ? shard.waiting : shard.stale, subtract_or_zero(account.waiting, keep));
       if (due == 0) break;
       const os::Guard guard(shard.lock);
-      bytes = return_oldest(shard, due, budget);
+      Span* oldest = shard.stock_records() ? shard.free.oldest() : nullptr;
+      if (oldest == nullptr) break;
+      const size_t affordable = (budget.left() / price::kPage / 2 + 1) * kPageUnit;
+      const size_t bytes = return_start_of(shard, *oldest, std::min({due, affordable, kLargestReturn}), Map::kReturned);
+      budget.spend(price::kSystemCall + price::of_pages(bytes));
+      released += bytes;
     }
   }
   return released;
 }
 
-bool return_pages(Range pages) {
-  huge_pages::withdraw(pages);
-  if (!os::discard(pages)) return false;
-  account.returned.add(pages.bytes);
-  return true;
+// Spare records that share their pages with used ones have to double before the next search, which keeps its cost
+// within that of freeing them.
+void release_records(size_t keep, Budget& budget) {
+  if (os::page_size() != sizeof(SpanRecords::Spans)) return;
+  for_each_shard([&](Shard& shard) {
+    const size_t spare = shard.records.spare_count();
+    if (spare < shard.scattered_records) shard.scattered_records = spare;
+    while (!budget.is_spent() && shard.records.spare_count() > (keep == 0 ? 0 : 2 * shard.scattered_records + keep)) {
+      const os::Guard guard(shard.lock);
+      SpanRecords::Page* page = shard.searched != nullptr ? shard.searched : shard.records.newest_page();
+      const bool is_last = (shard.searched = page->older) == nullptr;
+      budget.spend(price::kSpan);
+      if (shard.records.unstock(*page)) {
+        {
+          const os::Unlocked unlocked(shard.lock);
+          os::discard({address_of(page->spans.data()), page->spans.size_bytes()});
+        }
+        shard.records.add_absent(*page);
+        budget.spend(price::kSystemCall);
+      }
+      if (is_last) return void(shard.scattered_records = shard.records.spare_count());
+    }
+  });
 }
 
 void unmap_free() {
   for_each_shard([](Shard& shard) {
     const os::Guard guard(shard.lock);
-    for (Span* span = nullptr;
-         shard.stock_records() && (span = shard.free.cold().fitting(kChunk / 8, kGranule)) != nullptr;) {
-      if (!unmap_part(shard, *span, span->range.inner(unit()))) break;
+    while (Span* span = shard.stock_records() ? shard.free.of(Warmth::kCold).fitting(kChunk / 8, kGranule) : nullptr) {
+      if (!send_back(shard, *span, shard.free.cut(shard.records, *span, span->range.inner(unit())), true, Map::kKept))
+        break;
     }
   });
 }

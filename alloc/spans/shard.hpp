@@ -5,7 +5,6 @@
 #include "os/lock.hpp"
 #include "spans/account.hpp"
 #include "spans/free_spans.hpp"
-#include "spans/huge_pages.hpp"
 #include "spans/spans.hpp"
 
 namespace arena::spans {
@@ -13,31 +12,31 @@ namespace arena::spans {
 // `lock` guards the rest. Those that are Relaxed are also read without it, as hints.
 struct alignas(kCacheLine) Shard {
   os::Lock<os::Rank::kShard> lock;
-  Relaxed<size_t> waiting;   // this shard's part of `account.waiting`
-  Relaxed<size_t> stale;     // the part of that which has served nobody for Age::kStale
-  Relaxed<size_t> supplied;  // by the first shard; written without the lock, so it may miss some
+  Relaxed<size_t> waiting;  // this shard's part of `account.waiting`
+  Relaxed<size_t> stale;    // the part of that which has served nobody for Age::kStale
   size_t mapped = 0;
-  size_t huge_credit = 0;
-  size_t huge_debt = 0;
-  Range growing_room;  // after the last span that was taken to grow; the next such starts past it if it can
+  size_t largest_given = 0;  // its part of `account.largest_freed`
 
   // The least that waited during each of the last ticks, the present one first.
   std::array<size_t, static_cast<size_t>(Age::kStale)> least_waiting{};
+
+  // The search for pages of spare records: where it is, and the fewest spare ones since it last ended.
+  SpanRecords::Page* searched = nullptr;
+  Relaxed<size_t> scattered_records;
 
   SpanRecords records;
   FreeSpans free;
 
   [[nodiscard]] size_t index() const;
-  [[nodiscard]] size_t used() const { return mapped - free.bytes(); }
 
   // Has records ready for one cut and one new span. It may let go of the lock. False if memory ran out.
-  bool stock_records() { return records.spare_count() > FreeSpans::kRecordsToCut || add_records(); }
+  bool stock_records() { return has_records() || add_records(); }
+  [[nodiscard]] bool has_records() const { return records.spare_count() > FreeSpans::kRecordsToCut; }
 
   // Brings the account up to date, after a change to the free spans.
   void report() {
     const size_t now = free.resident_bytes();
-    const size_t total = account.waiting.add(now - waiting);
-    if (now > waiting) account.most_waiting.raise_to(total);
+    account.waiting.add(now - waiting);
     waiting = now;
     least_waiting[0] = std::min(least_waiting[0], now);
     if (stale > now) stale = now;
@@ -45,6 +44,13 @@ struct alignas(kCacheLine) Shard {
 
   // Makes a span free whose pages were in use.
   void insert_used(Span& span);
+
+  // Takes a span in hand out of the heap, when it is no longer mapped.
+  void drop(Span& span) {
+    mapped -= span.range.bytes;
+    account.mapped.subtract(span.range.bytes);
+    records.give(span);
+  }
 
  private:
   bool add_records();

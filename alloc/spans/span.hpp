@@ -15,6 +15,10 @@ inline constexpr size_t kGranule = 16 * kKiB;
 // A huge page where pages are 4 KiB. The heap grows by whole chunks.
 inline constexpr size_t kChunk = 2 * kMiB;
 
+// glibc gives each block of this size a mapping of its own, and keeps none. So returning one is never slower than
+// glibc.
+inline constexpr size_t kHugeBlock = 32 * kMiB;
+
 // The smallest page, and the distance at which addresses compete for one set of the processor's first cache.
 inline constexpr size_t kPageUnit = 4 * kKiB;
 
@@ -35,13 +39,15 @@ struct alignas(kCacheLine) Span {
   Span* next = nullptr;
   Range range;
 
-  // It becomes and ceases to be kFree only under the shard's lock, which is where neighbours look at it. The taker
-  // stores it with release once `use` is filled in, to pair with the acquire of statistics.
+  // The taker stores it with release once `use` is filled in, to pair with the acquire of statistics.
   Atomic<SpanKind> kind{SpanKind::kUnused};
   uint8_t shard = 0;
-  uint8_t trial = 0;             // see huge_pages.hpp
-  bool was_written : 1 = false;  // before the trial
-  bool is_staked : 1 = false;    // it spent evidence
+
+  // One more than `shard` while it is free, else 0. It changes under that shard's lock, which is where neighbours look.
+  Relaxed<uint8_t> free_in;
+
+  uint8_t trial = 0;  // see evidence.hpp
+  bool is_expected_to_fill = false;
 
   uint8_t tick = 0;  // when the taker last used it
 
@@ -52,6 +58,8 @@ struct alignas(kCacheLine) Span {
 
   [[nodiscard]] bool is(SpanKind wanted) const { return kind.load(kRelaxed) == wanted; }
   [[nodiscard]] uintptr_t first_block() const { return range.start + offset; }
+  [[nodiscard]] bool is_large() const { return is(SpanKind::kLarge) || is(SpanKind::kMapped); }
+  [[nodiscard]] bool holds_large_block_at(uintptr_t address) const { return is_large() && first_block() == address; }
   [[nodiscard]] size_t granules() const { return range.bytes / kGranule; }
 
   // The span whose `use` holds this record.

@@ -14,11 +14,11 @@ namespace arena {
 template <size_t kMostGranules>
 class SpanCache {
  public:
-  // The newest of exactly that size, or null.
+  // The newest of exactly that size, or null. Longer ones count as kMostGranules.
   [[nodiscard]] Span* newest(size_t granules) const { return lists_[granules].front(); }
 
   void remove(Span& span) {
-    lists_[span.granules()].remove(span);
+    lists_[std::min(span.granules(), kMostGranules)].remove(span);
     bytes_ -= span.range.bytes;
     least_bytes_ = std::min(least_bytes_, bytes_);
   }
@@ -26,7 +26,7 @@ class SpanCache {
   // False if there is no room.
   bool add(Span& span) {
     if (bytes_ + span.range.bytes > room_ && !make_room(span.range.bytes)) return false;
-    lists_[span.granules()].push_front(span);
+    lists_[std::min(span.granules(), kMostGranules)].push_front(span);
     bytes_ += span.range.bytes;
     most_bytes_ = std::max(most_bytes_, bytes_);
     return true;
@@ -35,7 +35,7 @@ class SpanCache {
   // A span had to be taken from a shard.
   void note_miss() {
     has_missed_ = true;
-    if (std::exchange(has_refused_, false)) grow();
+    if (refused_ != 0) grow();
   }
 
   // Keeps only the room that was needed since the last call, or none.
@@ -44,7 +44,7 @@ class SpanCache {
     account.borrowed.subtract(room_ - needed);
     room_ = needed;
     most_bytes_ = least_bytes_ = bytes_;
-    has_refused_ = false;
+    refused_ = 0;
   }
 
   // Calls `evict(span)` for old spans, until at most `keep` bytes are left. False if the budget ran out first.
@@ -58,19 +58,6 @@ class SpanCache {
       budget.spend(price::kSpan);
     }
     return bytes_ <= keep;
-  }
-
-  // What may stay when the heap has taken so many bytes of new pages. More than those go, since not all will merge, and
-  // many more from a hoard, or the heap would grow by a third of it.
-  [[nodiscard]] size_t left_after(size_t new_bytes) const {
-    return subtract_or_zero(bytes_, (hoards_ ? 16 : 2) * new_bytes);
-  }
-
-  // The heap takes new pages for another use, whose cache may need the room.
-  void give_way(size_t new_bytes) {
-    const size_t bytes = std::min(room_, 2 * new_bytes);
-    account.borrowed.subtract(bytes);
-    room_ -= bytes;
   }
 
   // Takes every span from now on, as far as the account lends.
@@ -88,11 +75,11 @@ class SpanCache {
   // More at first would spare a few trips to the shard, and keep more from other threads.
   static constexpr size_t kFirstRoom = 256 * kKiB;
 
-  void grow() { room_ += borrow(std::max(room_, kFirstRoom)); }
+  void grow() { room_ += account.borrowed.add_up_to(std::max({room_, kFirstRoom, std::exchange(refused_, 0)})); }
 
   bool make_room(size_t bytes) {
     if (has_missed_ && (room_ < kFirstRoom || hoards_)) grow();
-    has_refused_ = has_refused_ || bytes_ + bytes > room_;
+    if (bytes_ + bytes > room_) refused_ = bytes;
     return bytes_ + bytes <= room_;
   }
 
@@ -101,8 +88,8 @@ class SpanCache {
   size_t least_bytes_ = 0;
   size_t most_bytes_ = 0;
   size_t turn_ = 0;
+  size_t refused_ = 0;       // the last span that found no room
   bool has_missed_ = false;  // ever: a heap that is only freed into keeps nothing
-  bool has_refused_ = false;
   bool hoards_ = false;
   std::array<List<Span>, kMostGranules + 1> lists_{};
 };

@@ -34,6 +34,14 @@ class SpanLists {
     return nullptr;
   }
 
+  // One of the largest, within an eighth, or null.
+  [[nodiscard]] Span* largest() const {
+    for (size_t word = filled_.size(); word-- > 0;) {
+      if (filled_[word] != 0) return lists_[word * kWordBits + highest_bit(filled_[word])].front();
+    }
+    return nullptr;
+  }
+
  private:
   static constexpr size_t kStepBits = 3;  // 8 lists to a doubling
   static constexpr size_t kLists = 5 * kWordBits;

@@ -1,269 +1,252 @@
 // Taking spans and giving them back. A request is served by the first of these that can:
 //
-//   1. a warm span of its own shard     3. a cold span of its own shard     5. any span of any shard
-//   2. a warm span of another shard     4. a new mapping
-//
-// Until a shard has asked for much, the first shard stands in for it in 3 and 4.
-#include "spans/granule_bits.hpp"
+//   1. a warm span of its own shard, or of another
+//   2. in its own shard: the rest of a huge page, the largest warm span with its free neighbours, or a cold span
+//   3. a new mapping
+//   4. what step 2 finds in any shard
+#include "spans/address_space.hpp"
+#include "spans/evidence.hpp"
+#include "spans/huge_pages.hpp"
+#include "spans/limits.hpp"
+#include "spans/page_map.hpp"
 #include "spans/shard.hpp"
 
 namespace arena::spans {
 namespace {
 
-// A shard starts small, for the limit on locked memory. Then it grows by half its size, up to the largest step: larger
-// ones save system calls and take address space.
-constexpr size_t kFirstStep = 512 * kKiB;
-constexpr size_t kLargestStep = 64 * kMiB;
+// ---- Where to cut ----
 
-// The unused end of a huge page has to be a small share of its shard, or those of all shards a small share of the heap.
-// The first shard starts sooner, and supplies the others until they have asked for this much.
-constexpr size_t kLeastForHugePages = 12 * kMiB;
-constexpr size_t kLeastInFirstShard = 4 * kMiB;
+struct Place {
+  Span* from = nullptr;
+  uintptr_t start = 0;
+};
 
-// Linux often aligns a mapping unasked, since it puts it right below the last.
-Range map_aligned(size_t bytes, size_t alignment) {
-  Range mapping{os::map(bytes), bytes};
-  if (mapping.start % alignment == 0) return mapping.start == 0 ? Range{} : mapping;
-  os::unmap(mapping);
-  mapping = {os::map(bytes + alignment), bytes + alignment};
-  if (mapping.start == 0) return {};
-  const Range aligned{align_down(mapping.end(), alignment) - bytes, bytes};
-  os::unmap(Range::between(mapping.start, aligned.start));
-  os::unmap(Range::between(aligned.end(), mapping.end()));
-  return aligned;
+// At the start, unless a block needs that to grow. Two growing blocks then share the room, and others keep away.
+Place place_in(Span* from, const Request& request) {
+  if (from == nullptr) return {};
+  const size_t spare = from->range.bytes - request.bytes;
+  const size_t half = std::min(divide_up(spare / 2, request.bytes) * request.bytes, spare);  // leaves no useless gap
+  const size_t skipped = !FreeSpan::of(*from).is_growing_room ? 0 : request.is_growing ? half : spare;
+  return {from, std::max(align_up(from->range.start, request.alignment),
+                         align_down(from->range.start + skipped, request.alignment))};
 }
 
-// At least `bytes` of new address space, for a shard that has `mapped` so far.
-Range map_more(size_t bytes, size_t mapped) {
-  constexpr size_t kLargestPage = 64 * kKiB;
-  Range range;
-  if (mapped == 0 && bytes <= kFirstStep) {
-    const Range mapping{os::map(kFirstStep + kLargestPage), kFirstStep + kLargestPage};
-    if (mapping.start != 0) range = mapping.inner(kGranule);
-  } else {
-    // Under a limit on address space, the steps get shorter.
-    size_t step = std::min(mapped / 2, kLargestStep);
-    do {
-      range = map_aligned(align_up(std::max(bytes, step), kChunk), kChunk);
-      step /= 2;
-    } while (range.empty() && step > std::max(bytes, kChunk));
+// The closest fit, but for a growing block the most room. Another shard's blocks keep theirs.
+Place find_warm(const Shard& shard, const Request& request) {
+  const SpanLists& warm = shard.free.of(Warmth::kWarm);
+  Span* span = warm.fitting(request.bytes, request.alignment);
+  if (span == nullptr) return {};
+  if (request.is_growing && warm.largest()->range.bytes > span->range.bytes) span = warm.largest();
+  return FreeSpan::of(*span).is_growing_room && shard.index() != request.shard ? Place{} : place_in(span, request);
+}
+
+// A span that is too short, with the free ones after it, and before it if need be.
+Place gather_around(Span* span, const Request& request) {
+  if (span == nullptr || request.alignment > kGranule) return {};
+  const size_t missing = subtract_or_zero(request.bytes, FreeSpans::bytes_from(span, request.bytes));
+  if (missing == 0) return {span, span->range.start};
+  Span* lower = FreeSpans::before(*span);
+  return lower != nullptr && lower->range.bytes >= missing ? Place{lower, span->range.start - missing} : Place{};
+}
+
+// Address space costs nothing, so a growing block gets room to double, and a small one more.
+size_t with_room(const Request& request) {
+  return request.bytes + (request.is_growing ? std::max(request.bytes, std::min(3 * request.bytes, kMiB)) : 0);
+}
+
+Place find_any(const Shard& shard, const Request& request, bool is_dense) {
+  const FreeSpans& free = shard.free;
+  Place place = find_warm(shard, request);
+  const SpanLists& rests = free.of(Warmth::kHugeRest);
+  if (place.from == nullptr && is_dense) place = place_in(rests.fitting(request.bytes, request.alignment), request);
+  if (place.from == nullptr && is_dense) place = gather_around(rests.largest(), request);
+  if (place.from == nullptr) place = gather_around(free.of(Warmth::kWarm).largest(), request);
+  if (place.from != nullptr) return place;
+  return place_in(free.of(Warmth::kCold).fitting(with_room(request), request.alignment), request);
+}
+
+// ---- Cutting ----
+
+// The chunks that a span is the first to use, from its cold stretch on. What lies past the span becomes kHugeRest.
+Range open_chunks(Shard& shard, const Span& span, Range cold) {
+  Range chunks = Range::between(align_up(cold.start, kChunk), align_up(cold.end(), kChunk));
+  const Range rest = chunks.overlap(Range::between(cold.end(), chunks.end()));
+  if (rest.empty()) return chunks;
+  Span* following = cold.end() == span.range.end() ? FreeSpans::after(span) : nullptr;
+  if (following == nullptr || FreeSpan::of(*following).warmth != Warmth::kCold || following->range.bytes < rest.bytes) {
+    return cold.inner(kChunk);
   }
-  if (range.empty()) range = map_aligned(align_up(bytes, kLargestPage), kLargestPage);
-  if (range.empty()) return {};
-  os::prefer(range, os::PageKind::kBase);  // even where the system's mode is `always`
-  if (!page_map::cover(range)) return os::unmap(range), Range{};
-
-  // Records and flags for the smallest slabs, and a few heaps: under mlockall a later mapping would be a page fault.
-  if (terms.keeps_pages) bookkeeping::reserve((account.mapped + range.bytes) / 14 + kFirstStep);
-  return range;
+  shard.free.cut(shard.records, *following, rest);
+  shard.free.insert(shard.records, *following, Warmth::kHugeRest);
+  return chunks;
 }
 
-Span* add_address_space(Shard& shard, size_t bytes) {
+// Takes `part` in hand, and gives the kernel its advice, for which it lets go of the lock. No span if it got lost.
+Taken use(Shard& shard, Span& span, Range part, bool is_dense, bool is_growing, bool is_fresh) {
+  const FreeSpans::Cut cut = shard.free.cut(shard.records, span, part);
+  page_map::set_edge(span, page_map::Edge::kStart);
+  const Range huge = is_dense && !cut.cold.empty() ? open_chunks(shard, span, cut.cold) : Range{};
+  if (Span* room = is_growing ? FreeSpans::after(span) : nullptr) FreeSpan::of(*room).is_growing_room = true;
+  shard.report();
+
+  bool is_lost = false;
+  if (!cut.cold.empty()) {
+    const os::Unlocked unlocked(shard.lock);
+    if (!huge.empty()) {
+      huge_pages::request(huge);
+    } else if (cut.cold.bytes < kChunk || limits.huge_for == HugeFor::kNothing) {
+      huge_pages::forbid(cut.cold);
+    } else if (!is_fresh && !huge_pages::leave_to_system(cut.cold)) {
+      is_lost = true;
+      huge_pages::disown(part);
+      os::unmap(Range::between(part.start, cut.cold.start).inner(os::page_size()));
+      os::unmap(Range::between(cut.cold.end(), part.end()).inner(os::page_size()));
+    }
+  }
+  if (is_lost) return shard.drop(span), Taken{};
+
+  const size_t new_bytes = part.bytes - cut.resident_bytes + subtract_or_zero(huge.end(), part.end());
+  account.note_used(part.bytes);
+  account.fetched_huge.add(huge.bytes);
+  account.fetched.add(new_bytes);
+  return {&span, cut.written, new_bytes, cut.resident_bytes != 0 || !huge.empty()};
+}
+
+// False if there is none, or there are no records left to cut from it.
+bool add_address_space(Shard& shard, size_t bytes) {
   Range range;
   {
     const size_t mapped = shard.mapped;
     const os::Unlocked unlocked(shard.lock);
     range = map_more(bytes, mapped);
   }
-  if (range.empty()) return nullptr;
+  if (range.empty()) return false;
   if (!shard.stock_records()) {
     const os::Unlocked unlocked(shard.lock);
-    return os::unmap(range), nullptr;
+    return huge_pages::disown(range), os::unmap(range), false;
   }
   shard.mapped += range.bytes;
   account.mapped.add(range.bytes);
-  return &shard.free.insert(shard.records, shard.records.take(range));
-}
-
-// Where in a free span to cut: at its first resident granule past `spared`, or as near as still leaves `wanted` bytes.
-uintptr_t best_start(Span& from, size_t wanted, size_t alignment, Range spared) {
-  uintptr_t first = FreeSpan::of(from).resident_bytes == 0
-                        ? from.range.start
-                        : granule_bits::find(granule_bits::kResident, from.range, true);
-  if (spared.start == from.range.start) first = std::max(first, spared.end());
-  return std::min(align_up(first, alignment), align_down(from.range.end() - wanted, alignment));
-}
-
-// The chunks that `part` is the first to use: wholly in the free span, with nothing resident.
-Range untouched_chunks(const Span& from, Range part) {
-  Range chunks = part.outer(kChunk).overlap(from.range.inner(kChunk));
-  while (!chunks.empty() && granule_bits::any(granule_bits::kResident, {chunks.start, kChunk})) {
-    chunks = Range::between(chunks.start + kChunk, chunks.end());
-  }
-  return Range::between(chunks.start, align_down(granule_bits::find(granule_bits::kResident, chunks, true), kChunk));
-}
-
-// Those that get huge pages. A short span that is not dense may open one too, as it may lie in one.
-Range choose_huge_chunks(Shard& shard, const Span& from, Range part, bool is_dense) {
-  if (is_dense) {
-    const size_t earned = part.bytes + part.bytes / 8;
-    const size_t repaid = std::min(shard.huge_debt, earned);
-    shard.huge_debt -= repaid;
-    shard.huge_credit = std::min(shard.huge_credit, 2 * kChunk) + earned - repaid;
-  }
-  const size_t used = std::max<size_t>(shard.used(), account.used / shards_in_use) + part.bytes;
-  const bool is_large_enough = used >= (shard.index() == 0 ? kLeastInFirstShard : kLeastForHugePages);
-  if ((!is_dense && part.bytes > kChunk / 8) || !is_large_enough || !huge_pages::are_allowed()) return {};
-  Range chunks = untouched_chunks(from, part);
-  chunks.bytes = std::min(chunks.bytes, align_down(shard.huge_credit, kChunk));
-  shard.huge_credit -= chunks.bytes;
-  return chunks;
-}
-
-// For a span that may stay untouched. This keeps such spans in huge pages under a quarter of the dense ones.
-void charge_for_doubt(Shard& shard, Range part) {
-  constexpr size_t kLeastHeap = 24 * kMiB;  // a smaller one cannot waste much
-  if (account.used >= kLeastHeap) shard.huge_debt += 4 * granule_bits::count(granule_bits::kHuge, part);
-}
-
-// Takes `part` of the free span in hand. `is_dense(new_bytes)` is asked only if much of it is new.
-// It may let go of the lock.
-template <typename IsDense>
-Taken use(Shard& shard, Span& span, Range part, IsDense is_dense) {
-  const size_t cold = part.bytes - granule_bits::count(granule_bits::kResident, part);
-  const size_t unwritten = part.bytes - granule_bits::count(granule_bits::kWritten, part);
-  const bool is_new = unwritten >= std::min(part.bytes / 2, kChunk);
-  Range huge = is_new ? choose_huge_chunks(shard, span, part, is_dense(unwritten)) : Range{};
-  shard.free.cut(shard.records, span, part);
-  granule_bits::clear(granule_bits::kResident, part);
-  page_map::set_span(part.start, span);
-  if (!huge.empty()) {
-    const os::Unlocked unlocked(shard.lock);
-    if (!huge_pages::request(huge)) huge = {};
-  }
-  if (!huge.empty()) {  // the first touch of a huge page brings in the free granules around the part too
-    shard.free.mark_resident(FreeSpans::before(span), huge);
-    shard.free.mark_resident(FreeSpans::after(span), huge);
-  }
-  shard.report();
-  account.note_used(part.bytes);
-  const size_t new_bytes = cold + huge.bytes - huge.overlap(part).bytes;
-  account.fetched.add(new_bytes);
-  return {&span, new_bytes, cold != part.bytes || !huge.empty()};
+  shard.free.insert(shard.records, shard.records.take(range), Warmth::kCold);
+  return true;
 }
 
 enum class Source : uint8_t { kWarm, kAny, kAnyOrNew };
 
-Taken take_from(Shard& shard, const Request& request, Source source) {
-  const size_t wanted = request.bytes + request.room;
+Taken take_from(Shard& shard, const Request& request, Source source, bool is_dense) {
   const os::Guard guard(shard.lock);
-  while (shard.stock_records()) {
-    Span* from = shard.free.warm().fitting(wanted, request.alignment);
-    if (from == nullptr && source != Source::kWarm) from = shard.free.cold().fitting(wanted, request.alignment);
-    if (from == nullptr && source == Source::kAnyOrNew) {
-      from = add_address_space(shard, wanted + request.alignment - kGranule);
-      if (from != nullptr && shard.records.spare_count() < FreeSpans::kRecordsToCut) continue;
+  for (bool is_fresh = source == Source::kAny; shard.stock_records(); is_fresh = true) {
+    const Place place = source == Source::kWarm ? find_warm(shard, request) : find_any(shard, request, is_dense);
+    if (place.from != nullptr) {
+      const Taken taken = use(shard, *place.from, {place.start, request.bytes}, is_dense, request.is_growing, is_fresh);
+      if (taken.span != nullptr) taken.span->trial = 0;
+      return taken;
     }
-    if (from == nullptr) break;
-
-    const Range spared = request.room != 0 ? shard.growing_room : Range{};
-    Range part{best_start(*from, wanted, request.alignment, spared), request.bytes};
-    if (part.start == from->range.start && from->range.bytes <= request.bytes + request.tolerance) part = from->range;
-    if (request.room != 0) shard.growing_room = {part.end(), request.room};
-    const uint8_t trial = huge_pages::trial_for(request);
-    from->was_written = granule_bits::any(granule_bits::kWritten, part);
-    from->trial = from->was_written && part.bytes < kChunk / 2 ? 0 : trial;  // such would not pay for the looks
-    from->is_staked = false;
-    return use(shard, *from, part, [&](size_t bytes) {
-      const bool is_dense = !request.is_tentative && huge_pages::spend_evidence(*from, trial, bytes);
-      if (!is_dense && request.block_bytes > 2 * kGranule) charge_for_doubt(shard, part);
-      return is_dense;
-    });
+    if (source != Source::kAnyOrNew || !add_address_space(shard, with_room(request) + request.alignment - kGranule))
+      break;
   }
   return {};
 }
 
-// A shard keeps some to itself, which may be the rest of the huge page that its threads are filling.
-bool has_to_spare(const Shard& shard, size_t bytes) {
-  return shard.waiting >= bytes / 2 + (terms.keeps_pages ? 0 : 2 * kChunk / shards_in_use);
+// Each shard in turn, from the request's own on.
+Taken take_from_any(const Request& request, Source source) {
+  Taken taken;
+  for (size_t step = 0, count = shards_in_use; step < count && taken.span == nullptr; ++step) {
+    Shard& shard = shards[request.shard + step < count ? request.shard + step : request.shard + step - count];
+    if (source != Source::kWarm || shard.waiting >= request.bytes) taken = take_from(shard, request, source, false);
+  }
+  return taken;
 }
 
-// Many threads with modest heaps would each stay too small for huge pages, so they fill the first shard's together.
-Shard& supplier(Shard& own, const Request& request) {
-  if (request.is_tentative || request.bytes > kChunk / 8 || own.supplied >= kLeastForHugePages) return own;
-  own.supplied += request.bytes;
-  return shards[0];
+Taken take_new(const Request& request) {
+  const HugeFor huge_for = limits.huge_for;
+  const bool is_dense =
+      huge_for == HugeFor::kEverything || (huge_for == HugeFor::kFilledSpans && evidence::will_be_filled(request));
+  Shard& shard = shards[is_dense && request.bytes < kChunk ? request.shard % limits.huge_shards : request.shard];
+  const Taken taken = take_from(shard, request, Source::kAnyOrNew, is_dense);
+  if (taken.span != nullptr && huge_for <= HugeFor::kFilledSpans && taken.written.bytes < request.bytes / 2) {
+    evidence::begin_trial(*taken.span, request, is_dense);
+  }
+  return taken;
 }
 
 }  // namespace
 
 bool Shard::add_records() {
+  if (records.stock_absent(index())) return true;
   SpanRecords::Page* page = nullptr;
   {
     const os::Unlocked unlocked(lock);
-    page = SpanRecords::make_page(index());
+    page = SpanRecords::make_page();
   }
   if (page != nullptr) records.add(*page);
-  return page != nullptr;
+  return page != nullptr && records.stock_absent(index());
 }
 
+// The program may have given its block advice of its own.
 void Shard::insert_used(Span& span) {
   account.used.subtract(span.range.bytes);
-  granule_bits::set(granule_bits::kResident, span.range);
-  granule_bits::set(granule_bits::kWritten, span.range);
-  free.insert(records, span);
+  if (const size_t bytes = span.range.bytes; bytes > largest_given && bytes <= kHugeBlock + kGranule) {
+    account.largest_freed.add(bytes - std::exchange(largest_given, bytes));
+  }
+  if (span.range.bytes >= kChunk) huge_pages::note_open(span.range);
+  free.insert(records, span, Warmth::kWarm);
   report();
 }
 
 Taken take(const Request& request) {
   shards_in_use.raise_to(request.shard + 1);
-  const size_t count = shards_in_use;
-  Shard& own = shards[request.shard];
-  const auto from_others = [&](const Request& asked, Source source) {
-    Taken taken;
-    for (size_t step = 1; step < count && taken.span == nullptr; ++step) {
-      Shard& other = shards[(request.shard + step) % count];
-      if (source != Source::kWarm || has_to_spare(other, asked.bytes)) taken = take_from(other, asked, source);
-    }
-    return taken;
-  };
-
-  Taken taken;
-  if (count > 1 && own.waiting >= request.bytes / 2) taken = take_from(own, request, Source::kWarm);
-  if (taken.span == nullptr) taken = from_others(request, Source::kWarm);
-  if (taken.span == nullptr) taken = take_from(supplier(own, request), request, Source::kAnyOrNew);
-  if (taken.span != nullptr) return taken;
+  if (const Taken warm = take_from_any(request, Source::kWarm); warm.span != nullptr) return warm;
+  if (const Taken taken = take_new(request); taken.span != nullptr) return taken;
 
   Request modest = request;
-  modest.room = 0;
-  taken = take_from(own, modest, request.room == 0 ? Source::kAny : Source::kAnyOrNew);
-  return taken.span != nullptr ? taken : from_others(modest, Source::kAny);
+  modest.is_growing = false;
+  const Taken taken = take_from_any(modest, Source::kAny);
+  return taken.span != nullptr ? taken : take_from(shards[request.shard], modest, Source::kAnyOrNew, false);
 }
 
 void give(Span& span) {
+  evidence::end_trial(span, {});
   Shard& shard = shards[span.shard];
   const os::Guard guard(shard.lock);
   shard.insert_used(span);
 }
 
 bool grow(Span& span, size_t bytes, bool will_be_filled) {
+  evidence::end_trial(span, {});
   Shard& shard = shards[span.shard];
   const os::Guard guard(shard.lock);
   const Range more = Range::between(span.range.end(), span.range.start + bytes);
   Span* following = shard.stock_records() ? FreeSpans::after(span) : nullptr;
-  if (following == nullptr || following->range.bytes < more.bytes) return false;
-  use(shard, *following, more, [&](size_t /*bytes*/) { return will_be_filled; });
+  if (FreeSpans::bytes_from(following, more.bytes) < more.bytes) return false;
+  const bool is_dense =
+      limits.huge_for == HugeFor::kEverything || (will_be_filled && limits.huge_for == HugeFor::kFilledSpans);
+  if (use(shard, *following, more, is_dense, true, false).span == nullptr) return false;
   shard.records.give(*following);
   span.range.bytes = bytes;
-  span.trial = 0;
   return true;
 }
 
 bool shrink(Span& span, size_t bytes) {
+  evidence::end_trial(span, {});
   Shard& shard = shards[span.shard];
   const os::Guard guard(shard.lock);
   if (!shard.stock_records()) return false;
   Span& tail = shard.records.take(Range::between(span.range.start + bytes, span.range.end()));
   span.range.bytes = bytes;
+  page_map::set_edge(span, page_map::Edge::kStart);
   shard.insert_used(tail);
   return true;
 }
 
-bool has_warm(size_t shard_index, size_t bytes) {
-  Shard& shard = shards[shard_index];
-  const os::Guard guard(shard.lock);
-  Span* span = shard.free.warm().fitting(bytes, kGranule);
-  return span != nullptr && FreeSpan::of(*span).resident_bytes >= bytes / 4 * 3;
+bool has_warm(size_t own_shard, size_t bytes) {
+  bool found = false;
+  for_each_shard([&](Shard& shard) {
+    if (found || shard.waiting < bytes) return;
+    const os::Guard guard(shard.lock);
+    found = find_warm(shard, {.bytes = bytes, .shard = own_shard, .block_bytes = bytes}).from != nullptr;
+  });
+  return found;
 }
 
 void before_fork() {
@@ -274,19 +257,15 @@ void before_fork() {
 // A torn shard forgets its free spans. The others come back to it as they are freed.
 void after_fork_in_child() {
   bookkeeping::after_fork_in_child();
-  for_each_shard([](Shard& shard) {
-    if (!shard.lock.reclaim()) return;
-    for (SpanRecords::Page* page = shard.records.newest_page(); page != nullptr; page = page->older) {
-      for (Span& span : page->spans) {
-        if (span.is(SpanKind::kFree)) span.kind.store(SpanKind::kInHand, kRelaxed);
-      }
-    }
-    shard.records.forget_spares();
-    new (&shard.free) FreeSpans;
-    shard.report();
-  });
   size_t waiting = 0;
-  for_each_shard([&](const Shard& shard) { waiting += shard.waiting; });
+  for_each_shard([&](Shard& shard) {
+    if (shard.lock.reclaim()) {
+      shard.records.forget_all_but_the_used();
+      new (&shard.free) FreeSpans;
+      shard.report();
+    }
+    waiting += shard.waiting;
+  });
   account.waiting.add(waiting - account.waiting);
 }
 

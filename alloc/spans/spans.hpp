@@ -18,49 +18,55 @@ struct Request {
   size_t shard;
   size_t block_bytes;  // of the blocks that it will hold
   size_t alignment = kGranule;
-  size_t room = 0;            // if the span is likely to grow: by how much
-  size_t tolerance = 0;       // a free span that is larger by no more than this is taken whole
+  bool is_growing = false;    // leave room after it
   bool is_zeroed = false;     // for calloc
   bool is_tentative = false;  // one of a heap's first slabs of a class, which may stay mostly untouched
 };
 
 struct Taken {
   Span* span = nullptr;      // null if memory ran out
+  Range written{};           // the rest is zero
   size_t new_bytes = 0;      // of pages that were not resident, with the rest of a huge page
   bool is_resident = false;  // some of its pages may be in memory, or will come as a huge page
 };
 
-// The span is kInHand, and the page map leads from its first granule to it. Until it is given back,
-// granule_bits::kWritten tells which granules may not be zero. It makes system calls, so the caller holds no shared
-// lock.
+// The span is kInHand, and the page map leads from its start to it. It makes system calls, so the caller holds no
+// shared lock.
 Taken take(const Request& request);
 
 // Makes no system call: the span's pages wait for release().
 void give(Span& span);
 
-// Grows a span over the free one that follows it. `bytes` is whole granules, as for shrink().
+// Grows a span over the free ones that follow it. `bytes` is whole granules, as for shrink().
 bool grow(Span& span, size_t bytes, bool will_be_filled);
 bool shrink(Span& span, size_t bytes);
 
-// Whether a span of this size would be mostly resident already.
-bool has_warm(size_t shard, size_t bytes);
-
-// The kernel allows some 65,000 mappings, so what makes one has a least size, which grows with the heap.
-inline size_t least_mapping(size_t floor) { return std::max(floor, account.mapped / 1024); }
+// Whether a span of this size would be resident already.
+bool has_warm(size_t own_shard, size_t bytes);
 
 // ---- Spans in mappings of their own (mappings.cpp) ----
 
 // Zeroed pages in a span that is kInHand, or null.
 Span* map(size_t shard, size_t bytes);
 
-// Resizes a span to `bytes`, whole pages, without copying. It may move, and has a mapping of its own afterwards.
+// Resizes a span to `bytes`, whole pages, without doubling its memory. It may move, and has a mapping of its own
+// afterwards. False also if so small a mapping is not allowed.
 bool remap(Span& span, size_t bytes, bool will_be_filled);
 
 // Frees such a span. Its whole granules may join the free spans, or go back to the kernel at once.
 enum class Remains : uint8_t { kReused, kUnmapped };
 void unmap(Span& span, Remains remains);
 
-// ---- What this layer offers to returning/ (release.cpp) ----
+// ---- Back to the kernel (release.cpp) ----
+
+// As give(), for a span that is not worth keeping.
+void give_to_kernel(Span& span);
+
+// Returns whole pages inside a span that the caller holds. False if the kernel refused.
+bool return_pages(Range pages);
+
+// Zeroes part of such a span, by returning its pages if that is allowed.
+void zero_by_returning(Range range);
 
 // A tick has passed.
 void age();
@@ -71,8 +77,8 @@ void age();
 // The result is how many bytes stopped waiting.
 size_t release(Age age, size_t keep, size_t first_shard, Budget& budget);
 
-// Returns whole pages inside a span that the caller holds. False if the kernel refused.
-bool return_pages(Range pages);
+// Returns pages of spare records, in each shard that has over `keep` more than it could not return the last time.
+void release_records(size_t keep, Budget& budget);
 
 // Gives up all the free address space that it can, after a mapping has failed.
 void unmap_free();

@@ -29,7 +29,7 @@ inline Sighted sight(Span& span) {
   if (sighted.kind == SpanKind::kLarge || sighted.kind == SpanKind::kMapped) {
     sighted.amount = LargeBlock::of(span).usable_bytes;
   } else if (sighted.kind == SpanKind::kFree) {
-    sighted.amount = FreeSpan::of(span).resident_bytes;
+    sighted.amount = FreeSpan::of(span).warmth == Warmth::kCold ? 0 : span.range.bytes;
   }
   return sighted;
 }

@@ -134,7 +134,15 @@ _CLIFFS = (
         for arguments in [(), ("64", "8000"), ("32", "4096"), ("24", "1048576")]
     ),
     _speed_cliff("aligned_pool", "µs each"),
-    _speed_cliff("dense_then_sparse", "µs a round"),
+    *(_speed_cliff(name, "µs a round") for name in ("dense_then_sparse", "zeroed_frames")),
+    *(_speed_cliff("large_pairs", "ns a pair", *arguments) for arguments in [(), ("80",)]),
+    *(_speed_cliff("append_lines", "ns a line", *arguments) for arguments in [(), ("1", "4", "20000")]),
+    _speed_cliff("big_table", "ms"),
+    _cliff("realloc_waves", "µs a buffer"),
+    _cliff("threaded_forks", "µs a fork"),
+    _cliff("recv_shrink", "MiB at the peak"),
+    _second_figure(_cliff("append_lines", "MiB at the peak", "1000", "30"), "peak"),
+    *(_memory_cliff(name, "MiB resident") for name in ("slow_cycles", "advised_arrays", "locked_keys", "sparse_buffers")),
     *(_memory_cliff(name, "MiB resident") for name in ("idle_worker", "fiber_stacks", "read_tables", "survivors")),
     *(
         _memory_cliff(name, "MiB at the peak")

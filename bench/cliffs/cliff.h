@@ -38,6 +38,16 @@ static inline double wall_seconds(void) { return seconds_on(CLOCK_MONOTONIC); }
 static inline double processor_seconds(void) { return seconds_on(CLOCK_THREAD_CPUTIME_ID); }
 static inline double process_seconds(void) { return seconds_on(CLOCK_PROCESS_CPUTIME_ID); }  // of all threads
 
+// Repeats `round` for half a second of processor time, the first rounds included. That clock is a system call.
+static inline double seconds_each(void (*round)(void)) {
+  const double began = processor_seconds();
+  long rounds = 0;
+  for (; processor_seconds() < began + 0.5; rounds += 1 + rounds / 8) {
+    for (long i = 0; i <= rounds / 8; i++) round();
+  }
+  return (processor_seconds() - began) / (double)rounds;
+}
+
 // It reads into the stack, because stdio would allocate.
 static inline long status_mib(const char* field) {
   char text[4096] = "";

@@ -24,8 +24,9 @@ if(NOT ARENA_BUILD_BENCH)
   add_subdirectory(${PROJECT_SOURCE_DIR}/bench/cliffs cliffs EXCLUDE_FROM_ALL)
 endif()
 foreach(cliff IN ITEMS
-    busy_pool fiber_stacks forked_cache forked_churn free_then_map holes hot_pool idle_worker one_producer read_tables
-    regrow sparse_tables survivors thinned_updates thread_pool)
+    advised_arrays busy_pool fiber_stacks forked_cache forked_churn free_then_map holes hot_pool idle_worker locked_keys
+    one_producer read_tables recv_shrink regrow slow_cycles sparse_buffers sparse_tables survivors thinned_updates
+    thread_pool threaded_forks)
   add_dependencies(memory_tests cliff_${cliff})
 endforeach()
 set(of_the_rule Rule*:Earning.*)

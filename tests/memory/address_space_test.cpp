@@ -36,9 +36,7 @@ TEST(AddressSpace, UnderUlimitAProgramGetsAboutAsMuchAsFromGlibc) {
 }
 
 TEST(AddressSpace, AHundredGiBWithHolesNeedFewMappings) {
-  int overcommit = 0;
-  std::ifstream("/proc/sys/vm/overcommit_memory") >> overcommit;
-  if (overcommit == 2) GTEST_SKIP() << "this system does not overcommit";
+  if (!overcommits()) GTEST_SKIP() << "this system does not overcommit";
   IN_FRESH_PROCESS();
   constexpr size_t kDefaultMaxMapCount = 65'530;
   for (const size_t size : {kMiB, 5 * kMiB}) {

@@ -1,6 +1,7 @@
 // Huge pages only where they cost no memory.
 #include <gtest/gtest.h>
 
+#include <cstdio>
 #include <cstdlib>
 #include <fstream>
 #include <string>
@@ -11,20 +12,34 @@
 namespace support {
 namespace {
 
-// Whether the kernel then has a huge page to give is chance, so the tests look at the request: the flag "hg".
-bool asks_for_huge_pages() {
+// Whether the kernel then has a huge page to give is chance, so the tests look at the advice: the flag " hg" asks for
+// them, and " nh" forbids them. This has the flags of the mapping that holds `address`, or of all.
+std::string mapping_flags(const void* address = nullptr) {
   std::ifstream mappings("/proc/self/smaps");
+  std::string flags;
+  bool is_wanted = false;
   for (std::string line; std::getline(mappings, line);) {
-    if (line.starts_with("VmFlags:") && line.find(" hg") != std::string::npos) return true;
+    void* start = nullptr;
+    void* end = nullptr;
+    if (std::sscanf(line.c_str(), "%p-%p ", &start, &end) == 2)
+      is_wanted = address == nullptr || (start <= address && address < end);
+    if (is_wanted && line.starts_with("VmFlags:")) flags += line;
   }
-  return false;
+  return flags;
 }
 
-bool system_has_huge_pages() {
+bool asks_for_huge_pages(const void* address = nullptr) {
+  return mapping_flags(address).find(" hg") != std::string::npos;
+}
+bool forbids_huge_pages(const void* address) { return mapping_flags(address).find(" nh") != std::string::npos; }
+
+std::string system_mode() {
   std::string modes;
   std::getline(std::ifstream("/sys/kernel/mm/transparent_hugepage/enabled"), modes);
-  return !modes.empty() && modes.find("[never]") == std::string::npos;
+  return modes;
 }
+
+bool system_has_huge_pages() { return !system_mode().empty() && system_mode().find("[never]") == std::string::npos; }
 
 TEST(HugePages, ASmallHeapGetsNone) {
   IN_FRESH_PROCESS();
@@ -41,7 +56,26 @@ TEST(HugePages, ALargeDenseHeapAsksForThem) {
   EXPECT_TRUE(asks_for_huge_pages());
 }
 
+TEST(HugePages, LargeBlocksGetNoAdviceAsUnderGlibc) {
+  if (!system_has_huge_pages() || page_size() != 4 * kKiB) GTEST_SKIP() << "there are no huge pages to steer";
+  IN_FRESH_PROCESS();
+  EXPECT_TRUE(forbids_huge_pages(malloc(100)));
+  for (const size_t size : {8 * kMiB, 100 * kMiB, 300 * kMiB}) {
+    const char* middle = static_cast<char*>(malloc(size)) + size / 2;
+    EXPECT_FALSE(asks_for_huge_pages(middle) || forbids_huge_pages(middle)) << size;
+  }
+}
+
+TEST(HugePages, EveryBlockAsksForThemOnRequest) {
+  if (!system_has_huge_pages() || page_size() != 4 * kKiB) GTEST_SKIP() << "there are no huge pages to steer";
+  IN_FRESH_PROCESS("ARENA_HUGE_PAGES= Always");
+  for (const size_t size : {size_t{5000}, 200 * kKiB, 8 * kMiB, 300 * kMiB}) {
+    EXPECT_TRUE(asks_for_huge_pages(static_cast<char*>(malloc(size)) + size / 2)) << size;
+  }
+}
+
 TEST(HugePages, ALargeSparseHeapDoesNotSwell) {
+  if (system_mode().find("[always]") != std::string::npos) GTEST_SKIP() << "here it swells under glibc too";
   IN_FRESH_PROCESS();
   for (const size_t size : {kMiB, 64 * kMiB}) {
     const size_t before = resident_bytes();

@@ -1,7 +1,9 @@
 // Large blocks cost only the pages that the program touches.
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 
 #include <cstdlib>
+#include <cstring>
 
 #include "support/block.hpp"
 #include "support/proc.hpp"
@@ -35,6 +37,33 @@ TEST(LargeBlocks, ReallocGrowsWithoutASecondCopy) {
   }
   for (size_t step = 0; step < kSteps; ++step) ASSERT_TRUE(holds(block + step * kStep, kStep, step));
   EXPECT_LT(peak_resident_bytes(), before + kSteps * kStep * 5 / 4);
+}
+
+// Advice and locks split the kernel's mapping, which mremap then refuses to grow.
+TEST(LargeBlocks, NorDoesABlockAcrossSeveralMappings) {
+  IN_FRESH_PROCESS();
+  constexpr size_t kSize = 100 * kMiB;
+  const size_t before = peak_resident_bytes();
+  auto* block = static_cast<char*>(aligned_alloc(page_size(), kSize));
+  fill(block, kSize, 1);
+  ASSERT_EQ(madvise(block + kSize / 2, page_size(), MADV_DONTDUMP), 0);
+  EXPECT_TRUE(holds(realloc(block, 3 * kSize), kSize, 1));
+  EXPECT_LT(peak_resident_bytes(), before + kSize * 5 / 4);
+}
+
+TEST(LargeBlocks, CallocTakesNoNewFaultsForAFrameWithBlankParts) {
+  IN_FRESH_PROCESS();
+  constexpr size_t kRounds = 50;
+  for (const size_t blank : {16 * kKiB, kMiB / 2, kMiB}) {
+    const size_t before = page_faults();
+    for (size_t round = 0; round < kRounds; ++round) {
+      auto* frame = static_cast<char*>(calloc(1, kMiB));
+      std::memset(frame, 0, blank);
+      std::memset(frame + blank, 1, kMiB - blank);
+      free(opaque(frame));
+    }
+    EXPECT_LT(page_faults() - before, kRounds / 10 * kMiB / page_size()) << blank;
+  }
 }
 
 TEST(LargeBlocks, ShrinkingReturnsTheTail) {

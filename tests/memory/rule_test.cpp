@@ -9,6 +9,7 @@
 #include <string>
 
 #include "memory/burst.hpp"
+#include "support/proc.hpp"
 #include "support/run.hpp"
 
 namespace support {
@@ -22,13 +23,18 @@ std::string output(const Strings& command, const Strings& settings) {
   return outcome.out;
 }
 
-// The number that the program prints first.
-double figure(const Strings& command, const Strings& settings = {}) { return std::stod(output(command, settings)); }
+// One of the numbers that the program prints, with commas between them.
+double figure(const Strings& command, const Strings& settings = {}, size_t place = 0) {
+  std::istringstream figures(output(command, settings));
+  std::string text;
+  for (size_t i = 0; i <= place; ++i) std::getline(figures, text, ',');
+  return std::stod(text);
+}
 
 // Both run at once, so that they meet the same load: a preempted thread of a pool holds its request's blocks.
-void expect_rule(const Strings& command) {
-  std::future<double> on_glibc = std::async(std::launch::async, [&] { return figure(command); });
-  const double on_arena = figure(command, kOnArena);
+void expect_rule(const Strings& command, size_t place = 0) {
+  std::future<double> on_glibc = std::async(std::launch::async, [&] { return figure(command, {}, place); });
+  const double on_arena = figure(command, kOnArena, place);
   EXPECT_LE(on_arena, 1.25 * on_glibc.get() + 16);
 }
 
@@ -49,7 +55,9 @@ INSTANTIATE_TEST_SUITE_P(Rule, RuleOnCliff,
                          testing::Values("idle_worker", "fiber_stacks", "read_tables", "regrow", "thread_pool",
                                          "forked_churn", "free_then_map", "busy_pool 16 65536 10 1",
                                          "busy_pool 128 65536 10 1", "busy_pool 1000 65536 100 1",
-                                         "one_producer 48 200", "hot_pool", "hot_pool 16 1024", "thinned_updates"),
+                                         "one_producer 48 200", "hot_pool", "hot_pool 16 1024", "thinned_updates",
+                                         "slow_cycles 8", "recv_shrink", "recv_shrink 2048 400000 100",
+                                         "advised_arrays", "advised_arrays 50 5000", "locked_keys"),
                          [](const auto& test) {
                            std::string name = test.param;
                            std::ranges::replace(name, ' ', '_');
@@ -76,9 +84,19 @@ TEST(Rule, AForkedChildCanReturnWhatABusyThreadHadBuilt) { EXPECT_LE(figure(clif
 
 // Of a heap of 128 MiB.
 TEST(Rule, AForkedChildCopiesNearlyNothingForShortLivedBlocksAmongHoles) {
-  for (const char* line : {"holes", "holes 50"}) {
-    const std::string figures = output(cliff(line), kOnArena);
-    EXPECT_LE(std::stod(figures.substr(figures.find(',') + 1)), 2) << line << ": " << figures;
+  for (const char* line : {"holes", "holes 50"}) EXPECT_LE(figure(cliff(line), kOnArena, 1), 2) << line;
+}
+
+// The last has a span for each 80 KiB of address space.
+TEST(Rule, HoldsForTheRecordsOfAVastSparseHeapAtItsPeakAndAfterIt) {
+  if (!overcommits()) GTEST_SKIP() << "this system does not overcommit";
+  for (const size_t place : {0, 1}) expect_rule(cliff("sparse_buffers"), place);
+  EXPECT_LE(figure(cliff("sparse_buffers 100000 70"), kOnArena), 8);
+}
+
+TEST(Rule, AForkBesideThreadsTakesAboutAsManyFaultsAsUnderGlibc) {
+  for (const char* line : {"threaded_forks 4", "threaded_forks 64"}) {
+    EXPECT_LE(figure(cliff(line), kOnArena, 1), 1.1 * figure(cliff(line), {}, 1) + 4) << line;
   }
 }
 

@@ -28,4 +28,7 @@ bool eventually(Condition condition) {
   return true;
 }
 
+// False where the kernel refuses more address space than there is memory.
+bool overcommits();
+
 }  // namespace support

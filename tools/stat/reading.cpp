@@ -60,11 +60,13 @@ class SpanWalk {
         tally_(figures.census, memory.knows_pages() ? &memory : nullptr) {}
 
   // One system call reads the flags of all slabs on a page of records.
-  void count(SpanRecords::Page& page) {
+  void count(const SpanRecords::Page& page) {
+    auto spans =
+        memory_.copy_sparse(reinterpret_cast<const SpanRecords::Spans*>(page.spans.data()), "its spans' records");
     std::vector<Slab*> slabs;
     std::vector<iovec> theirs;
     std::vector<iovec> ours;
-    for (Span& span : page.spans) {
+    for (Span& span : *spans) {
       if (!is_countable(span)) continue;
       if (span.is(SpanKind::kSlab)) {
         Slab& slab = Slab::of(span);

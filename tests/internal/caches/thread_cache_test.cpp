@@ -39,7 +39,7 @@ void keep_busy(Crowd& crowd) {
 }
 
 // A bin's first slab is charged for when it has come, so the limit may be passed by a little.
-void expect_caches_within_their_limit() { EXPECT_LE(account.in_caches, terms.for_caches / 4 * 5); }
+void expect_caches_within_their_limit() { EXPECT_LE(account.in_caches, account.in_caches.limit / 4 * 5); }
 
 TEST_ON(tiered, ThreadCache, InACrowdAClassThatIsLittleUsedGetsNoBinAndOneThatIsMuchUsedDoes) {
   pretend_helper();
@@ -86,7 +86,7 @@ TEST_ON(tiered, ThreadCache, WhatAllThreadsKeepStaysWithinOneLimitAndTheMemoryRu
   keep_busy(crowd);
   crosscheck::of_everything();
   expect_caches_within_their_limit();
-  EXPECT_GE(account.in_caches, terms.for_caches / 4);
+  EXPECT_GE(account.in_caches, account.in_caches.limit / 4);
   EXPECT_LE(crosscheck::resident_bytes_in(SpanKind::kSlab), 16 * kMiB);
 }
 
@@ -98,7 +98,7 @@ TEST_ON(tiered, ThreadCache, ALowerReserveTakesBackWhatThreadsKeep) {
   ASSERT_GT(account.in_caches, settings.reserve + kLeastForCaches);
   keep_busy(crowd);
   expect_caches_within_their_limit();
-  EXPECT_LE(terms.for_caches, settings.reserve + kLeastForCaches);
+  EXPECT_LE(account.in_caches.limit, settings.reserve + kLeastForCaches);
 }
 
 TEST_ON(tiered, ThreadCache, AThreadThatEndsKeepsNothing) {

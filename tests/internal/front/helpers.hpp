@@ -43,7 +43,8 @@ inline void grow_up() {
 inline bool is_from_a_shared_bin(uintptr_t block) { return Slab::around(block).taker == nullptr; }
 
 // All the free memory that the account shows.
-inline size_t kept_bytes() { return account.waiting + account.in_heaps(); }
+inline size_t kept_in_heaps() { return account.borrowed + account.in_caches + account.loose; }
+inline size_t kept_bytes() { return account.waiting + kept_in_heaps(); }
 
 template <typename Work>
 void in_a_thread(Work work) {

@@ -56,7 +56,7 @@ class HeapsModel {
   };
 
   static void release_some(Heap& heap, Input& input) {
-    terms.tick += static_cast<uint8_t>(input.below(4));
+    current_tick += static_cast<uint8_t>(input.below(4));
     Budget budget(input.size(20));
     const Age age = input.below(2) == 0 ? Age::kAny : Age::kStale;
     const size_t way = input.below(5);

@@ -3,6 +3,7 @@
 #include "internal/support/crosscheck.hpp"
 #include "internal/support/ledger.hpp"
 #include "large/large.hpp"
+#include "spans/limits.hpp"
 #include "spans/page_map.hpp"
 #include "spans/spans.hpp"
 
@@ -37,10 +38,12 @@ void resize_large(Input& input, Ledger& ledger) {
 
 void return_memory(Input& input) {
   Budget budget(input.size(22));
-  const size_t way = input.below(4);
+  const size_t way = input.below(6);
+  if (way == 4) spans::release_records(0, budget);
+  if (way == 5) spans::limits.huge_for = static_cast<spans::HugeFor>(input.below(4));
   if (way == 0) spans::unmap_free();
   if (way == 1) spans::age();
-  if (way >= 2) spans::release(way == 2 ? Age::kAny : Age::kStale, input.size(22), input.below(3), budget);
+  if (way == 2 || way == 3) spans::release(way == 2 ? Age::kAny : Age::kStale, input.size(22), input.below(3), budget);
 }
 
 }  // namespace

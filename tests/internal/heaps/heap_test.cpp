@@ -175,7 +175,7 @@ TEST_ON(every_page_size, Heap, AnEmptySlabGoesWithAge) {
   release_from(heap, Age::kStale);
   EXPECT_FALSE(heap.is_bare());
   EXPECT_NE(span_bytes_in_use(), 0U);
-  terms.tick += 10;
+  current_tick += 10;
   release_from(heap, Age::kStale);
   EXPECT_TRUE(heap.is_bare());
   EXPECT_EQ(span_bytes_in_use(), 0U);

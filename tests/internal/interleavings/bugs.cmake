@@ -77,11 +77,10 @@ plant(taker_locks_its_own_shard shard_take_2 "data race" spans/spans.cpp "Taken 
   "shards[request.shard].lock")
 plant(span_goes_back_under_another_lock shard_give_2 "data race" spans/spans.cpp "void give(" "shard.lock"
   "shards[span.range.bytes > kMiB && span.range.bytes < 2 * kMiB ? kShards - 1 : span.shard].lock")
-plant(spans_merge_across_shards shard_border_2 "${corruption}" spans/free_spans.cpp "free_span_at("
-  "span->shard == shard" "true")
-plant(span_stays_listed_while_it_is_returned shard_trim_2 "data race|changed while" spans/release.cpp
-  "size_t return_oldest("
-  "os::discard(pages)" "os::discard(Range::between(pages.start, pages.end() + kGranule))" LONG)
+plant(spans_merge_across_shards shard_border_2 "${corruption}" spans/free_spans.cpp "is_free_beside("
+  "other->free_in == span.shard + 1" "other->free_in != 0")
+plant(span_stays_listed_while_it_is_returned shard_trim_2 "${corruption}" spans/release.cpp "size_t return_start_of("
+  "shard.free.cut(...)" "void(os::Unlocked(shard.lock)), os::discard(range), @")
 
 # ---- Fork ----
 plant(lock_is_kept_though_a_fork_has_come fork_lock_2 "inside a lock" os/lock.hpp "mutex_.lock();"

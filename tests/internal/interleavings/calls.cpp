@@ -54,16 +54,9 @@ void for_each_used_slot(size_t first, Visit visit) {
 }
 
 template <typename Visit>
-void for_each_record(const spans::Shard& shard, Visit visit) {
-  for (SpanRecords::Page* page = shard.records.newest_page(); page != nullptr; page = page->older) {
-    for (Span& span : page->spans) visit(span);
-  }
-}
-
-template <typename Visit>
 void for_each_slab(Visit visit) {
   spans::for_each_shard([&](const spans::Shard& shard) {
-    for_each_record(shard, [&](Span& span) {
+    shard.records.for_each([&](Span& span) {
       if (span.is(SpanKind::kSlab)) visit(span);
     });
   });
@@ -78,9 +71,9 @@ void ignore_amounts() {
   ignore_between(&account, &account.waiting);
   ignore_between(&account.waiting + 1, &account + 1);
   checker::ignore(&returning::allowance, sizeof returning::allowance);
-  checker::ignore(&returning::reserve, sizeof returning::reserve);
-  checker::ignore(&terms.lendable, sizeof terms.lendable);
-  checker::ignore(&terms.for_caches, sizeof terms.for_caches);
+  for (const returning::Reserve* reserve : {&returning::reserve, &returning::gaps})
+    checker::ignore(reserve, sizeof *reserve);
+  checker::ignore(&spans::limits, sizeof spans::limits);
 }
 
 void grow_up() {
@@ -198,9 +191,9 @@ void stack_a_block() {
 void require_all_consistent() {
   Heaps::for_each([](const Heap& heap) { require(heap.is_consistent(), "a heap is inconsistent"); });
   spans::for_each_shard([](const spans::Shard& shard) {
-    size_t free_bytes = 0;
-    for_each_record(shard, [&](const Span& span) { free_bytes += span.is(SpanKind::kFree) ? span.range.bytes : 0; });
-    require(free_bytes == shard.free.bytes() && shard.waiting == shard.free.resident_bytes(),
+    size_t free_spans = 0;
+    shard.records.for_each([&](const Span& span) { free_spans += span.is(SpanKind::kFree) ? 1 : 0; });
+    require(free_spans == shard.free.count() && shard.waiting == shard.free.resident_bytes(),
             "a shard is inconsistent");
   });
 }
@@ -220,8 +213,13 @@ void finish() {
   trim();
   require_all_consistent();
   require(count_slabs() == 0, "a block was lost, or an empty slab");
-  spans::for_each_shard([](const spans::Shard& shard) { require(shard.used() == 0, "a span was lost"); });
-  require(account.used == 0 && account.waiting == 0 && account.in_heaps() == 0, "the account is off");
+  spans::for_each_shard([](const spans::Shard& shard) {
+    size_t free_bytes = 0;
+    shard.records.for_each([&](const Span& span) { free_bytes += span.is(SpanKind::kFree) ? span.range.bytes : 0; });
+    require(free_bytes == shard.mapped, "a span was lost");
+  });
+  require(account.used == 0 && account.waiting + account.borrowed + account.in_caches + account.loose == 0,
+          "the account is off");
 }
 
 void finish_idle() {

@@ -163,7 +163,7 @@ constexpr Program beside(Function set_up, Function first, Function second, Funct
 
 constexpr Scenario kScenarios[] = {
     // While the forking thread makes progress, the others wait outside the locks, and may be at any other step.
-    {"fork_lock_2", beside(with_blocks<kLate>, forks_unhindered, [] { spans::has_warm(0, kLarge); })},
+    {"fork_lock_2", beside(with_blocks<kLate>, forks_unhindered, [] { const os::Guard guard(spans::shards[0].lock); })},
     {"fork_shard_2", beside(with_blocks<kGrown>, forks_unhindered, cycles_large)},
     {"fork_free_2", beside(with_blocks<kLate>, forks_unhindered, empties_a_slab)},
     {"fork_slab_2", beside(with_blocks<kGrown>, forks_unhindered, takes_new_slab)},

@@ -8,7 +8,7 @@ namespace of_shards {
 
 using enum Role;
 
-constexpr size_t kVast = 4 * kLarge;  // more than a shard keeps to itself
+constexpr size_t kVast = 4 * kLarge;
 
 // Thread 0 has a large block in slot 0, and its shard has resident pages to spare, which no allowance returns.
 void with_spare_pages() {

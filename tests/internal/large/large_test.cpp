@@ -1,5 +1,7 @@
 #include "large/large.hpp"
 
+#include <sys/mman.h>
+
 #include <cstring>
 #include <random>
 
@@ -8,6 +10,7 @@
 #include "internal/support/ledger.hpp"
 #include "large/large_cache.hpp"
 #include "os/memory.hpp"
+#include "spans/contents.hpp"
 #include "support/block.hpp"
 
 namespace arena {
@@ -79,6 +82,46 @@ TEST_ON(every_page_size, Large, AVeryLargeBlockIsUnmappedAsItShrinksAndWhenItIsF
   EXPECT_FALSE(fake::is_mapped(range.start));
 }
 
+// The program's advice splits the kernel's mapping, and mremap grows only a single one.
+TEST_ON(small_pages, Large, ABlockAcrossSeveralMappingsGrowsWithoutASecondCopyEvenIfTheyCannotBeJoined) {
+  for (const bool can_join : {true, false}) {
+    Span& span = allocate_large(20 * kMiB, Fill::kAnything);
+    support::fill(pointer_to(span.first_block()), 20 * kMiB, 1);
+    const Range old = span.range;
+    os::prefer({old.start + 4 * kMiB, kChunk}, os::PageKind::kHuge);
+    if (!can_join) fake::fail(fake::Call::kMremap);
+    size_t left_at_the_end = 0;
+    fake::before_next(fake::Call::kMunmap, [&] { left_at_the_end = fake::resident_bytes(old); });
+    ASSERT_TRUE(large::resize(span, 80 * kMiB));
+    EXPECT_TRUE(support::holds(pointer_to(span.first_block()), 20 * kMiB, 1));
+    EXPECT_EQ(left_at_the_end, 0U);
+    fake::before_next(fake::Call::kCount, nullptr);
+  }
+}
+
+TEST_ON(small_pages, Large, ASparseBlockThatCannotGrowInPlaceMovesWithoutBeingRead) {
+  Span& span = allocate_large(kMiB, Fill::kAnything);
+  take_span(span.range.bytes - 8 * kGranule);
+  ASSERT_TRUE(large::resize(span, 2 * kMiB));
+  EXPECT_LE(fake::resident_bytes(span.range), 4 * kPageUnit);
+}
+
+TEST_ON(small_pages, Large, AShrunkBlocksTailServesTheNextAndItsStubIsNotCached) {
+  Span& span = allocate_large(512 * kKiB, Fill::kAnything);
+  ASSERT_TRUE(large::resize(span, 100 * kKiB));
+  EXPECT_EQ(allocate_large(512 * kKiB, Fill::kAnything).range.start, span.range.end());
+  EXPECT_FALSE(LargeCache::suits(span));
+}
+
+TEST_ON(small_pages, Large, AHugeBlockIsKeptOnlyIfItWasFilled) {
+  for (const bool is_filled : {false, true}) {
+    Span& span = allocate_large(kHugeBlock + kMiB, Fill::kAnything);
+    touch({span.first_block(), is_filled ? kHugeBlock + kMiB : kMiB});
+    large::free(span);
+    EXPECT_EQ(account.waiting > kHugeBlock, is_filled);
+  }
+}
+
 TEST_ON(small_pages, Large, AnImpossibleRequestNeverReachesTheKernel) {
   EXPECT_EQ(large::allocate(0, SIZE_MAX, 16, Fill::kAnything).span, nullptr);
   EXPECT_EQ(large::allocate(0, 1, bit(63), Fill::kAnything).span, nullptr);
@@ -107,40 +150,51 @@ TEST_ON(every_page_size, LargeZero, AFullTableIsClearedInPlaceWithNoSystemCall) 
   expect_only_it_is_zero(data);
 }
 
-TEST_ON(every_page_size, LargeZero, ASparseTableGoesBackToTheKernelInOneCall) {
-  const Range data = used_memory(16 * kMiB);
-  os::discard(data.inner(os::page_size()));  // the first of a process takes one call more
-  for (size_t offset = 0; offset < data.bytes; offset += kMiB) touch({data.start + offset, 1});
+TEST_ON(every_page_size, LargeZero, SoIsOneWithBlankPartsWhereverTheyLie) {
+  const Range data = used_memory(4 * kMiB);
   const size_t calls = fake::calls(fake::Call::kMadvise);
+  for (size_t blank = 0; blank < data.bytes / 3 * 2; blank += kMiB / 4) {
+    touch(data);
+    std::memset(pointer_to(data.start + blank / 2), 0, blank);
+    large::zero(data);
+    expect_only_it_is_zero(data);
+  }
+  EXPECT_EQ(fake::calls(fake::Call::kMadvise), calls);
+}
+
+TEST_ON(every_page_size, LargeZero, AHugeSparseTableGoesBackToTheKernel) {
+  const Range data = used_memory(kHugeBlock + kMiB);
+  for (size_t offset = 0; offset < data.bytes; offset += kMiB) touch({data.start + offset, 1});
   large::zero(data);
-  EXPECT_EQ(fake::calls(fake::Call::kMadvise), calls + 1);
   EXPECT_LE(fake::resident_bytes(data), 5 * os::page_size());
   expect_only_it_is_zero(data);
 }
 
-// Pages that were only read count as resident here, though they share the kernel's page of zeros.
-TEST_ON(small_pages, LargeZero, ATableThatWasFilledInPartTouchesLittleMoreThanThatPart) {
+// The kernel's page of zeros serves a read, so the test makes the rest of the table read-only.
+TEST_ON(small_pages, LargeZero, ATableThatWasFilledInPartIsWrittenToLittleFurther) {
   for (size_t filled = 64 * kKiB; filled < 4 * kMiB; filled += filled / 3) {
     const Range data = used_memory(8 * kMiB);
     touch({data.start, filled});
+    const Range rest = Range::between(data.start + filled / 4 * 5 + 2 * kPageUnit, data.end()).inner(kPageUnit);
+    ASSERT_EQ(mprotect(pointer_to(rest.start), rest.bytes, PROT_READ), 0);
     large::zero(data);
-    EXPECT_LE(fake::resident_bytes(data), filled / 16 * 25 + 5 * os::page_size()) << filled;
+    expect_only_it_is_zero(data);
   }
 }
 
 TEST_ON(every_page_size, LargeZero, GivesZerosWhereMadviseFailsOrDoesNothing) {
   for (const bool is_deaf : {false, true}) {
-    const Range data = used_memory(2 * kMiB);
+    const Range data = used_memory(kHugeBlock + kMiB);
     touch({data.end() - kMiB / 2, kMiB / 2});
-    is_deaf ? fake::deafen_madvise() : fake::fail(fake::Call::kMadvise, fake::Failing::kOnce);
+    is_deaf ? (fake::heal(), fake::deafen_madvise()) : fake::fail(fake::Call::kMadvise);
     large::zero(data);
     expect_only_it_is_zero(data);
   }
 }
 
 TEST_ON(small_pages, LargeZero, ReturnsNoPageOfAProgramThatWantsNoFaults) {
-  terms.keeps_pages = true;
-  large::zero(used_memory(kMiB));
+  spans::limits.keeps_pages = true;
+  large::zero(used_memory(kHugeBlock + kMiB));
   EXPECT_EQ(fake::discarded_bytes(), 0U);
 }
 
@@ -155,7 +209,7 @@ TEST_ON(every_page_size, Large, ACopyHasEveryByteWhereverItsZerosLie) {
     }
     Span& target = allocate_large(kSize, Fill::kAnything);
     std::memset(pointer_to(target.first_block()), 2, kSize);
-    large::copy(target.first_block(), {address_of(bytes.data()), kSize});
+    contents::copy(target.first_block(), {address_of(bytes.data()), kSize});
     EXPECT_EQ(std::memcmp(pointer_to(target.first_block()), bytes.data(), kSize), 0) << stretches;
     large::free(target);
   }
@@ -166,16 +220,31 @@ TEST_ON(small_pages, LargeCache, KeepsNothingUntilItHasMissedAndThenOnlyWhatTheA
   Span& span = allocate_large(100 * kKiB, Fill::kAnything);
   EXPECT_FALSE(cache.give(span));
   for (int cycle = 0; cycle < 10; ++cycle) {
-    cache.note_miss();
+    cache.note_miss(100 * kKiB);
     while (cache.give(allocate_large(100 * kKiB, Fill::kAnything))) {
     }
   }
-  EXPECT_EQ(account.borrowed, terms.lendable);
-  EXPECT_TRUE(cache.bytes() <= terms.lendable && cache.bytes() + span.range.bytes > terms.lendable);
+  EXPECT_EQ(account.borrowed, account.borrowed.limit);
+  EXPECT_TRUE(cache.bytes() <= account.borrowed.limit && cache.bytes() + span.range.bytes > account.borrowed.limit);
   EXPECT_EQ(cache.take(70 * kKiB, 16), nullptr);
   EXPECT_NE(cache.take(100 * kKiB, 16), nullptr);
   cache.shrink(Age::kAny);
   EXPECT_EQ(account.borrowed, 0U);
+}
+
+TEST_ON(small_pages, LargeCache, KeepsOneLongBlockIfItsSizeRepeatsAndGivesItUpForAnother) {
+  account.borrowed.limit = kGiB;
+  LargeCache cache;
+  const auto give_new = [&](size_t size) {
+    return cache.note_miss(size), cache.give(allocate_large(size, Fill::kAnything));
+  };
+  for (const size_t size : {4 * kMiB, 6 * kMiB, 4 * kMiB, 6 * kMiB}) EXPECT_FALSE(give_new(size));
+  give_new(6 * kMiB);
+  ASSERT_TRUE(give_new(6 * kMiB));
+  EXPECT_FALSE(cache.give(allocate_large(6 * kMiB, Fill::kAnything)));
+  EXPECT_EQ(cache.take(4 * kMiB, 16), nullptr);
+  cache.note_miss(4 * kMiB);
+  EXPECT_TRUE(cache.bytes() == 0 && account.waiting >= 6 * kMiB);
 }
 
 }  // namespace

@@ -32,10 +32,12 @@ TEST_ON(real_and_fake, Memory, PagesAreResidentFromTheirFirstTouchUntilTheyAreDi
   EXPECT_EQ(*pointer_to<char>(range.start), 0);
 }
 
-TEST_ON(real_and_fake, Memory, PopulatedPagesAreResidentWhereTheKernelCanDoIt) {
-  const Range range = map_pages(4);
-  const bool populated = os::populate(range);
-  EXPECT_EQ(os::Residency().bytes_in(range), populated ? range.bytes : 0);
+TEST_ON(real_and_fake, Memory, MappingAnewGivesZerosInPlaceAndLeavesTheNeighbours) {
+  const size_t page = os::page_size();
+  auto* bytes = pointer_to<char>(os::map(3 * page));
+  std::fill_n(bytes, 3 * page, 1);
+  ASSERT_TRUE(os::map_anew({address_of(bytes + page), page}));
+  EXPECT_TRUE(bytes[page - 1] == 1 && bytes[page] == 0 && bytes[2 * page - 1] == 0 && bytes[2 * page] == 1);
 }
 
 TEST_ON(real_and_fake, Memory, ARemappedRangeKeepsItsContentsAndGrowsByZeros) {

@@ -29,7 +29,7 @@ size_t bytes_of_pages_under(const Blocks& all, size_t size) {
 
 // The fake kernel gives no huge pages, which the account would expect. The ends of spans are never written to.
 TEST_ON(each_design_once, Account, WhatWaitsIsWhatTheKernelHasResidentInFreeSpans) {
-  settings.huge_pages = false;
+  settings.huge_pages = HugePages::kOff;
   pretend_helper();
   std::array<Actor, 2> threads;
   size_t turn = 0;
@@ -63,12 +63,11 @@ TEST_ON(each_design_once, Account, LoosePagesAreFreeAndResidentAndAllGoBackWithi
   EXPECT_GE(account.loose, loose / 2);
 
   tick_for(2 * settings.return_delay);
-  EXPECT_EQ(account.in_heaps(), 0U);
+  EXPECT_EQ(kept_in_heaps(), 0U);
   EXPECT_EQ(crosscheck::resident_bytes_in(SpanKind::kSlab), pinned);
 }
 
 void expect_zeros_from_reused_memory() {
-  size_t mapped = 0;
   for (int round = 0; round < 3; ++round) {
     for (const size_t size : {3000, 40'000, 300'000, 3'000'000}) {
       Blocks all(3 * kMiB / size);
@@ -82,19 +81,17 @@ void expect_zeros_from_reused_memory() {
       free_all(kept);
     }
     blocks::trim();
-    if (round == 0) mapped = account.mapped;
   }
-  EXPECT_LE(account.mapped, mapped + mapped / 2);
-  EXPECT_EQ(account.returned, 0U);
+  EXPECT_LE(crosscheck::resident_bytes_in(SpanKind::kFree), kMiB);
   crosscheck::of_nothing_left();
 }
 
-TEST_ON(each_design_once, Account, WhereMadviseDoesNothingNoPageCountsAsReturnedAndCallocGivesZeros) {
+TEST_ON(each_design_once, Account, WhereMadviseDoesNothingMemoryIsUnmappedAndCallocGivesZeros) {
   fake::deafen_madvise();
   expect_zeros_from_reused_memory();
 }
 
-TEST_ON(each_design_once, Account, NorDoesOneWhereItIsRefused) {
+TEST_ON(each_design_once, Account, SoItIsWhereMadviseIsRefused) {
   fake::fail(fake::Call::kMadvise);
   expect_zeros_from_reused_memory();
 }

@@ -104,7 +104,7 @@ TEST_ON(tiered, Helper, HasEndedWhenTheSecondThreadIsJoinedAndStartsAgainWithAno
       EXPECT_TRUE(returning::has_helper());
     }
     EXPECT_EQ(returning::helper_state, returning::kAbsent);
-    EXPECT_LE(kept_bytes(), returning::Reserve::kFloor + returning::Reserve::kRentFree);
+    EXPECT_LE(kept_bytes(), returning::Reserve::kSmall);
   }
 }
 

@@ -12,7 +12,8 @@
 namespace arena {
 namespace {
 
-constexpr size_t kMostUnearned = returning::Reserve::kFloor + returning::Reserve::kRentFree;
+constexpr size_t kMostUnearned = returning::Reserve::kSmall;
+constexpr int kHandful = 7;
 
 // Takes so many bytes and frees them. The result is how many bytes went to the kernel meanwhile.
 size_t cycle(size_t bytes, size_t size = 2 * kMiB) {
@@ -22,7 +23,7 @@ size_t cycle(size_t bytes, size_t size = 2 * kMiB) {
 }
 
 void earn_a_reserve(size_t bytes) {
-  for (size_t paid = 0; paid < 2 * returning::Reserve::kRent; paid += bytes) cycle(bytes);
+  for (int i = 0; i < kHandful; ++i) cycle(bytes);
 }
 
 void keep_calling_for(os::Milliseconds time) {
@@ -41,7 +42,7 @@ TEST_ON(every_design, Policy, ASingleBurstGoesBackAsItIsFreed) {
 
 TEST_ON(every_design, Policy, AWorkerThatDoesAFewLargeJobsKeepsNothing) {
   for (int job = 0; job < 4; ++job) cycle(200 * kMiB);
-  EXPECT_LE(kept_bytes(), returning::Reserve::kFloorAfterJob);
+  EXPECT_LE(kept_bytes(), kMiB);
 }
 
 TEST_ON(every_design, Policy, ASmallCycleKeepsItsPagesAtOnce) {
@@ -49,11 +50,15 @@ TEST_ON(every_design, Policy, ASmallCycleKeepsItsPagesAtOnce) {
   EXPECT_EQ(cycle(6 * kMiB), 0U);
 }
 
-TEST_ON(every_design, Policy, ALargeCycleKeepsItsPagesOnceItHasPaidTheRentAndAsLongAsItGoesOn) {
-  size_t paid = 0;
-  for (size_t last = 1; last != 0 && paid < 2 * returning::Reserve::kRent;) paid += last = cycle(64 * kMiB);
-  EXPECT_GE(paid, returning::Reserve::kRent);
-  EXPECT_LE(paid, returning::Reserve::kRent + 2 * 64 * kMiB);
+TEST_ON(every_design, Policy, SoDoesOneBlockOfASizeThatGlibcKeeps) {
+  for (int i = 0; i < 2; ++i) cycle(30 * kMiB, 30 * kMiB);
+  EXPECT_EQ(cycle(30 * kMiB, 30 * kMiB), 0U);
+  cycle(200 * kMiB);
+  EXPECT_LE(kept_bytes(), kMostUnearned);
+}
+
+TEST_ON(every_design, Policy, ALargeCycleKeepsItsPagesAfterAHandfulAndAsLongAsItGoesOn) {
+  earn_a_reserve(64 * kMiB);
   for (int i = 0; i < 100; ++i) {
     fake::advance_clock(100);
     ASSERT_EQ(cycle(64 * kMiB), 0U) << i;
@@ -62,18 +67,39 @@ TEST_ON(every_design, Policy, ALargeCycleKeepsItsPagesOnceItHasPaidTheRentAndAsL
 
 TEST_ON(each_design_once, Policy, SoDoesACycleOfBlocksInSlabs) {
   constexpr size_t kSize = 30 * kKiB;
-  size_t paid = 0;
-  for (size_t last = 1; last != 0 && paid < 2 * returning::Reserve::kRent;) paid += last = cycle(32 * kMiB, kSize);
-  EXPECT_GE(paid, returning::Reserve::kRent / 4 * 3);
+  for (int i = 0; i < kHandful; ++i) cycle(32 * kMiB, kSize);
   size_t later = 0;
-  for (int i = 0; i < 50; ++i) fake::advance_clock(100), later += cycle(32 * kMiB, kSize);
+  for (int i = 0; i < 50; ++i) fake::advance_clock(50), later += cycle(32 * kMiB, kSize);
   EXPECT_LE(later, 32 * kMiB);
 }
 
-TEST_ON(every_design, Policy, UnderAHelperItSoonKeepsThemAndFreeLeavesThemToIt) {
+TEST_ON(every_design, Policy, CyclesWithMuchOtherWorkBetweenThemKeepNothingEvenAfterATightLoop) {
+  for (const bool after_a_loop : {false, true}) {
+    if (after_a_loop) earn_a_reserve(128 * kMiB);
+    for (int i = 0; i < 12; ++i) fake::advance_clock(600), cycle(128 * kMiB);
+    EXPECT_LE(kept_bytes(), kMostUnearned) << after_a_loop;
+  }
+}
+
+TEST_ON(every_design, Policy, HugePagesFollowTheSettingTheHeapsSizeAndTheSoftLimit) {
+  using enum spans::HugeFor;
+  const auto decided = [] { return returning::decide(), spans::HugeFor{spans::limits.huge_for}; };
+  const bool has_any = os::page_size() == 4 * kKiB;
+  EXPECT_EQ(decided(), has_any ? kNoneAskedFor : kNothing);
+  allocate_many(2 * kMiB, 4);
+  EXPECT_EQ(decided(), has_any ? kFilledSpans : kNothing);
+  settings.huge_pages = HugePages::kOff;
+  EXPECT_EQ(decided(), kNothing);
+  settings.huge_pages = HugePages::kAlways;
+  EXPECT_EQ(decided(), has_any ? kEverything : kNothing);
+  settings.soft_limit = 8 * kMiB;
+  EXPECT_EQ(decided(), kNothing);
+}
+
+TEST_ON(every_design, Policy, UnderAHelperAFifthOfThePeakWaitsUntilItEnds) {
   pretend_helper();
-  for (int i = 0; i < 3; ++i) cycle(64 * kMiB);
-  EXPECT_EQ(cycle(64 * kMiB), 0U);
+  cycle(200 * kMiB);
+  EXPECT_TRUE(kept_bytes() >= 40 * kMiB && kept_bytes() <= 45 * kMiB + kMostUnearned) << kept_bytes();
   returning::helper_state = returning::kAbsent;
   returning::settle(this_thread.seat.cache);
   EXPECT_LE(kept_bytes(), kMostUnearned);
@@ -137,7 +163,7 @@ TEST_ON(every_design, Policy, FreeMemoryMakesWayForLiveBlocksUnderTheSoftLimit) 
     allocate_one(2 * kMiB);
     ASSERT_LE(kept_bytes(), subtract_or_zero(48 * kMiB, account.used)) << i;
   }
-  EXPECT_TRUE(terms.is_tight);
+  EXPECT_EQ(spans::limits.huge_for, spans::HugeFor::kNothing);
 }
 
 TEST_ON(every_design, Policy, WhatMalloptAsksToKeepStaysHoweverOld) {
@@ -151,7 +177,7 @@ TEST_ON(every_design, Policy, WhatMalloptAsksToKeepStaysHoweverOld) {
 
 TEST_ON(every_design, Policy, UnderAHelperEverythingIsBackWithinTwiceTheDelayAndNotAtOnce) {
   pretend_helper();
-  for (int i = 0; i < 3; ++i) cycle(32 * kMiB), cycle(2 * kMiB, 200 * kKiB), cycle(2 * kMiB, 500);
+  for (int i = 0; i < kHandful; ++i) cycle(32 * kMiB), cycle(2 * kMiB, 200 * kKiB), cycle(2 * kMiB, 500);
   tick_for(settings.return_delay / 2);
   EXPECT_GE(kept_bytes(), 16 * kMiB);
   tick_for(settings.return_delay / 2 * 3);
@@ -176,11 +202,11 @@ TEST_ON(every_design, Policy, EverythingGoesBackAfterAWholeDelayWithoutACall) {
 
 TEST_ON(every_design, Policy, FreeMemoryThatDoesNotFitGoesBackAsTheHeapGrowsPastItsPeak) {
   pretend_helper();
-  for (int i = 0; i < 3; ++i) cycle(64 * kMiB);
+  earn_a_reserve(64 * kMiB);
   const Blocks striped = allocate_many(2 * kMiB, 32);
   for (size_t i = 0; i < striped.size(); i += 2) free_one(striped[i]);
   allocate_many(8 * kMiB, 8);
-  EXPECT_LE(account.used + account.waiting, account.peak_used / 5 * 6 + returning::Reserve::kRentFree);
+  EXPECT_LE(account.used + account.waiting, account.peak_used / 16 * 17 + returning::Reserve::kSmall);
 }
 
 }  // namespace

@@ -1,84 +1,80 @@
 #include "returning/reserve.hpp"
 
-#include <gtest/gtest.h>
+#include "internal/support/isolated.hpp"
 
 namespace arena {
 namespace {
 
 using returning::Reserve;
 
-size_t alone(const Reserve& reserve) { return reserve.size(); }
-size_t helped(const Reserve& reserve) { return reserve.size_with_helper(0); }
-
-void waste(Reserve& reserve, size_t bytes, size_t peak = kGiB) {
-  reserve.note_returned(bytes, Reserve::kFloor);
-  reserve.note_needed(bytes, peak);
-}
-
-TEST(Reserve, GrowsOnlyByWhatWasReturnedAndThenNeededAndAQuarter) {
-  Reserve reserve;
-  reserve.note_needed(5 * kMiB, kGiB);
-  EXPECT_EQ(alone(reserve), Reserve::kFloor);
-  reserve.note_returned(4 * kMiB, Reserve::kFloor);
-  EXPECT_EQ(alone(reserve), Reserve::kFloor);
-  reserve.note_needed(50 * kMiB, kGiB);
-  EXPECT_EQ(alone(reserve), Reserve::kFloor + 5 * kMiB);
-}
-
-TEST(Reserve, StopsAQuarterAboveTheHeapsPeak) {
-  Reserve reserve;
-  waste(reserve, 500 * kMiB, 100 * kMiB);
-  EXPECT_EQ(helped(reserve), Reserve::kFloor + 125 * kMiB);
-}
-
-TEST(Reserve, ALargeOneIsBoughtOnlyAfterTheRentWasPaidOrUnderAHelper) {
-  Reserve reserve;
-  for (size_t paid = 0; paid < Reserve::kRent; paid += 64 * kMiB) {
-    EXPECT_LE(alone(reserve), Reserve::kFloor + Reserve::kRentFree);
-    waste(reserve, 64 * kMiB);
-    EXPECT_GE(helped(reserve), 64 * kMiB);
+// The heap falls by `bytes`, to nothing, and rises again in steps. The result is whether the reserve carried that.
+bool swing(Reserve& reserve, size_t bytes, bool is_on_huge_pages = false) {
+  size_t returned = 0;
+  for (; bytes - returned > reserve.size(); returned += kMiB / 2) reserve.note_returned(kMiB / 2, Reserve::kSmall, 0);
+  for (size_t fetched = 0; fetched < returned; fetched += kMiB / 2) {
+    reserve.note_fetched(kMiB / 2, Reserve::kSmall, is_on_huge_pages);
   }
-  EXPECT_GE(alone(reserve), 64 * kMiB);
+  return returned == 0;
 }
 
-TEST(Reserve, AFewJobsDoNotBuyItHoweverLargeTheyAre) {
+// Of up to 100, with that period.
+size_t swings_that_refault(size_t bytes, os::Milliseconds period, bool is_on_huge_pages = false) {
   Reserve reserve;
-  for (size_t job = 1; job < Reserve::kLeastCycles; ++job) waste(reserve, 10 * kGiB, 10 * kGiB);
-  EXPECT_LE(alone(reserve), Reserve::kFloor + Reserve::kRentFree);
+  size_t swings = 0;
+  for (; swings < 100 && !swing(reserve, bytes, is_on_huge_pages); ++swings) fake::advance_clock(period);
+  return swings;
 }
 
-TEST(Reserve, RentThatWasPaidBeforeAPauseDoesNotCount) {
+TEST_ON(small_pages, Reserve, GrowsOnlyByPagesThatWereReturnedBefore) {
   Reserve reserve;
-  for (int job = 0; job < 100; ++job) {
-    waste(reserve, 64 * kMiB);
-    ASSERT_LE(alone(reserve), Reserve::kFloor + Reserve::kRentFree);
-    reserve.age(64 * kMiB), reserve.age(64 * kMiB);
+  reserve.note_fetched(100 * kMiB, Reserve::kSmall, false);
+  EXPECT_EQ(reserve.size(), Reserve::kFloor);
+}
+
+TEST_ON(small_pages, Reserve, ASmallOneComesAtTheFirstRefaultHoweverSlowTheCycles) {
+  EXPECT_EQ(swings_that_refault(8 * kMiB, 900), 1U);
+}
+
+TEST_ON(small_pages, Reserve, ALargeOneTakesFiveCyclesOfAnySize) {
+  for (const size_t bytes : {20 * kMiB, 200 * kMiB, 10 * kGiB}) EXPECT_EQ(swings_that_refault(bytes, 1), 5U) << bytes;
+}
+
+// The manual gives these rates.
+TEST_ON(small_pages, Reserve, ItTakesRefaultsOfOver340MBASecondOr2GBOnHugePages) {
+  constexpr size_t kBytes = 100 * kMiB;
+  EXPECT_EQ(swings_that_refault(kBytes, kBytes / 360'000), 5U);
+  EXPECT_EQ(swings_that_refault(kBytes, kBytes / 320'000), 100U);
+  EXPECT_EQ(swings_that_refault(kBytes, kBytes / 2'200'000, true), 5U);
+  EXPECT_EQ(swings_that_refault(kBytes, kBytes / 1'900'000, true), 100U);
+}
+
+TEST_ON(small_pages, Reserve, AMuchLargerCycleHasToEarnItsOwn) {
+  Reserve reserve;
+  while (!swing(reserve, 20 * kMiB)) {
   }
+  for (int job = 0; job < 4; ++job) EXPECT_FALSE(swing(reserve, 200 * kMiB));
+  EXPECT_LE(reserve.size(), 40 * kMiB);
 }
 
-TEST(Reserve, GivesUpOnACycleThatItCannotCarryForFree) {
+TEST_ON(small_pages, Reserve, SmallCyclesGetTheirsSoonAfterALargeJob) {
   Reserve reserve;
-  waste(reserve, 4 * kMiB);
-  reserve.note_returned(100 * kMiB, alone(reserve));
-  EXPECT_EQ(alone(reserve), Reserve::kFloorAfterJob);
+  reserve.note_returned(kGiB, Reserve::kSmall, 0);
+  EXPECT_EQ(reserve.size(), Reserve::kFloorAfterJob);
+  swing(reserve, 4 * kMiB);
+  EXPECT_TRUE(swing(reserve, 4 * kMiB));
 }
 
-TEST(Reserve, ShrinksByWhatLayUnused) {
+TEST_ON(small_pages, Reserve, LastsWhileTheHeapRisesFastAndShrinksByWhatLayUnused) {
   Reserve reserve;
-  waste(reserve, 4 * kMiB);
-  EXPECT_FALSE(reserve.age(0));
-  EXPECT_TRUE(reserve.age(2 * kMiB));
-  EXPECT_EQ(alone(reserve), Reserve::kFloor + 2560 * kKiB);
-  reserve.age(0);
-  EXPECT_EQ(alone(reserve), Reserve::kFloor);
-}
-
-TEST(Reserve, ForgetsWhatWasReturnedLongAgo) {
-  Reserve reserve;
-  reserve.note_returned(40 * kMiB, Reserve::kFloor);
-  reserve.age(0);
-  reserve.note_needed(40 * kMiB, kGiB);
-  EXPECT_EQ(helped(reserve), helped(Reserve{}));
+  while (!swing(reserve, 100 * kMiB)) {
+  }
+  reserve.age(400 * kMiB, 1000);
+  const size_t earned = reserve.size();
+  EXPECT_GE(earned, 100 * kMiB);
+  reserve.note_stale(30 * kMiB);
+  EXPECT_EQ(reserve.size(), earned - 30 * kMiB);
+  reserve.age(300 * kMiB, 1000);
+  EXPECT_EQ(reserve.size(), Reserve::kSmall);
 }
 
 }  // namespace

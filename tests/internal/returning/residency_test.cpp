@@ -1,5 +1,7 @@
 // Which pages the kernel has resident, after blocks of many sizes were freed in any order and by any thread.
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <random>
 #include <set>
@@ -67,15 +69,29 @@ class TwoThreads {
 
 bool is_resident(uintptr_t page) { return fake::is_mapped(page) && fake::resident_bytes({page, os::page_size()}) != 0; }
 
-// A page that was only read would count as resident, and judging huge pages reads some.
+// A page that was only read counts as resident too, but it is the kernel's page of zeros, which has other users.
+bool takes_memory(uintptr_t page) {
+  constexpr size_t kExclusiveBit = 56;
+  const auto real_page = static_cast<size_t>(getpagesize());
+  std::vector<uint64_t> entries(os::page_size() / real_page);
+  const int map = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+  const size_t bytes = entries.size() * sizeof(uint64_t);
+  REQUIRE(pread(map, entries.data(), bytes, static_cast<off_t>(page / real_page * sizeof(uint64_t))) > 0);
+  close(map);
+  return std::ranges::any_of(entries, [](uint64_t entry) { return (entry & bit(kExclusiveBit)) != 0; });
+}
+
 TEST_ON(every_design, Residency, NoFreeMakesAPageOfABlockResident) {
-  settings.huge_pages = false;
   TwoThreads program;
   program.allocate_written();
+  ASSERT_TRUE(std::ranges::all_of(program.pages_ever_used, takes_memory));
   for (const uintptr_t page : program.pages_ever_used) madvise(pointer_to(page), os::page_size(), MADV_DONTNEED);
   for (const size_t longest : {2, 30, 10'000}) {
     program.free_stretches(longest, 4);
-    EXPECT_EQ(std::ranges::count_if(program.pages_ever_used, is_resident), 0) << longest;
+    EXPECT_EQ(std::ranges::count_if(program.pages_ever_used,
+                                    [](uintptr_t page) { return is_resident(page) && takes_memory(page); }),
+              0)
+        << longest;
     blocks::trim();
   }
 }

@@ -95,7 +95,7 @@ TEST_ON(small_pages, Slices, OfASweepAreShort) {
 }
 
 TEST_ON(small_pages, Slices, OfEmptySlabsAreShort) {
-  terms.lendable = kGiB;
+  account.borrowed.limit = kGiB;
   Heap& heap = new_heap(HeapKind::kOwn);
   put_blocks(take_blocks(heap, kLargestInSlab, 6000));
   const os::Guard guard(heap.lock);
@@ -109,10 +109,10 @@ TEST_ON(small_pages, Slices, OfEmptySlabsAreShort) {
 
 TEST_ON(small_pages, Slices, OfCachedLargeBlocksAreShort) {
   constexpr size_t kSize = 6 * kGranule - kPageUnit;
-  terms.lendable = kGiB;
+  account.borrowed.limit = kGiB;
   LargeCache cache;
   cache.hoard();
-  cache.note_miss();
+  cache.note_miss(100 * kKiB);
   for (int i = 0; i < 2000; ++i) ASSERT_TRUE(cache.give(*large::allocate(0, kSize, 16, Fill::kAnything).span));
   const Measured slices = measure_slices([&] { return cache.bytes() / (kSize + kPageUnit); },
                                          [&](Budget& budget) { return cache.release(0, budget); });

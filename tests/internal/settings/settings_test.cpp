@@ -25,7 +25,7 @@ TEST_ON(small_pages, SettingsReader, EachSettingReachesItsField) {
                               "ARENA_PROFILE_INTERVAL=7M", "ARENA_PROFILE_ACTIVE=off", "ARENAS=1", "A", "PATH=/bin"}),
             "");
   EXPECT_EQ(settings.design, DesignName::kPerThread);
-  EXPECT_FALSE(settings.thread_cache || settings.huge_pages || settings.profile_active);
+  EXPECT_FALSE(settings.thread_cache || settings.huge_pages != HugePages::kOff || settings.profile_active);
   EXPECT_EQ(settings.helper_thread, HelperThread::kOff);
   EXPECT_EQ(settings.soft_limit, 3 * kGiB / 2);
   EXPECT_EQ(settings.profile_interval, 7 * kMiB);

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "internal/support/require.hpp"
+#include "spans/limits.hpp"
 #include "spans/spans.hpp"
 
 namespace arena {

@@ -6,18 +6,18 @@
 #include "internal/spans/helpers.hpp"
 #include "internal/support/isolated.hpp"
 #include "large/large.hpp"
-#include "settings/settings.hpp"
+#include "spans/evidence.hpp"
 
 namespace arena {
 namespace {
 
 using fake::HugeMode;
 
-constexpr size_t kSmallHeap = 4 * kMiB - kChunk;
 constexpr size_t kTried = kMiB - kPageUnit;  // a block whose span is 1 MiB
 
 // Spans of 1 MiB for small blocks, which need no evidence.
-std::vector<Span*> grow_dense(size_t bytes) {
+std::vector<Span*> grow_dense(size_t bytes, spans::HugeFor huge_for = spans::HugeFor::kFilledSpans) {
+  spans::limits.huge_for = huge_for;
   std::vector<Span*> taken(bytes / kMiB);
   for (Span*& span : taken) span = spans::take({.bytes = kMiB, .shard = 0, .block_bytes = 64}).span;
   return taken;
@@ -25,6 +25,7 @@ std::vector<Span*> grow_dense(size_t bytes) {
 
 // Large blocks, each with `touched` bytes written.
 std::vector<Span*> grow_by_blocks(size_t count, size_t touched, size_t size = kTried, Fill fill = Fill::kAnything) {
+  spans::limits.huge_for = spans::HugeFor::kFilledSpans;
   std::vector<Span*> taken(count);
   for (Span*& span : taken) {
     span = large::allocate(0, size, 16, fill).span;
@@ -40,19 +41,68 @@ void end_trials(const std::vector<Span*>& taken) {
 }
 
 TEST_ON(small_pages, HugePages, ASmallHeapGetsNoneEvenWhereTheModeIsAlways) {
-  grow_dense(kSmallHeap);
-  EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), 0U);
+  for (const Span* span : grow_dense(4 * kMiB, spans::HugeFor::kNoneAskedFor)) {
+    EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways, span->range), 0U);
+  }
 }
 
-TEST_ON(small_pages, HugePages, ALargeHeapOfSmallBlocksGetsThemAlikeUnderAlwaysAndMadvise) {
+TEST_ON(small_pages, HugePages, ALargeHeapOfSmallBlocksGetsThem) {
   grow_dense(32 * kMiB);
   EXPECT_GE(fake::huge_bytes(HugeMode::kMadvise), 24 * kMiB);
-  EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), fake::huge_bytes(HugeMode::kMadvise));
+}
+
+// In the mode `always` all of it is open to them, and in `madvise` none.
+void expect_no_advice(Range range) {
+  EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways, range.inner(kChunk)), range.inner(kChunk).bytes);
+  EXPECT_EQ(fake::huge_bytes(HugeMode::kMadvise, range), 0U);
+}
+
+TEST_ON(small_pages, HugePages, ALongBlockFollowsTheSystemsModeWhateverItsPagesServedBefore) {
+  for (const size_t size : {8 * kMiB, 300 * kMiB}) expect_no_advice(grow_by_blocks(1, 0, size)[0]->range);
+  for (const spans::HugeFor earlier : {spans::HugeFor::kFilledSpans, spans::HugeFor::kNothing}) {
+    for (Span* span : grow_dense(24 * kMiB, earlier)) spans::give(*span);
+    release_spans();
+    const size_t mapped = account.mapped;
+    expect_no_advice(grow_by_blocks(1, 0, 8 * kMiB)[0]->range);
+    EXPECT_EQ(account.mapped, mapped);
+  }
+}
+
+TEST_ON(small_pages, HugePages, TheProgramsOwnAdviceEndsWithItsBlock) {
+  for (const size_t next_size : {256 * kKiB, 4 * kMiB}) {
+    const std::vector<Span*> advised = grow_by_blocks(1, 0, 20 * kMiB);
+    const Range range = advised[0]->range;
+    os::prefer(range, os::PageKind::kHuge);
+    end_trials(advised);
+    const std::vector<Span*> next = grow_by_blocks(16 * kMiB / next_size, 0, next_size);
+    EXPECT_TRUE(std::ranges::any_of(next, [&](const Span* span) { return range.contains(span->range.start); }));
+    for (const Span* span : next)
+      EXPECT_EQ(fake::huge_bytes(HugeMode::kMadvise, span->range.inner(kChunk).empty()
+                                                         ? span->range.outer(kChunk).overlap(range.inner(kChunk))
+                                                         : span->range),
+                0U);
+  }
+}
+
+TEST_ON(small_pages, HugePages, EverySpanGetsThemOnRequest) {
+  spans::limits.huge_for = spans::HugeFor::kEverything;
+  for (const size_t size : {100 * kKiB, 8 * kMiB, 300 * kMiB}) {
+    const Range range = large::allocate(0, size, 16, Fill::kZero).span->range;
+    EXPECT_EQ(fake::huge_bytes(HugeMode::kMadvise, range), range.bytes) << size;
+  }
+}
+
+TEST_ON(small_pages, HugePages, TheRestOfOneServesNoBlockThatMayStayUntouched) {
+  for (int i = 0; i < 64; ++i) {
+    grow_dense(kMiB);
+    EXPECT_EQ(fake::huge_bytes(HugeMode::kMadvise, grow_by_blocks(1, 0, 200 * kKiB)[0]->range), 0U) << i;
+  }
+  EXPECT_GE(fake::huge_bytes(HugeMode::kMadvise), 32 * kMiB);
 }
 
 TEST_ON(small_pages, HugePages, LargeBlocksGetThemOnceSuchBlocksWereSeenFilledAndTheKernelIsNotAsked) {
   const std::vector<Span*> first = grow_by_blocks(32, kTried);
-  EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), 0U);
+  EXPECT_EQ(fake::huge_bytes(HugeMode::kMadvise), 0U);
   end_trials(first);
   for (int cycle = 0; cycle < 2; ++cycle) end_trials(grow_by_blocks(32, kTried));
   grow_by_blocks(32, 0);
@@ -60,31 +110,31 @@ TEST_ON(small_pages, HugePages, LargeBlocksGetThemOnceSuchBlocksWereSeenFilledAn
   EXPECT_EQ(fake::calls(fake::Call::kMincore), 0U);
 }
 
-TEST_ON(small_pages, HugePages, WhatAnEarlierBlockLeftBehindIsEvidenceForTwoBlocksAtMost) {
+TEST_ON(small_pages, HugePages, WhatAnEarlierBlockLeftBehindIsNoEvidence) {
   constexpr size_t kSize = 8 * kMiB;
   give_span(take_and_touch(2 * kSize));
   for (int cycle = 0; cycle < 50; ++cycle) large::free(*grow_by_blocks(1, 0, kSize)[0]);
   release_spans();
   grow_by_blocks(20, 0, kSize);
-  EXPECT_GT(fake::huge_bytes(HugeMode::kMadvise), 0U);
-  EXPECT_LE(fake::huge_bytes(HugeMode::kMadvise), 2 * kSize + 2 * kChunk);
+  EXPECT_EQ(fake::huge_bytes(HugeMode::kMadvise), 0U);
 }
 
 TEST_ON(small_pages, HugePages, TheFirstSlabsOfManyHeapsGetNone) {
+  spans::limits.huge_for = spans::HugeFor::kFilledSpans;
   for (size_t heap = 0; heap < 4000; ++heap) {
     spans::take({.bytes = kGranule, .shard = 0, .block_bytes = 64, .is_tentative = true});
   }
-  EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), 0U);
+  EXPECT_EQ(fake::huge_bytes(HugeMode::kMadvise), 0U);
 }
 
 TEST_ON(small_pages, HugePages, ALargeHeapThatIsBarelyTouchedOrHalfUsedGetsNone) {
   for (const size_t touched : {size_t{0}, 16 * kKiB, kTried / 2}) {
     const std::vector<Span*> taken = grow_by_blocks(32, touched);
-    EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), 0U);
+    EXPECT_EQ(fake::huge_bytes(HugeMode::kMadvise), 0U);
     end_trials(taken);
   }
   grow_by_blocks(32, 0);
-  EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), 0U);
+  EXPECT_EQ(fake::huge_bytes(HugeMode::kMadvise), 0U);
 }
 
 TEST_ON(small_pages, HugePages, AFewFilledBlocksAmongManyBarelyTouchedOnesEarnNone) {
@@ -92,7 +142,7 @@ TEST_ON(small_pages, HugePages, AFewFilledBlocksAmongManyBarelyTouchedOnesEarnNo
   for (size_t i = 0; i < taken.size(); ++i) taken[i] = grow_by_blocks(1, i % 4 == 0 ? kTried : 16 * kKiB)[0];
   end_trials(taken);
   grow_by_blocks(32, 0);
-  EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), 0U);
+  EXPECT_EQ(fake::huge_bytes(HugeMode::kMadvise), 0U);
 }
 
 TEST_ON(small_pages, HugePages, BlocksThatAreNotTouchedYetDoNotCountAgainstThem) {
@@ -109,37 +159,38 @@ TEST_ON(small_pages, HugePages, AFilledBlockDoesNotSpeakForAnUntouchedNeighbourI
     grow_by_blocks(1, 256 * kKiB - kPageUnit, 256 * kKiB - kPageUnit);
     take_span(kChunk - 256 * kKiB);
   }
-  EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), 0U);
+  EXPECT_EQ(fake::huge_bytes(HugeMode::kMadvise), 0U);
 }
 
 TEST_ON(small_pages, HugePages, EvidenceServesNeitherOtherSizesNorCallocAndCanBeForgotten) {
   end_trials(grow_by_blocks(16, kTried));
   grow_by_blocks(64, 0, kTried / 2);
   grow_by_blocks(32, 0, kTried, Fill::kZero);
-  huge_pages::forget_evidence();
+  evidence::forget();
   grow_by_blocks(32, 0);
-  EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), 0U);
+  EXPECT_EQ(fake::huge_bytes(HugeMode::kMadvise), 0U);
 }
 
 TEST_ON(small_pages, HugePages, AHeapThatHasBecomeSmallAgainGetsNone) {
   for (Span* span : grow_dense(32 * kMiB)) spans::give(*span);
   release_spans();
-  for (const Span* span : grow_dense(kSmallHeap)) EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways, span->range), 0U);
+  for (const Span* span : grow_dense(2 * kMiB, spans::HugeFor::kNoneAskedFor))
+    EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways, span->range), 0U);
 }
 
 TEST_ON(small_pages, HugePages, LittleEvidenceEarnsFew) {
   end_trials(grow_by_blocks(2, kTried));
   grow_by_blocks(256, 1);
-  EXPECT_LE(fake::huge_bytes(HugeMode::kAlways), kChunk);
+  EXPECT_LE(fake::huge_bytes(HugeMode::kMadvise), kChunk);
 }
 
 TEST_ON(small_pages, HugePages, AProgramThatTurnsSparseAfterOneJobWastesAbout8MiB) {
   end_trials(grow_by_blocks(32, kTried));
   grow_by_blocks(256, 1);
-  const size_t before = fake::huge_bytes(HugeMode::kAlways);
+  const size_t before = fake::huge_bytes(HugeMode::kMadvise);
   EXPECT_LE(before, 8 * kMiB + kChunk);
   grow_by_blocks(256, 1);
-  EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), before);
+  EXPECT_EQ(fake::huge_bytes(HugeMode::kMadvise), before);
 }
 
 TEST_ON(small_pages, HugePages, WhileBlocksThatSpentEvidenceLiveNoOtherEarnsMore) {
@@ -148,7 +199,7 @@ TEST_ON(small_pages, HugePages, WhileBlocksThatSpentEvidenceLiveNoOtherEarnsMore
     end_trials(grow_by_blocks(1, kSize, kSize));
     grow_by_blocks(1, 1, kSize);
   }
-  EXPECT_LE(fake::huge_bytes(HugeMode::kAlways), kSize + kChunk);
+  EXPECT_LE(fake::huge_bytes(HugeMode::kMadvise), kSize + kChunk);
 }
 
 TEST_ON(small_pages, HugePages, WhatPassesTheReserveGoesBackInWholeChunksFirst) {
@@ -163,16 +214,10 @@ TEST_ON(small_pages, HugePages, WhatPassesTheReserveGoesBackInWholeChunksFirst) 
   }
 }
 
-TEST_ON(every_page_size, HugePages, NoneAreAskedForWhenSwitchedOffOrOnLargerPages) {
-  settings.huge_pages = os::page_size() != 4 * kKiB;
-  grow_dense(16 * kMiB);
-  EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), 0U);
-}
-
-TEST_ON(small_pages, HugePages, NoneAreAskedForNearTheSoftLimit) {
-  terms.is_tight = true;
-  grow_dense(16 * kMiB);
-  EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways), 0U);
+TEST_ON(small_pages, HugePages, NoSpanGetsThemInAnyModeWhereTheyAreForbidden) {
+  std::vector<Span*> taken = grow_dense(16 * kMiB, spans::HugeFor::kNothing);
+  for (const size_t size : {8 * kMiB, 300 * kMiB}) taken.push_back(large::allocate(0, size, 16, Fill::kAnything).span);
+  for (const Span* span : taken) EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways, span->range), 0U);
 }
 
 TEST_ON(small_pages, HugePages, ARangeIsMarkedSmallBeforePartOfItIsReturned) {
@@ -192,7 +237,7 @@ TEST_ON(small_pages, HugePages, SoIsOneWithPagesReturnedFromInsideASpan) {
 TEST_ON(small_pages, HugePages, SoIsOneThatIsZeroedByReturningIt) {
   const Range range = grow_dense(16 * kMiB)[12]->range;
   ASSERT_NE(fake::huge_bytes(HugeMode::kMadvise, range), 0U);
-  large::zero(range);
+  spans::zero_by_returning(range);
   EXPECT_GT(fake::discarded_bytes(), 0U);
   EXPECT_EQ(fake::refillable_discards(), 0U);
 }
@@ -211,15 +256,14 @@ TEST_ON(small_pages, HugePages, WhereTheKernelHasNoneTheHeapGrowsAllTheSame) {
   fake::fail(fake::Call::kMadvise);
   grow_dense(9 * kMiB);
   EXPECT_EQ(fake::huge_bytes(HugeMode::kMadvise), 0U);
-  EXPECT_EQ(account.waiting, 0U);
+  EXPECT_LE(account.waiting, kChunk);
 }
 
 TEST_ON(small_pages, HugePages, AGrowingBlockGetsThemOnlyIfItWasFilled) {
   for (const bool filled : {false, true}) {
-    Span& span = *large::allocate(0, 8 * kMiB, 16, Fill::kAnything).span;
-    if (filled) touch(span.range);
+    Span& span = *grow_by_blocks(1, filled ? 8 * kMiB : 0, 8 * kMiB)[0];
     ASSERT_TRUE(large::resize(span, 16 * kMiB));
-    EXPECT_EQ(fake::huge_bytes(HugeMode::kAlways, span.range), filled ? span.range.bytes : 0);
+    EXPECT_EQ(fake::huge_bytes(HugeMode::kMadvise, span.range) >= 6 * kMiB, filled);
   }
 }
 

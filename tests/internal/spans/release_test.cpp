@@ -1,6 +1,11 @@
 #include "internal/spans/helpers.hpp"
+#include "internal/support/crosscheck.hpp"
 #include "internal/support/isolated.hpp"
 #include "internal/support/ledger.hpp"
+#include "spans/page_map.hpp"
+#include "spans/shard.hpp"
+#include "stats/census.hpp"
+#include "support/block.hpp"
 
 namespace arena {
 namespace {
@@ -70,10 +75,52 @@ TEST_ON(every_page_size, Release, AddressSpaceGoesBackToo) {
 
 TEST_ON(small_pages, Release, AVastColdSpanIsUnmappedUnlessTheProgramKeepsItsMappings) {
   for (const bool keeps : {false, true}) {
-    terms.keeps_mappings = keeps;
+    spans::limits.keeps_mappings = keeps;
     const Range range = give_span(take_span(64 * kMiB));
     release_spans();
     EXPECT_EQ(fake::is_mapped(range.start), keeps);
+  }
+}
+
+TEST_ON(small_pages, Release, WhatTheKernelRefusesToDiscardIsUnmappedOrElseZeroed) {
+  fake::fail(fake::Call::kMadvise);
+  for (const bool keeps : {false, true}) {
+    spans::limits.keeps_mappings = keeps;
+    const Range range = give_span(take_and_touch(kMiB));
+    release_spans();
+    ASSERT_EQ(fake::is_mapped(range.start), keeps);
+    EXPECT_TRUE(!keeps || support::is_zero(pointer_to(range.start), range.bytes));
+  }
+}
+
+TEST_ON(small_pages, Release, SoDoThePagesOfTheMapAndOfTheRecordsWhichThenServeAgain) {
+  const auto map_bytes = [] {
+    return fake::resident_bytes({address_of(&page_map::first_window), sizeof(page_map::Window)});
+  };
+  const auto record_bytes = [] { return stats::take_census(stats::Depth::kPages).totals.bookkeeping_bytes; };
+  for (int round = 0; round < 2; ++round) {
+    std::vector<Span*> taken(16'000);
+    for (Span*& span : taken) span = &take_span(4 * kGranule);
+    const size_t map_before = map_bytes();
+    ASSERT_GE(record_bytes(), taken.size() * sizeof(Span));
+    for (Span* span : taken) spans::give(*span);
+    release_spans();
+    Budget budget = Budget::endless();
+    spans::release_records(0, budget);
+    EXPECT_LE(map_bytes(), map_before / 2);
+    EXPECT_LE(spans::shards[0].records.spare_count(), taken.size() / 8);
+    crosscheck::of_spans();
+  }
+}
+
+TEST_ON(small_pages, Release, ASpanThatIsNotWorthKeepingGoesInOneCallUnlessAllPagesAreKept) {
+  for (const bool keeps : {false, true}) {
+    spans::limits.keeps_pages = keeps;
+    Span& span = take_span(80 * kMiB);
+    const size_t calls = fake::calls(fake::Call::kMadvise) + fake::calls(fake::Call::kMunmap);
+    spans::give_to_kernel(span);
+    EXPECT_EQ(fake::calls(fake::Call::kMadvise) + fake::calls(fake::Call::kMunmap), calls + (keeps ? 0 : 1));
+    EXPECT_EQ(account.waiting, keeps ? 80 * kMiB : 0);
   }
 }
 

@@ -13,10 +13,12 @@ TEST_ON(every_page_size, Shards, NewPagesComeFromTheOneThatWasAsked) {
   crosscheck::of_spans();
 }
 
-TEST_ON(small_pages, Shards, TheFirstSuppliesTheShortSpansOfAnotherUpTo12MiB) {
-  for (size_t bytes = 0; bytes < 12 * kMiB; bytes += kChunk / 8) ASSERT_EQ(take_span(kChunk / 8, 1).shard, 0);
-  release_spans();
-  EXPECT_EQ(take_span(kChunk / 8, 1).shard, 1);
+TEST_ON(small_pages, Shards, ThoseThatMayNotOpenHugePagesFillTheOthers) {
+  spans::limits.huge_for = spans::HugeFor::kFilledSpans;
+  spans::limits.huge_shards = 2;
+  for (size_t shard = 0; shard < spans::kShards; ++shard) {
+    EXPECT_EQ(spans::take({.bytes = kMiB, .shard = shard, .block_bytes = 64}).span->shard, shard % 2);
+  }
 }
 
 TEST_ON(every_page_size, Shards, AnothersWarmSpanIsUsedBeforeNewPagesAndGoesHomeAfterwards) {
@@ -36,18 +38,13 @@ TEST_ON(small_pages, Shards, EachUsesItsOwnWarmSpansFirst) {
   EXPECT_TRUE(warm.contains(take_span(kGranule, 1).range.start));
 }
 
-TEST_ON(small_pages, Shards, EachKeepsUpToAChunkToItself) {
-  spans::give(take_span(kChunk, 0));
-  EXPECT_EQ(take_span(kChunk / 4, 1).shard, 1);
-}
-
 TEST_ON(small_pages, Shards, MemoryThatMovesFromOneToTheNextPeaksNoHigherThanInOne) {
   for (size_t shard = 0; shard < spans::kShards; ++shard) {
     std::vector<Span*> taken(64);
     for (Span*& span : taken) span = &take_span(kMiB, shard);
     for (Span* span : taken) spans::give(*span);
   }
-  EXPECT_LE(account.peak_footprint, 64 * kMiB + spans::kShards * kChunk);
+  EXPECT_LE(account.peak_footprint, 64 * kMiB + kChunk);
 }
 
 TEST_ON(small_pages, Shards, AnySpanOfAnyServesWhenNothingCanBeMapped) {

@@ -3,7 +3,7 @@
 #include "internal/spans/helpers.hpp"
 #include "internal/support/isolated.hpp"
 #include "spans/free_spans.hpp"
-#include "spans/granule_bits.hpp"
+#include "spans/page_map.hpp"
 #include "stats/census.hpp"
 
 namespace arena {
@@ -29,6 +29,34 @@ TEST_ON(every_page_size, Spans, ResidentPagesAreUsedBeforeNewOnes) {
   EXPECT_TRUE(taken.is_resident && taken.new_bytes == 0 && warm.contains(taken.span->range.start));
 }
 
+TEST_ON(small_pages, Spans, AWarmSpanThatIsTooShortServesWithTheColdPagesOnEitherSide) {
+  for (const bool is_last : {false, true}) {
+    Span& span = take_span(8 * kMiB);
+    spans::shrink(span, 4 * kMiB);
+    Span& upper = take_span(4 * kMiB);
+    const Range whole{span.range.start, 8 * kMiB};
+    spans::give(is_last ? span : upper);
+    release_spans();
+    const Range warm = give_span(is_last ? upper : span);
+    const spans::Taken taken = spans::take(request_for(6 * kMiB));
+    EXPECT_EQ(whole.overlap(taken.span->range).bytes, 6 * kMiB);
+    EXPECT_TRUE(taken.written.start == warm.start && taken.written.bytes == warm.bytes);
+    EXPECT_EQ(taken.new_bytes, 2 * kMiB);
+    spans::give(*taken.span);
+    release_spans();
+    spans::unmap_free();
+  }
+}
+
+TEST_ON(small_pages, Spans, OthersLeaveAGrowingSpanItsRoomWhileThereIsMore) {
+  spans::give(take_span(16 * kMiB));
+  Span& growing = *spans::take({.bytes = kMiB, .shard = 0, .block_bytes = kMiB, .is_growing = true}).span;
+  take_span(kGranule, 1);
+  take_span(4 * kMiB);
+  EXPECT_TRUE(spans::grow(growing, 12 * kMiB, false));
+  EXPECT_EQ(account.waiting, 0U);
+}
+
 TEST_ON(every_page_size, Spans, EveryAlignmentIsMetThoughTheKernelGivesNone) {
   for (size_t alignment = kGranule; alignment <= 64 * kMiB; alignment *= 2) {
     os::map(os::page_size());
@@ -42,8 +70,9 @@ TEST_ON(every_page_size, Spans, EveryAlignmentIsMetThoughTheKernelGivesNone) {
 TEST_ON(every_page_size, Spans, ASpanGrowsOnlyOverFreeSpace) {
   Span& span = take_span(4 * kGranule);
   ASSERT_TRUE(spans::grow(span, 8 * kGranule, false));
-  EXPECT_EQ(take_span(kGranule).range.start, span.range.end());
-  EXPECT_FALSE(spans::grow(span, 9 * kGranule, false));
+  const size_t room = take_span(kGranule).range.start - span.range.start;
+  EXPECT_FALSE(spans::grow(span, room + kGranule, false));
+  EXPECT_TRUE(spans::grow(span, room, false));
   EXPECT_TRUE(spans::shrink(span, kGranule));
   EXPECT_EQ(span_bytes_in_use(), 2 * kGranule);
 }
@@ -55,7 +84,7 @@ TEST_ON(small_pages, Spans, TheHeapGrowsInFewSteps) {
 
 TEST_ON(small_pages, Spans, NearlyAllOfALimitedAddressSpaceIsUsable) {
   fake::limit_address_space(200 * kMiB);
-  while (spans::take({.bytes = kMiB, .shard = 0, .block_bytes = kGranule, .room = kMiB}).span != nullptr) {
+  while (spans::take({.bytes = kMiB, .shard = 0, .block_bytes = kGranule, .is_growing = true}).span != nullptr) {
   }
   EXPECT_GE(span_bytes_in_use(), 185 * kMiB);
 }
@@ -89,20 +118,6 @@ TEST_ON(small_pages, PageMap, IsSafeToAskAboutAnyAddress) {
   }
 }
 
-TEST_ON(small_pages, Marks, AStretchIsFoundWhereverItLiesInTheWords) {
-  const Range all = take_span(3 * kWordBits * kGranule).range;
-  for (size_t first = 0; first < 70; ++first) {
-    for (const size_t count : {1, 63, 64, 65, 120}) {
-      const Range stretch{all.start + first * kGranule, count * kGranule};
-      granule_bits::set(granule_bits::kHuge, stretch);
-      ASSERT_EQ(granule_bits::count(granule_bits::kHuge, all), stretch.bytes);
-      ASSERT_EQ(granule_bits::first_stretch(granule_bits::kHuge, all).start, stretch.start);
-      ASSERT_EQ(granule_bits::first_stretch(granule_bits::kHuge, all).bytes, stretch.bytes);
-      granule_bits::clear(granule_bits::kHuge, stretch);
-    }
-  }
-}
-
 TEST(SpanLists, ASpanIsFoundForEverySizeThatItHoldsAndNoOther) {
   for (size_t granules = 1; granules < bit(33); granules += 1 + granules / 7) {
     SpanLists lists;
@@ -115,12 +130,6 @@ TEST(SpanLists, ASpanIsFoundForEverySizeThatItHoldsAndNoOther) {
     lists.remove(span);
     ASSERT_EQ(lists.fitting(kGranule, kGranule), nullptr);
   }
-}
-
-TEST_ON(small_pages, FreeSpans, ADebugBuildStopsAtAWrongCountOfResidentPages) {
-  const Range range = take_span(kGranule).range;
-  granule_bits::set(granule_bits::kResident, {range.end() + kGranule, kGranule});
-  EXPECT_DEATH(spans::give(*page_map::span_at(range.start)), "a fault in arena itself");
 }
 
 TEST_ON(every_page_size, Bookkeeping, GivesZeroedLinesThatAreNotResidentUntilTouched) {

@@ -4,7 +4,7 @@
 #include "heaps/heaps.hpp"
 #include "internal/support/fake_kernel.hpp"
 #include "internal/support/require.hpp"
-#include "spans/granule_bits.hpp"
+#include "spans/page_map.hpp"
 #include "spans/shard.hpp"
 
 namespace arena::crosscheck {
@@ -15,9 +15,7 @@ template <typename Amount>
 size_t sum_over_spans(Amount amount) {
   size_t sum = 0;
   spans::for_each_shard([&](const spans::Shard& shard) {
-    for (SpanRecords::Page* records = shard.records.newest_page(); records != nullptr; records = records->older) {
-      for (Span& span : records->spans) sum += span.is(SpanKind::kUnused) ? 0 : amount(span);
-    }
+    shard.records.for_each([&](Span& span) { sum += span.is(SpanKind::kUnused) ? 0 : amount(span); });
   });
   return sum;
 }
@@ -25,13 +23,16 @@ size_t sum_over_spans(Amount amount) {
 size_t waiting_in(Span& span) {
   REQUIRE(page_map::span_at(span.range.start) == &span);
   if (!span.is(SpanKind::kFree)) return 0;
-  REQUIRE(FreeSpans::after(span) == nullptr);
-  return granule_bits::count(granule_bits::kResident, span.range);
+  const Warmth warmth = FreeSpan::of(span).warmth;
+  Span* following = FreeSpans::after(span);
+  REQUIRE(page_map::span_at(span.range.end() - kGranule, page_map::Edge::kEnd) == &span);
+  REQUIRE(following == nullptr || FreeSpan::of(*following).warmth != warmth);
+  return warmth == Warmth::kCold ? 0 : span.range.bytes;
 }
 
 size_t live_in(Span& span) {
   if (span.is(SpanKind::kSlab)) return size_t{Slab::of(span).used} * Slab::of(span).shape().block_bytes;
-  return span.is(SpanKind::kLarge) || span.is(SpanKind::kMapped) ? LargeBlock::of(span).usable_bytes + 0 : 0;
+  return span.is_large() ? LargeBlock::of(span).usable_bytes + 0 : 0;
 }
 
 size_t cached_flags_in(Span& span) {

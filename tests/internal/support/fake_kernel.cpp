@@ -18,6 +18,7 @@
 #include "internal/support/address_space.hpp"
 #include "internal/support/require.hpp"
 #include "os/lock.hpp"
+#include "spans/page_map.hpp"
 
 extern "C" [[gnu::weak]] void __gcov_dump();
 
@@ -214,10 +215,17 @@ std::string take_messages() {
 extern "C" {
 
 void* fake_mmap(void* hint, size_t bytes, int protection, int flags, int file, off_t offset) {
-  if (must_fail(Call::kMmap)) return MAP_FAILED;
-  if (page == 0) return mmap(hint, bytes, protection, flags, file, offset);
+  const bool fails = must_fail(Call::kMmap);
+  if (page == 0) return fails ? MAP_FAILED : mmap(hint, bytes, protection, flags, file, offset);
   const std::scoped_lock lock(mutex);
-  REQUIRE(bytes != 0 && bytes % page == 0 && (flags & MAP_FIXED) == 0);
+  REQUIRE(bytes != 0 && bytes % page == 0);
+  if ((flags & MAP_FIXED) != 0) {  // a failure leaves the range unmapped, as it may before Linux 6.12
+    const Range range = checked_range(hint, bytes);
+    close_pages(range);
+    if (!fails) open_pages(range, Area::kUnadvised);
+    return fails ? MAP_FAILED : hint;
+  }
+  if (fails) return MAP_FAILED;
   const uintptr_t start = fits(bytes) ? space.find_room(bytes) : 0;
   if (start == 0) return MAP_FAILED;
   open_pages({start, bytes}, Area::kUnadvised);
@@ -248,7 +256,9 @@ void* fake_mremap(void* start, size_t old_bytes, size_t bytes, int flags) {
 int fake_madvise(void* start, size_t bytes, int advice) {
   if (must_fail(Call::kMadvise)) return -1;
   if (is_deaf) return 0;
-  if (page == 0) return madvise(start, bytes, advice);
+  const Range first_window{address_of(&page_map::first_window), sizeof page_map::first_window};
+  if (page == 0 || first_window.overlap({address_of(start), bytes}).bytes == bytes)
+    return madvise(start, bytes, advice);
   const std::scoped_lock lock(mutex);
   const Range range = checked_range(start, bytes);
   if (advice == MADV_DONTNEED) note_discard(range);

@@ -93,15 +93,16 @@ long __wrap_syscall(long number, uintptr_t first, uintptr_t second, uintptr_t th
   return syscall(number, first, second, third);
 }
 
-void* __wrap_mmap(void* /*hint*/, size_t bytes) {
-  static constexpr char kAddressSpace = 0;
-  scheduler::await({Step::kWrite, &kAddressSpace, __builtin_return_address(0)});
-  return arena::pointer_to(program_memory::map(bytes));
-}
-
 int __wrap_madvise(void* start, size_t bytes, int advice) {
   if (advice == MADV_DONTNEED) program_memory::for_each_written_page({arena::address_of(start), bytes}, discard);
   return 0;
+}
+
+void* __wrap_mmap(void* start, size_t bytes) {
+  static constexpr char kAddressSpace = 0;
+  scheduler::await({Step::kWrite, &kAddressSpace, __builtin_return_address(0)});
+  if (start != nullptr) __wrap_madvise(start, bytes, MADV_DONTNEED);
+  return start != nullptr ? start : arena::pointer_to(program_memory::map(bytes));
 }
 
 int __wrap_munmap(void* start, size_t bytes) { return __wrap_madvise(start, bytes, MADV_DONTNEED); }

@@ -33,6 +33,8 @@ class Mutex {
     contention::start_clock();
   }
 
+  [[nodiscard]] bool is_held() const { return mutex_.is_held(); }
+
  private:
   RealMutex mutex_;
 };

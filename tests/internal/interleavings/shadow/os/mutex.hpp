@@ -15,6 +15,7 @@ class Mutex {
   bool try_lock() { return checker::try_lock(word_); }
   void lock() { checker::lock(word_); }
   void unlock() { checker::unlock(word_); }
+  bool is_held() { return !try_lock() || (unlock(), false); }
 
  private:
   uint32_t word_ = 0;

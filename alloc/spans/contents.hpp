@@ -1,0 +1,22 @@
+// Reading, zeroing and copying memory that may be mostly untouched. Reading such a page costs a fault, but does not
+// make it resident: it gets the kernel's one page of zeros.
+#pragma once
+
+#include "base/range.hpp"
+
+namespace arena::contents {
+
+// Whether there is a byte that is not zero.
+bool holds_data(Range range);
+
+// Whether nearly all pages of `data` hold something other than zeros, going by a few of them.
+bool looks_filled(Range data);
+
+// Writes only to pages that hold data, and to a few near those.
+void zero(Range data);
+
+// Long stretches of zeros are left to zero(), unless the target is known to be zero.
+enum class Target : uint8_t { kUsed, kZero };
+void copy(uintptr_t to, Range from, Target target = Target::kUsed);
+
+}  // namespace arena::contents
