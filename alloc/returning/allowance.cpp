@@ -25,8 +25,8 @@ void update(Relaxed<T>& shared, T value) {
 size_t by_the_rule(bool is_helped) {
   const size_t cap = settings.reserve;
   if (!is_helped) return std::min(reserve.size(), cap);
-  const size_t bytes =
-      std::max(reserve.size(), Reserve::kSmall) + subtract_or_zero(account.peak_used, account.mapping_bytes) / 5;
+  const size_t bytes = std::max({reserve.size(), reserve_with_helper.size(), Reserve::kSmall}) +
+                       subtract_or_zero(account.peak_used, account.mapping_bytes) / 5;
   return cap == kDefaultReserve ? bytes : std::min(bytes, cap);
 }
 

@@ -20,9 +20,16 @@ inline bool has_helper() {
 // `account.live` may be below zero for a moment.
 inline size_t live_bytes() { return std::min<size_t>(account.live, account.used); }
 
-// The same rule earns two things: room for the heap's falls, and for the gaps between large blocks at its peak.
-inline constinit Reserve reserve;
-inline constinit Reserve gaps;
+// With a shorter streak, a worker that does a few large jobs would keep them while it is idle. A helper thread returns
+// what lies idle, so with one a program may also keep what a shorter streak has earned.
+inline constinit Reserve reserve{5};
+inline constinit Reserve reserve_with_helper{2};
+
+// The same rule earns room for the gaps between large blocks, when the heap passes its peak.
+inline constinit Reserve gaps{4};
+
+inline constexpr std::array kReserves{&reserve, &reserve_with_helper, &gaps};
+inline constexpr std::array kReservesForFalls{&reserve, &reserve_with_helper};
 
 // What takes no streak. Each arena of glibc keeps twice the largest block that was freed, so we may as well.
 inline size_t small_reserve() { return std::max(Reserve::kSmall, 2 * account.largest_freed); }

@@ -41,7 +41,7 @@ void let_ticks_pass(unsigned ticks) {
     spans::age();
     if (++state.ticks % kTicksPerDelay != 0) continue;
     if (account.rises < kRoundStep) evidence::forget();
-    for (Reserve* each : {&reserve, &gaps}) each->age(account.rises, kTicksPerDelay * tick_length());
+    for (Reserve* each : kReserves) each->age(account.rises, kTicksPerDelay * tick_length());
     account.rises = 0;
   }
   state.has_stale = spans::has_stale();
@@ -94,12 +94,15 @@ void note_growth(size_t bytes) {
   rounds::request(kGrowth);
 }
 
+void note_returned(size_t bytes) {
+  for (Reserve* each : kReservesForFalls) each->note_returned(bytes, small_reserve(), account.used);
+}
+
 // The result is whether the process has grown. A new thread's cache counts towards a round like new pages, or a pool of
 // threads that start one by one would use up all free spans before anyone looked at its sleepers.
 bool learn(size_t block_bytes) {
   const size_t fetched = account.fetched.take();
-  if (const size_t swept = account.swept.take(); swept != 0 && allowance.is_strict)
-    reserve.note_returned(swept, small_reserve(), account.used);
+  if (const size_t swept = account.swept.take(); swept != 0 && allowance.is_strict) note_returned(swept);
   if (account.most_refused != 0)
     reserve.raise_to(std::min(Reserve::kFloor + 2 * account.most_refused.take(), Reserve::kSmall));
   if (const size_t caches = ThreadCaches::made, seen = state.caches; caches > seen) {
@@ -108,7 +111,7 @@ bool learn(size_t block_bytes) {
   }
   if (fetched == 0) return false;
   const bool are_huge = 2 * account.fetched_huge.take() > fetched;
-  reserve.note_fetched(fetched, small_reserve(), are_huge);
+  for (Reserve* each : kReservesForFalls) each->note_fetched(fetched, small_reserve(), are_huge);
   if (block_bytes > kLargestCached) gaps.note_fetched(fetched, 0, are_huge);
   if (ThreadCaches::made > 1) note_growth(fetched);
   return true;
@@ -145,12 +148,12 @@ bool work_on_spans(size_t shard, size_t room, Budget& budget) {
   if (account.waiting > keep) {  // a little more than is due, or every free from here on would make a system call
     const size_t returned = spans::release(
         Age::kAny, std::max(keep - std::min(keep / 4, kMiB), std::min<size_t>(keep, kept_on_request)), shard, budget);
-    keep < allowed ? gaps.note_returned(returned, 0, account.used)
-                   : reserve.note_returned(returned, small_reserve(), account.used);
+    keep < allowed ? gaps.note_returned(returned, 0, account.used) : note_returned(returned);
     decide();
   }
   if (state.has_stale) {
-    reserve.note_stale(spans::release(Age::kStale, kept_on_request, shard, budget));
+    const size_t returned = spans::release(Age::kStale, kept_on_request, shard, budget);
+    for (Reserve* each : kReservesForFalls) each->note_stale(returned);
     if (!budget.is_spent()) state.has_stale = false;
   }
   flag_pages::release(idle_flags_to_keep(), budget);
@@ -235,7 +238,7 @@ size_t trim(ThreadCache* own) {
   flag_pages::release(0, budget);
   spans::release_records(0, budget);
   account.swept.take();
-  for (Reserve* each : {&reserve, &gaps}) each->forget();
+  for (Reserve* each : kReserves) each->forget();
   evidence::forget();
   decide();
   return account.returned - before;
@@ -274,7 +277,7 @@ void after_fork_in_child() {
 
 void start_anew() {
   helper_state.store(kAbsent, kRelaxed);
-  for (Reserve* each : {&reserve, &gaps}) each->forget();
+  for (Reserve* each : kReserves) each->forget();
   decide();
 }
 

@@ -30,8 +30,8 @@ class Reserve {
   static constexpr size_t kCostlyRate = 4 * kKiB / 12;
   static constexpr size_t kCostlyHugeRate = 2 * kMiB / 1000;
 
-  // In a streak, of which the last may be half done. With fewer, a worker that does a few large jobs would keep them.
-  static constexpr size_t kCycles = 5;
+  // A streak has so many cycles, of which the last may be half done.
+  explicit constexpr Reserve(size_t cycles) : cycles_(cycles) {}
 
   [[nodiscard]] size_t size() const { return size_; }
 
@@ -54,7 +54,7 @@ class Reserve {
     refaulted_ += again;
     rise_ += again;
     cycle_ = std::max<size_t>(cycle_, rise_);
-    if (refaulted_ + cycle_ / 2 >= kCycles * cycle_) size_ += cycle_ + cycle_ / 4, returned_ = 0, streak_end_ = 0;
+    if (refaulted_ + cycle_ / 2 >= cycles_ * cycle_) size_ += cycle_ + cycle_ / 4, returned_ = 0, streak_end_ = 0;
   }
 
   void raise_to(size_t size) { size_ = std::max<size_t>(size_, size); }
@@ -73,6 +73,7 @@ class Reserve {
  private:
   static uint64_t now() { return os::now() * 1000; }
 
+  size_t cycles_;
   Relaxed<size_t> size_{kFloor};
   Relaxed<size_t> returned_;  // lately, and not fetched again so far
 

@@ -79,9 +79,9 @@ void FreeSpans::link(Span& span, Warmth warmth, Turn turn, bool is_growing_room)
   page_map::set_edge(span, page_map::Edge::kEnd);
   lists_[static_cast<size_t>(warmth)].insert(span);
   count_ += 1;
+  (warmth == Warmth::kCold ? cold_bytes_ : resident_bytes_) += span.range.bytes;
   if (warmth == Warmth::kCold) return;
   turn == Turn::kNewest ? by_use_.push_back(record) : by_use_.push_front(record);
-  resident_bytes_ += span.range.bytes;
 }
 
 void FreeSpans::unlink(Span& span) {
@@ -90,9 +90,8 @@ void FreeSpans::unlink(Span& span) {
   span.free_in = 0;
   lists_[static_cast<size_t>(record.warmth)].remove(span);
   count_ -= 1;
-  if (record.warmth == Warmth::kCold) return;
-  by_use_.remove(record);
-  resident_bytes_ -= span.range.bytes;
+  (record.warmth == Warmth::kCold ? cold_bytes_ : resident_bytes_) -= span.range.bytes;
+  if (record.warmth != Warmth::kCold) by_use_.remove(record);
 }
 
 }  // namespace arena

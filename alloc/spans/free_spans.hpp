@@ -55,7 +55,7 @@ class FreeSpans {
   // The free bytes from the start of the free span `first` on, counted until they are `enough`.
   static size_t bytes_from(const Span* first, size_t enough);
 
-  // Of those that are not cold.
+  [[nodiscard]] size_t cold_bytes() const { return cold_bytes_; }
   [[nodiscard]] size_t resident_bytes() const { return resident_bytes_; }
 
   // May be read without the lock.
@@ -66,6 +66,7 @@ class FreeSpans {
   void unlink(Span& span);
 
   Relaxed<size_t> count_;
+  size_t cold_bytes_ = 0;
   size_t resident_bytes_ = 0;
   List<FreeSpan> by_use_;
   std::array<SpanLists, 3> lists_;

@@ -58,6 +58,15 @@ bool cover(Range range) {
   return true;
 }
 
+Range on_whole_pages(Range range) {
+  const auto bytes_before = [](uintptr_t address) {
+    return address_of(&window_of(address)->spans[granule_index(address)]) % os::page_size() / sizeof(Span*) * kGranule;
+  };
+  const size_t covered = os::page_size() / sizeof(Span*) * kGranule;
+  const size_t head = (covered - bytes_before(range.start)) % covered;
+  return Range::between(range.start + head, range.end() - (bytes_before(range.end() - kGranule) + kGranule) % covered);
+}
+
 void release(Range range) {
   while (!range.empty()) {
     const size_t bytes = std::min(range.bytes, kWindowBytes - offset_of(range.start) % kWindowBytes);

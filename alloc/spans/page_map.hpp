@@ -73,6 +73,9 @@ inline Span* span_in_first_window(uintptr_t address) {
 // Makes the tables for `range`; false if memory ran out. It may make a system call.
 bool cover(Range range);
 
+// The part of `range` whose entries start and end with a page of the map.
+Range on_whole_pages(Range range);
+
 // Returns the pages of the map that describe only `range`, which the caller holds.
 void release(Range range);
 

@@ -71,8 +71,9 @@ size_t return_start_of(Shard& shard, Span& span, size_t bytes, Map map) {
   Span* upper = own.end() == span.range.end() ? if_cold(FreeSpans::after(span)) : nullptr;
   const Range all = Range::between(lower != nullptr ? lower->range.start : own.start,
                                    upper != nullptr ? upper->range.end() : own.end());
-  const bool should_unmap = may_unmap(all, kLeastToUnmap) && !all.inner(unit()).overlap(own).empty();
-  Range range = (should_unmap ? all : all.overlap(own.outer(kChunk))).inner(unit());
+  const Range hole = (map == Map::kReturned ? page_map::on_whole_pages(all) : all).inner(unit());
+  const bool should_unmap = may_unmap(hole, kLeastToUnmap) && hole.contains(own.start);
+  Range range = should_unmap ? hole : all.overlap(own.outer(kChunk)).inner(unit());
   if (range.overlap(own).empty()) range = own;  // it shares its page with a span in use
 
   Span& from = range.start < own.start ? *lower : span;
@@ -155,6 +156,10 @@ void release_records(size_t keep, Budget& budget) {
   for_each_shard([&](Shard& shard) {
     const size_t spare = shard.records.spare_count();
     if (spare < shard.scattered_records) shard.scattered_records = spare;
+    if (keep == 0) {
+      const os::Guard guard(shard.lock);
+      shard.searched = nullptr;
+    }
     while (!budget.is_spent() && shard.records.spare_count() > (keep == 0 ? 0 : 2 * shard.scattered_records + keep)) {
       const os::Guard guard(shard.lock);
       SpanRecords::Page* page = shard.searched != nullptr ? shard.searched : shard.records.newest_page();

@@ -54,7 +54,7 @@ size_t with_room(const Request& request) {
   return request.bytes + (request.is_growing ? std::max(request.bytes, std::min(3 * request.bytes, kMiB)) : 0);
 }
 
-Place find_any(const Shard& shard, const Request& request, bool is_dense) {
+Place find_any(const Shard& shard, const Request& request, bool is_dense, bool may_map) {
   const FreeSpans& free = shard.free;
   Place place = find_warm(shard, request);
   const SpanLists& rests = free.of(Warmth::kHugeRest);
@@ -62,7 +62,17 @@ Place find_any(const Shard& shard, const Request& request, bool is_dense) {
   if (place.from == nullptr && is_dense) place = gather_around(rests.largest(), request);
   if (place.from == nullptr) place = gather_around(free.of(Warmth::kWarm).largest(), request);
   if (place.from != nullptr) return place;
-  return place_in(free.of(Warmth::kCold).fitting(with_room(request), request.alignment), request);
+
+  // Huge pages need whole chunks, which are worth more address space until a quarter of it lies in shorter holes.
+  const SpanLists& cold = free.of(Warmth::kCold);
+  if (is_dense && !request.is_growing) {
+    Request whole = request;
+    whole.bytes = align_up(request.bytes, kChunk);
+    whole.alignment = std::max(request.alignment, kChunk);
+    place = place_in(cold.fitting(whole.bytes, whole.alignment), whole);
+    if (place.from != nullptr || (may_map && free.cold_bytes() < shard.mapped / 4)) return place;
+  }
+  return place_in(cold.fitting(with_room(request), request.alignment), request);
 }
 
 // ---- Cutting ----
@@ -105,7 +115,7 @@ Taken use(Shard& shard, Span& span, Range part, bool is_dense, bool is_growing, 
   }
   if (is_lost) return shard.drop(span), Taken{};
 
-  const size_t new_bytes = part.bytes - cut.resident_bytes + subtract_or_zero(huge.end(), part.end());
+  const size_t new_bytes = part.bytes - cut.resident_bytes + huge.bytes - huge.overlap(part).bytes;
   account.note_used(part.bytes);
   account.fetched_huge.add(huge.bytes);
   account.fetched.add(new_bytes);
@@ -136,7 +146,8 @@ enum class Source : uint8_t { kWarm, kAny, kAnyOrNew };
 Taken take_from(Shard& shard, const Request& request, Source source, bool is_dense) {
   const os::Guard guard(shard.lock);
   for (bool is_fresh = source == Source::kAny; shard.stock_records(); is_fresh = true) {
-    const Place place = source == Source::kWarm ? find_warm(shard, request) : find_any(shard, request, is_dense);
+    const Place place =
+        source == Source::kWarm ? find_warm(shard, request) : find_any(shard, request, is_dense, !is_fresh);
     if (place.from != nullptr) {
       const Taken taken = use(shard, *place.from, {place.start, request.bytes}, is_dense, request.is_growing, is_fresh);
       if (taken.span != nullptr) taken.span->trial = 0;

@@ -23,6 +23,8 @@ Entrants = dict[str, Callable[[Path], Figures]]  # each runs once, in the given 
 _ROOT = Path(__file__).resolve().parents[2]
 _HOSTS = 100_000
 _LEAST_ROUNDS = 3
+_REDIS = ["redis-server", "--port", "0", "--unixsocket", "socket", "--save", ""]
+_REDIS_IS_READY = "eady to accept connections"
 
 
 def _run(*command: str | Path, cwd: Path) -> str:
@@ -39,13 +41,13 @@ def _reap(process: subprocess.Popen[bytes], started: float) -> Figures:
 
 
 @contextmanager
-def _serving(command: list[str], preload: str, ready: str, directory: Path) -> Iterator[Figures]:
+def _serving(command: list[str], preload: str, ready: str, directory: Path, **settings: str) -> Iterator[Figures]:
     """Runs a server, from when its log says `ready`. The figures are filled in at its end."""
     log = directory / "log"
     figures: Figures = {}
     started = time.monotonic()
     with log.open("w") as output:
-        environment = os.environ | {"LD_PRELOAD": preload}
+        environment = os.environ | {"LD_PRELOAD": preload} | settings
         server = subprocess.Popen(command, cwd=directory, env=environment, stdout=output, stderr=output)
     try:
         while ready not in log.read_text():
@@ -65,12 +67,36 @@ def _serving(command: list[str], preload: str, ready: str, directory: Path) -> I
 
 def _redis(preload: str, directory: Path) -> Figures:
     """Pipelined writes and reads of strings, lists, sets, hashes and sorted sets; then all of it is freed."""
-    command = ["redis-server", "--port", "0", "--unixsocket", "socket", "--save", ""]
-    with _serving(command, preload, "eady to accept connections", directory) as figures:
+    with _serving(_REDIS, preload, _REDIS_IS_READY, directory) as figures:
         load = "-s socket -q -n 150000 -r 150000 -P 32 -d 200 -t set,get,lpush,sadd,hset,zadd,lpop"
         _run("redis-benchmark", *load.split(), cwd=directory)
         _run("redis-cli", "-s", "socket", "flushall", cwd=directory)
     return figures
+
+
+def _bgsave(preload: str, directory: Path, **settings: str) -> Figures:
+    """Saves a million keys in the background, while 100,000 of them are overwritten at random."""
+
+    def ask(*words: str) -> str:
+        return _run("redis-cli", "-s", "socket", *words, cwd=directory)
+
+    def write(count: int) -> list[str]:
+        load = f"-s socket --csv -t set -n {count} -r 1000000 -P 16 -d 200"
+        return _run("redis-benchmark", *load.split(), cwd=directory).splitlines()[-1].replace('"', "").split(",")
+
+    with _serving(_REDIS, preload, _REDIS_IS_READY, directory, **settings):
+        write(2_000_000)
+        ask("bgsave")
+        _, rate, *_, percentile_99, _ = write(100_000)
+        while "rdb_bgsave_in_progress:1" in (report := ask("info")):
+            time.sleep(0.05)
+    info = dict(line.split(":", 1) for line in report.splitlines() if ":" in line)
+    return {
+        "fork, ms": int(info["latest_fork_usec"]) / 1000,
+        "copied, MiB": int(info["rdb_last_cow_size"]) / 2**20,
+        "a write, µs": 1e6 / float(rate),
+        "99th percentile, ms": float(percentile_99),
+    }
 
 
 def _named(preload: str, directory: Path) -> Figures:
@@ -102,9 +128,13 @@ def _rust(name: str, directory: Path) -> Figures:
 def _entrants(program: str) -> Entrants:
     if program == "rust":
         return {name: partial(_rust, name) for name in ("arena", "system", "mimalloc", "jemalloc")}
-    serve = _redis if program == "redis" else _named
-    library = (_ROOT / "build/release/libarena-compat.so").resolve()
-    return {"arena": partial(serve, str(library)), "its own jemalloc": partial(serve, "")}
+    servers: dict[str, Callable[..., Figures]] = {"redis": _redis, "bgsave": _bgsave, "named": _named}
+    serve = servers[program]
+    library = str((_ROOT / "build/release/libarena-compat.so").resolve())
+    entrants: Entrants = {"arena": partial(serve, library), "its own jemalloc": partial(serve, "")}
+    if program == "bgsave":
+        entrants["ARENA_HUGE_PAGES=off"] = partial(serve, library, ARENA_HUGE_PAGES="off")
+    return entrants
 
 
 def _cell(values: list[float], of_arena: list[float]) -> str:
@@ -117,7 +147,7 @@ def _cell(values: list[float], of_arena: list[float]) -> str:
 
 
 @click.command()
-@click.argument("program", type=click.Choice(["redis", "named", "rust"]))
+@click.argument("program", type=click.Choice(["redis", "bgsave", "named", "rust"]))
 @click.option("--seconds", type=click.IntRange(min=0), default=45, show_default=True, help="Start no round after this.")
 def main(program: str, seconds: int) -> None:
     """Race arena on PROGRAM. Each round runs every allocator once, in a new order."""

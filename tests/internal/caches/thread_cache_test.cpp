@@ -95,6 +95,7 @@ TEST_ON(tiered, ThreadCache, ALowerReserveTakesBackWhatThreadsKeep) {
   Crowd crowd;
   keep_busy(crowd);
   settings.reserve = kMiB;
+  returning::decide();
   ASSERT_GT(account.in_caches, settings.reserve + kLeastForCaches);
   keep_busy(crowd);
   expect_caches_within_their_limit();

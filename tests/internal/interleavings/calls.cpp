@@ -71,8 +71,7 @@ void ignore_amounts() {
   ignore_between(&account, &account.waiting);
   ignore_between(&account.waiting + 1, &account + 1);
   checker::ignore(&returning::allowance, sizeof returning::allowance);
-  for (const returning::Reserve* reserve : {&returning::reserve, &returning::gaps})
-    checker::ignore(reserve, sizeof *reserve);
+  for (const returning::Reserve* reserve : returning::kReserves) checker::ignore(reserve, sizeof *reserve);
   checker::ignore(&spans::limits, sizeof spans::limits);
 }
 

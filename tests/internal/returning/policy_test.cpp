@@ -96,6 +96,15 @@ TEST_ON(every_design, Policy, HugePagesFollowTheSettingTheHeapsSizeAndTheSoftLim
   EXPECT_EQ(decided(), kNothing);
 }
 
+TEST_ON(every_design, Policy, UnderAHelperItSoonKeepsThemAndFreeLeavesThemToIt) {
+  pretend_helper();
+  for (int i = 0; i < 3; ++i) cycle(64 * kMiB);
+  EXPECT_EQ(cycle(64 * kMiB), 0U);
+  returning::helper_state = returning::kAbsent;
+  returning::settle(this_thread.seat.cache);
+  EXPECT_LE(kept_bytes(), kMostUnearned);
+}
+
 TEST_ON(every_design, Policy, UnderAHelperAFifthOfThePeakWaitsUntilItEnds) {
   pretend_helper();
   cycle(200 * kMiB);

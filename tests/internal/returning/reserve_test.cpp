@@ -19,14 +19,14 @@ bool swing(Reserve& reserve, size_t bytes, bool is_on_huge_pages = false) {
 
 // Of up to 100, with that period.
 size_t swings_that_refault(size_t bytes, os::Milliseconds period, bool is_on_huge_pages = false) {
-  Reserve reserve;
+  Reserve reserve{5};
   size_t swings = 0;
   for (; swings < 100 && !swing(reserve, bytes, is_on_huge_pages); ++swings) fake::advance_clock(period);
   return swings;
 }
 
 TEST_ON(small_pages, Reserve, GrowsOnlyByPagesThatWereReturnedBefore) {
-  Reserve reserve;
+  Reserve reserve{5};
   reserve.note_fetched(100 * kMiB, Reserve::kSmall, false);
   EXPECT_EQ(reserve.size(), Reserve::kFloor);
 }
@@ -49,7 +49,7 @@ TEST_ON(small_pages, Reserve, ItTakesRefaultsOfOver340MBASecondOr2GBOnHugePages)
 }
 
 TEST_ON(small_pages, Reserve, AMuchLargerCycleHasToEarnItsOwn) {
-  Reserve reserve;
+  Reserve reserve{5};
   while (!swing(reserve, 20 * kMiB)) {
   }
   for (int job = 0; job < 4; ++job) EXPECT_FALSE(swing(reserve, 200 * kMiB));
@@ -57,7 +57,7 @@ TEST_ON(small_pages, Reserve, AMuchLargerCycleHasToEarnItsOwn) {
 }
 
 TEST_ON(small_pages, Reserve, SmallCyclesGetTheirsSoonAfterALargeJob) {
-  Reserve reserve;
+  Reserve reserve{5};
   reserve.note_returned(kGiB, Reserve::kSmall, 0);
   EXPECT_EQ(reserve.size(), Reserve::kFloorAfterJob);
   swing(reserve, 4 * kMiB);
@@ -65,7 +65,7 @@ TEST_ON(small_pages, Reserve, SmallCyclesGetTheirsSoonAfterALargeJob) {
 }
 
 TEST_ON(small_pages, Reserve, LastsWhileTheHeapRisesFastAndShrinksByWhatLayUnused) {
-  Reserve reserve;
+  Reserve reserve{5};
   while (!swing(reserve, 100 * kMiB)) {
   }
   reserve.age(400 * kMiB, 1000);

@@ -84,6 +84,13 @@ TEST_ON(small_pages, HugePages, TheProgramsOwnAdviceEndsWithItsBlock) {
   }
 }
 
+TEST_ON(small_pages, HugePages, EachPageCountsAsFetchedOnceWhetherOrNotItIsHuge) {
+  spans::limits.huge_for = spans::HugeFor::kFilledSpans;
+  for (size_t i = 0; i < 500; ++i) spans::take({.bytes = (1 + i % 7) * kGranule, .shard = 0, .block_bytes = 64});
+  EXPECT_EQ(account.fetched, account.used + account.waiting);
+  EXPECT_EQ(account.fetched_huge, fake::huge_bytes(HugeMode::kMadvise));
+}
+
 TEST_ON(small_pages, HugePages, EverySpanGetsThemOnRequest) {
   spans::limits.huge_for = spans::HugeFor::kEverything;
   for (const size_t size : {100 * kKiB, 8 * kMiB, 300 * kMiB}) {
