@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from arena_bench import catalog, cli
+from arena_bench import catalog, cli, interruption
 from arena_bench.native import SOURCES, Native, default_directory
 
 
@@ -45,10 +45,11 @@ def bench(monkeypatch, capsys, tmp_path):
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["arena-bench", *map(str, arguments)])
-        handler = signal.getsignal(signal.SIGTERM)
+        handlers = {number: signal.getsignal(number) for number in interruption.SIGNALS}
         with pytest.raises(SystemExit) as ended:
             cli.main()
-        signal.signal(signal.SIGTERM, handler)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
         return Finished(ended.value.code or 0, *capsys.readouterr())
 
     return run

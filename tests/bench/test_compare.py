@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from arena_bench import interruption
+
 TWO = ("-a", "glibc,arena")
 TRIVIAL = "int main(void) { return 0; }"
 OWN_ALLOCATOR = """
@@ -172,18 +174,31 @@ def test_a_failed_preparation_stops_the_bench_with_its_cause(measure):
     assert "ended with status 3. no room" in finished.err
 
 
-def test_ctrl_c_ends_the_children_and_keeps_the_results_so_far(native, tmp_path):
+@pytest.mark.parametrize("number", interruption.SIGNALS, ids=lambda number: number.name)
+def test_a_signal_however_often_it_comes_ends_the_children_and_keeps_the_results_so_far(native, tmp_path, number):
     script = "echo >> runs; test $(wc -l < runs) -le 3 || { echo $$ > new; mv new pid; exec sleep 100; }"
     options = ["-a", "glibc", "--build-dir", native.directory, "--export-json", "r.json"]
-    command = [sys.executable, "-m", "arena_bench", "compare", *options, "sh", "-c", script]
+    command = [sys.executable, "-u", "-m", "arena_bench", "compare", *options, "sh", "-c", script]
 
-    def hear_ctrl_c():  # a shell's background jobs start out deaf to it
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    def hear_it():  # a shell's background jobs start out deaf to Ctrl-C
+        signal.signal(number, signal.SIG_DFL)
 
-    with subprocess.Popen(command, cwd=tmp_path, preexec_fn=hear_ctrl_c) as runner:
+    printed = tmp_path / "printed"
+    with (
+        printed.open("w") as output,
+        subprocess.Popen(command, cwd=tmp_path, stdout=output, preexec_fn=hear_it) as runner,
+    ):
         while runner.poll() is None and not (tmp_path / "pid").exists():
             time.sleep(0.02)
-        runner.send_signal(signal.SIGINT)
-    assert runner.returncode == 130
+        while runner.poll() is None and "stopped early" not in printed.read_text():
+            runner.send_signal(number)
+            time.sleep(0.001)
+    assert "2 in turn" in printed.read_text()
+    assert runner.returncode in (130, -number)  # the last signal may come when Python has removed its handlers
     assert not is_running(tmp_path / "pid")
     assert len(json.loads((tmp_path / "r.json").read_text())["cases"][0]["rows"][0]["samples"]) == 2
+
+
+def test_sigterm_gives_the_exit_status_of_ctrl_c(measure):
+    finished = measure("compare", *TWO, "sh", "-c", f"kill -TERM {os.getpid()}; sleep 100")
+    assert (finished.status, "stopped early" in finished.out) == (130, True)

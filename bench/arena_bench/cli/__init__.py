@@ -1,10 +1,10 @@
 """The command `arena-bench`."""
 
-import signal
 import sys
 
 import click
 
+from arena_bench import interruption
 from arena_bench.cli.measuring import compare, list_names, run
 from arena_bench.cli.saved import diff, report
 from arena_bench.messages import BenchError, say
@@ -22,7 +22,7 @@ def commands() -> None:
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    interruption.listen()
     arguments = sys.argv[1:]
     if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help", "--version")):
         arguments.insert(0, "run")

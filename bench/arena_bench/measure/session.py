@@ -14,7 +14,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from arena_bench import machine
+from arena_bench import interruption, machine
 from arena_bench.cases import Case
 from arena_bench.measure.deadline import Deadline
 from arena_bench.measure.launch import Launcher
@@ -33,7 +33,7 @@ _LOAD_SECONDS = 2  # over a shorter time, the kernel's ticks are too coarse to t
 @dataclass
 class Session:
     results: Results
-    stopped_by: KeyboardInterrupt | BenchError | None = None
+    stopped_by: KeyboardInterrupt | BenchError | OSError | None = None
 
 
 def run_session(
@@ -58,7 +58,9 @@ def run_session(
         races = [Race(case, working, launcher, jobs or _jobs_that_fit(case)) for case in _runnable(cases, results)]
         try:
             _run_races(races, results, deadline)
-        except (KeyboardInterrupt, BenchError) as cause:
+            interruption.hold()
+        except (KeyboardInterrupt, BenchError, OSError) as cause:  # the last: a closed terminal, or a full disk
+            interruption.hold()
             results.warnings.append("The bench was stopped early; these are the results so far.")
             return Session(results, cause)
     return Session(results)
@@ -138,6 +140,7 @@ def _run_races(races: Sequence[Race], results: Results, deadline: Deadline) -> N
                 say(f"[{number}/{len(races)}] {name}")
 
             def step(activity: str, name: str = name, end: int = done + race.steps) -> None:
+                interruption.check()
                 bar.update(
                     task,
                     completed=min(bar.tasks[0].completed + 1, end),
