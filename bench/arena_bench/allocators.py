@@ -21,6 +21,15 @@ GROUPS: dict[str, tuple[Role, ...]] = {
     "all": ("ours", "design", "peer", "tuned"),
 }
 
+# The peers that lead most rows of docs/results.md, each with the first release known to; () for any.
+FASTEST_KNOWN: dict[str, tuple[int, ...]] = {"gperftools": (2, 18), "mimalloc": (3,), "snmalloc": (), "rpmalloc": ()}
+
+# arena's row spells these out, so that none is inherited.
+DEFAULT_SETTINGS = {"ARENA_DESIGN": "tiered"}
+
+# LD_PRELOAD splits at spaces and colons, expands $, and has no quoting.
+UNLOADABLE = frozenset(" :$")
+
 # Which allocator reads which variables. The first match counts.
 _READERS = {"ARENA_": "arena", "MALLOC_CONF": "jemalloc", "MIMALLOC_": "mimalloc", "TCMALLOC_": "tcmalloc"}
 _READERS |= {"GLIBC_TUNABLES": "glibc", "MALLOC_": "glibc"}
@@ -32,7 +41,7 @@ def known(libarena: Path) -> list[Allocator]:
 
     arena = str(libarena)
     return [
-        entry("arena", "ours", arena, ARENA_DESIGN="tiered"),
+        entry("arena", "ours", arena, **DEFAULT_SETTINGS),
         entry("arenas", "design", arena, ARENA_DESIGN="arenas"),
         entry("arenas-no-cache", "design", arena, ARENA_DESIGN="arenas", ARENA_THREAD_CACHE="off"),
         entry("per-thread", "design", arena, ARENA_DESIGN="per-thread"),

@@ -74,3 +74,4 @@ class Case:
     printed_figure: int | None = None  # it prints figures between commas, and no JSON; the place of that cost
     program: str | None = None  # what must be installed, if that is not the command's first word
     linkage: Linkage | None = None
+    is_contest: bool = False  # its rows run until they are told apart or the time is up; a lone row gets `runs`

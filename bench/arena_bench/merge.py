@@ -34,9 +34,8 @@ def _merge_cases(earlier: CaseResult, later: CaseResult) -> CaseResult:
     ):
         raise BenchError(f"the results mean different commands by {later.name}; give each its own --name")
     retimed = any(row.samples for row in later.rows)
-    rows = {
-        row.name: row.model_copy(update={"samples": [], "failure": None} if retimed else {}) for row in earlier.rows
-    }
+    untimed: dict[str, object] = {"samples": [], "failure": None, "dropped": False, "deviates": False}
+    rows = {row.name: row.model_copy(update=untimed if retimed else {}) for row in earlier.rows}
     for row in later.rows:
         old = rows.get(row.name, row)
         rows[row.name] = Row(
@@ -48,6 +47,8 @@ def _merge_cases(earlier: CaseResult, later: CaseResult) -> CaseResult:
             timeline=row.timeline or old.timeline,
             latency=row.latency or old.latency,
             gaps=old.gaps | row.gaps,
+            dropped=row.dropped or old.dropped,
+            deviates=row.deviates or old.deviates,
         )
     own_futex_calls = earlier.own_futex_calls | later.own_futex_calls
     return later.model_copy(update={"rows": list(rows.values()), "own_futex_calls": own_futex_calls})

@@ -72,6 +72,7 @@ class Sample(Record):
     idle_proportional_bytes: Size | None = None
     partner: str | None = None  # the row that ran at the same time on the same core
     partner_time: Positive | None = None  # the `time` of that run
+    round: Count | None = None  # in turn, or in a contest; the runs of one round met nearly the same machine
 
     @model_validator(mode="after")
     def _cost_is_positive(self) -> "Sample":
@@ -143,6 +144,8 @@ class Row(Record):
     timeline: Timeline | None = None
     latency: Latency | None = None
     gaps: dict[str, str] = {}  # why a measurement is missing
+    dropped: bool = False  # it got no more runs once it was out of the contest
+    deviates: bool = False  # its output or exit status is not the one that the incumbent and most rows have
 
     def values(self, name: str) -> list[float]:
         """A field or a figure of each sample. A row that failed has none: a crash must not win."""
@@ -174,6 +177,8 @@ class CaseResult(Record):
     unit: str | None = None  # of the figure `cost`, which stands in for the time where a workload reports one
     scripts: dict[str, str] = {}  # the user's lines of shell: prepare, ready, load
     baseline: str | None = None  # the row that the others are set against, where that is not the best peer
+    incumbent: str = "glibc"  # the row of the allocator that the command has if none is preloaded
+    shell_line: str | None = None  # the user's command with its input, as it is typed
     own_futex_calls: dict[str, Count] = {}  # of a dry run, by counter
     rows: list[Row] = []
     warnings: list[str] = []

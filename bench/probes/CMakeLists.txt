@@ -5,6 +5,7 @@ foreach(name IN ITEMS latency witness)
   target_link_libraries(bench_${name} PRIVATE ${CMAKE_DL_LIBS})
   link_only_libc(bench_${name})
 endforeach()
+target_include_directories(bench_witness PRIVATE ${PROJECT_SOURCE_DIR}/alloc/include)
 target_compile_options(bench_latency PRIVATE -fno-builtin -fsized-deallocation)
 
 # This one is an allocator itself.

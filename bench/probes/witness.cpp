@@ -1,12 +1,16 @@
 // Testifies which library serves malloc. Each process that loads it appends a record to $BENCH_WITNESS_FILE: the
-// program, the library and the library's version, each ended by a zero byte. With $BENCH_WITNESS_ONLY the process
-// then ends, which is for programs that have no short run.
+// program, the library, the library's version and an empty field, each ended by a zero byte. With $BENCH_WITNESS_ONLY
+// the process then ends, which is for programs that have no short run. Under arena it appends another record at exit,
+// whose last field holds the peaks of its resident and its live bytes.
+#include <arena.h>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <array>
+#include <cinttypes>
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
@@ -66,26 +70,48 @@ Text version_of(const Dl_info& library) {
       return format("jemalloc %.*s", static_cast<int>(std::strcspn(version, "-")), version);
     }
   }
+  // These two tell no version.
+  if (find_in<void()>(library, "rpmalloc") != nullptr) return format("%s", "rpmalloc");
+  if (find_in<void()>(library, "__malloc_end_pointer") != nullptr) return format("%s", "snmalloc");
   return {};
 }
 
-[[gnu::constructor]] void testify() {
+Dl_info library_of_malloc() {
+  void* first = dlsym(RTLD_DEFAULT, "malloc");
+  return place_of(is_stub(first) ? dlsym(RTLD_NEXT, "malloc") : first);
+}
+
+// False if nobody listens.
+bool testify(const Dl_info& library, const Text& peaks) {
   const char* path = secure_getenv("BENCH_WITNESS_FILE");
   const int file = path == nullptr ? -1 : open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
-  if (file < 0) return;
+  if (file < 0) return false;
 
-  void* first = dlsym(RTLD_DEFAULT, "malloc");
-  const Dl_info library = place_of(is_stub(first) ? dlsym(RTLD_NEXT, "malloc") : first);
   std::array<char, PATH_MAX> program{};
   if (readlink("/proc/self/exe", program.data(), program.size() - 1) < 0) program[0] = '?';
 
   // One write, so that the records of processes that start together do not mix.
   std::array<char, 3 * std::size_t{PATH_MAX}> record{};
-  const int length = std::snprintf(record.data(), record.size(), "%s%c%.*s%c%s", program.data(), 0, PATH_MAX,
-                                   library.dli_fname, 0, version_of(library).data());
+  const int length = std::snprintf(record.data(), record.size(), "%s%c%.*s%c%s%c%s", program.data(), 0, PATH_MAX,
+                                   library.dli_fname, 0, version_of(library).data(), 0, peaks.data());
   if (write(file, record.data(), static_cast<std::size_t>(length) + 1) < 0) std::perror(path);
   close(file);
-  if (secure_getenv("BENCH_WITNESS_ONLY") != nullptr) _exit(0);
+  return true;
+}
+
+[[gnu::constructor]] void testify_at_start() {
+  if (testify(library_of_malloc(), {}) && secure_getenv("BENCH_WITNESS_ONLY") != nullptr) _exit(0);
+}
+
+[[gnu::destructor]] void testify_at_exit() {
+  const Dl_info library = library_of_malloc();
+  auto* read_stats = find_in<decltype(arena_stats_read)>(library, "arena_stats_read");
+  if (read_stats == nullptr) return;
+  arena_stats stats{};
+  read_stats(&stats, sizeof stats);
+  rusage used{};
+  getrusage(RUSAGE_SELF, &used);
+  testify(library, format("%ld %" PRIu64, used.ru_maxrss * 1024, stats.peak_live_bytes));
 }
 
 }  // namespace

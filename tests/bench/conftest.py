@@ -60,9 +60,9 @@ def measure(bench, native, monkeypatch):
     """Runs `run` or `compare` once for each row, and adds the saved results and their rows by name."""
     monkeypatch.setattr(Native, "build", lambda *_, **__: None)
 
-    def run(command, *arguments):
+    def run(command, *arguments, runs=("--runs", 1)):
         saved = Path("saved.json")
-        finished = bench(command, "--build-dir", native.directory, "--export-json", saved, "--runs", 1, *arguments)
+        finished = bench(command, "--build-dir", native.directory, "--export-json", saved, *runs, *arguments)
         if saved.exists():
             finished.results = json.loads(saved.read_text())
             finished.rows = {row["name"]: row for case in finished.results["cases"] for row in case["rows"]}

@@ -34,12 +34,11 @@ def is_running(pid_file):
     return Path(f"/proc/{int(Path(pid_file).read_text())}").exists()
 
 
-def test_every_design_and_peer_runs_by_default(measure):
-    finished = measure("compare", "--runs", 3, "true")
-    assert [len(row["samples"]) for row in finished.rows.values()] == [3] * 9
-    assert "Fastest:" in finished.out
-    assert "Leanest:" in finished.out
+def test_arena_and_the_peers_run_by_default_and_the_designs_on_request(measure):
+    finished = measure("compare", "true")
+    assert list(finished.rows) == ["arena", "glibc", "tcmalloc", "jemalloc", "mimalloc"]
     assert "differs" not in finished.out
+    assert len(measure("compare", "-a", "designs,peers", "true").rows) == 9
 
 
 def test_each_run_is_prepared_and_reads_its_input_from_the_start(measure):
@@ -83,6 +82,40 @@ def test_a_crash_is_shown_and_the_other_rows_go_on(measure):
     rows = measure("compare", *TWO, "sh", "-c", 'test -z "$ARENA_DESIGN" || kill -TERM $$').rows
     assert rows["arena"]["failure"] == "crashed (Terminated)"
     assert rows["glibc"]["samples"]
+
+
+def test_a_crash_is_named_by_the_allocators_complaint_even_through_a_shell(measure, compile_c):
+    source = """
+    #include <stdlib.h>
+    int main(void) { void* volatile block = malloc(9); free(block); if (getenv("ARENA_DESIGN")) free(block); }
+    """
+    script = f"ulimit -c 0; {compile_c('twice', source)}; status=$?; echo goodbye >&2; exit $status"
+    failure = measure("compare", *TWO, "sh", "-c", script).rows["arena"]["failure"]
+    assert failure.startswith("exit status 134: a child crashed (Aborted); arena: double free")
+    assert "arena-run --checked" in failure
+
+
+def test_a_crash_that_comes_of_a_deeply_bound_library_names_it(measure, compile_c):
+    plugin = compile_c("plugin.so", "#include <stdlib.h>\nvoid* its_free(void) { return free; }", "-shared", "-fPIC")
+    source = f"""
+    #define _GNU_SOURCE
+    #include <dlfcn.h>
+    #include <stdlib.h>
+    int main(void) {{
+      void* (*its_free)(void) = dlsym(dlopen("{plugin}", RTLD_NOW | RTLD_DEEPBIND), "its_free");
+      if (its_free() != free) abort();  // whether a foreign free crashes is luck
+    }}
+    """
+    rows = measure("compare", "-a", "glibc,arena,jemalloc", compile_c("host", source, "-ldl")).rows
+    assert "glibc's malloc still serves plugin.so, as it does a library opened" in rows["jemalloc"]["failure"]
+    assert rows["arena"]["samples"]
+
+
+def test_a_program_that_hardly_uses_malloc_is_told_so(measure, compile_c):
+    objects = (sys.executable, "-S", "-c", "x = 0\nfor _ in range(10**6): x = [x]\n")
+    assert "unless PYTHONMALLOC=malloc is set" in measure("compare", *TWO, *objects).out
+    assert "malloc served" not in measure("compare", *TWO, "env", "PYTHONMALLOC=malloc", *objects).out
+    assert "malloc served next to nothing" in measure("compare", *TWO, compile_c("trivial", TRIVIAL)).out
 
 
 def test_a_time_out_ends_even_a_child_that_left_the_group(measure):
@@ -158,6 +191,7 @@ def test_a_swept_value_may_hold_commas_within_quotes(measure):
     [
         (["--sweep", "A"], "two or more values"),
         (["--sweep", "A=1,2", "--sweep", "B=1,2"], "one variable"),
+        (["--time-limit", "1m"], "give only one of them"),
         (["--name", " "], "it is empty"),
         (["--ready", "true"], "also needs --load"),
         (["--paired", "-a", "glibc"], "two allocators"),

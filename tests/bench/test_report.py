@@ -76,10 +76,39 @@ def test_thread_counts_past_the_cores_are_marked():
     assert [cell.text for cell in table.sections[0][0][2:]] == ["2.00", "4.00"]
 
 
-@pytest.mark.parametrize(("seconds", "verdict"), [(1.0, "Fastest: no winner."), (1.2, "Fastest: arena. The next")])
-def test_a_winner_is_named_only_outside_the_noise(bench, seconds, verdict):
-    saved = save("r.json", case("app", row("arena", 1), row("glibc", seconds), kind="command"))
-    assert verdict in bench("report", saved).out
+def closing(bench, *cases, **versions):
+    found = results(*cases)
+    for allocator in found.allocators:
+        allocator.version = versions.get(allocator.name, allocator.version)
+    Path("r.json").write_text(found.model_dump_json())
+    return bench("report", "r.json").out.rpartition("\n\n")[2].splitlines()
+
+
+def test_the_closing_lines_name_the_peers_versions_and_the_faster_ones_that_were_not_raced(bench):
+    def rows(seconds):
+        return row("arena", 1), row("tcmalloc", seconds), row("mimalloc", 9)
+
+    vectors = [case(f"vectors/{n}", *rows(4), series="vectors") for n in (1, 2, 4)]
+    mean, advice = closing(
+        bench, case("loop", *rows(1)), *vectors, tcmalloc="gperftools 2.9", mimalloc="mimalloc 3.4.3"
+    )
+    assert mean.startswith("Against gperftools 2.9 and mimalloc 3.4.3, arena takes 0.50 of the fastest one's time")
+    assert mean.endswith("2 workloads, each counted once.")
+    assert "not raced: gperftools 2.18, snmalloc and rpmalloc; " in advice
+    assert "--allocator NAME=PATH" in advice
+
+
+def test_no_faster_peers_are_named_when_all_were_raced(bench):
+    versions = {"tc": "gperftools 2.18", "mi": "mimalloc 3.0.1", "sn": "snmalloc", "rpmalloc": "rp.so"}
+    cases = [case(name, row("arena"), *map(row, versions)) for name in ("loop", "large")]
+    (mean,) = closing(bench, *cases, **versions)
+    assert mean.startswith("Against gperftools 2.18, mimalloc 3.0.1, sn (snmalloc) and rpmalloc (rp.so), ")
+
+
+def test_the_closing_mean_admits_a_workload_on_which_arena_failed(bench):
+    cases = [case(name, row("arena"), row("glibc")) for name in ("loop", "large", "fragment")]
+    cases[2].rows[0].failure = "crashed (Aborted)"
+    assert closing(bench, *cases)[0].endswith("it leaves out fragment, where arena failed.")
 
 
 def test_users_text_stays_text_in_every_output(bench):

@@ -1,3 +1,4 @@
+import re
 import shlex
 import socket
 import subprocess
@@ -62,7 +63,7 @@ def test_redis_is_preloaded_and_measured_and_its_load_is_not(measure, redis):
         (sample,) = row["samples"]
         assert sample["load_seconds"] + 0.1 < sample["wall_seconds"]
         assert 28 * MIB < sample["idle_proportional_bytes"] <= sample["peak_proportional_bytes"]
-    assert "Leanest when idle:" in finished.out
+    assert re.search(r"peak +mean +idle", finished.out)
 
 
 def test_postgresql_is_measured_with_all_its_processes_as_an_ordinary_user(measure):

@@ -1,6 +1,5 @@
 """The commands that measure."""
 
-import math
 import shlex
 import shutil
 from collections.abc import Iterable, Sequence
@@ -14,6 +13,8 @@ from arena_bench import allocators, catalog, linkage, machine, map_cells
 from arena_bench.cases import NO_TIMEOUT, Case, Command, Pairing, Server
 from arena_bench.cli import values
 from arena_bench.cli.output import Output, output_options, with_options
+from arena_bench.measure.contest import ENOUGH_ROUNDS
+from arena_bench.measure.deadline import TimeLimit
 from arena_bench.measure.proof import obstacle
 from arena_bench.measure.race import MEASURES
 from arena_bench.measure.session import run_session
@@ -25,7 +26,8 @@ from arena_bench.report.text import print_table
 from arena_bench.results import Allocator
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-_COMPARE_RUNS = 20
+_COMPARE_SECONDS = 60
+_COMPARE_RUNS = 20  # these two are for a lone row, which has no rival to be told from
 _SERVER_RUNS = 5
 _PICKS = ("workloads", "allocators", "threads", "full")
 # These keep the run with no arguments under four minutes.
@@ -102,12 +104,15 @@ def run(**options: Any) -> int:
     )
     cases = [case for entry in entries for case in cases_of(entry, choices, Native(options["build_dir"]))]
     workloads = [entry.native_program for entry in entries if entry.native_program]
-    seconds = _DEFAULT_RUN_SECONDS if is_default_run and not options["runs"] else math.inf
-    return _measure(cases, workloads, ["default"], options, output, seconds)
+    limit = TimeLimit(_DEFAULT_RUN_SECONDS) if is_default_run and not options["runs"] else TimeLimit()
+    return _measure(cases, workloads, options, output, limit)
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.argument("command", nargs=-1, required=True)
+@click.option(
+    "-t", "--time-limit", type=values.duration, metavar="TIME", help="Go on with close rows so long.  [default: 1m]"
+)
 @click.option("-p", "--prepare", metavar="SHELL_COMMAND", help="Run this before each run, unmeasured.")
 @click.option("--input", "input_file", type=_FILE, help="The command's standard input.")
 @click.option("-i", "--ignore-failure", is_flag=True, help="Measure runs that exit with a status other than 0.")
@@ -119,13 +124,14 @@ def run(**options: Any) -> int:
 @click.option("--idle", type=values.pause, metavar="TIME", help="For a server: then wait so long, and end the server.")
 @_measuring_options
 def compare(command: tuple[str, ...], input_file: Path | None, **options: Any) -> int:
-    """Race the allocators and designs on your own COMMAND."""
+    """Race the allocators on your own COMMAND, and say which to use."""
     output = Output(options, inputs=[input_file] if input_file else [])
     _require_preloadable(command[0])
     if input_file and not (input_file.is_file() or input_file.is_char_device()):
         raise BenchError(f"--input is read again for each run, so it must be a file: {input_file}")
 
     server = _server(options)
+    limit = _time_limit(options)
 
     def make_command() -> Command:
         return Command(command, input=input_file, server=server)
@@ -151,8 +157,17 @@ def compare(command: tuple[str, ...], input_file: Path | None, **options: Any) -
         idle_seconds=server.idle_seconds if server else 0,
         pairing=Pairing() if options["paired"] else None,
         linkage=linkage.find(command),
+        is_contest=not options["runs"],
     )
-    return _measure([case], [], ["default"] if server else ["designs", "peers"], options, output)
+    return _measure([case], [], options, output, limit)
+
+
+def _time_limit(options: dict[str, Any]) -> TimeLimit:
+    if options["runs"] and options["time_limit"]:
+        raise BenchError("--runs fixes the number of runs, and --time-limit their time; give only one of them")
+    if options["runs"]:
+        return TimeLimit()
+    return TimeLimit(options["time_limit"]) if options["time_limit"] else TimeLimit(_COMPARE_SECONDS, ENOUGH_ROUNDS)
 
 
 def _server(options: dict[str, Any]) -> Server | None:
@@ -190,31 +205,26 @@ def _libarena(case: Case, given: Path | None, native: Native) -> Path:
     return compat
 
 
-def _choose(usual: Sequence[str], libarena: Path, options: dict[str, Any]) -> list[Allocator]:
+def _choose(libarena: Path, options: dict[str, Any]) -> list[Allocator]:
     sweep, *others = options["sweep"] or [None]
     if others:
         raise BenchError("--sweep races the values of one variable; fix the others with --setting")
-    names = options["allocators"] or ([sweep.reader or "arena"] if sweep else usual)
+    names = options["allocators"] or ([sweep.reader or "arena"] if sweep else ["default"])
     chosen = allocators.select(names, options["allocator"], options["setting"], libarena)
     return sweep.apply(chosen) if sweep else chosen
 
 
 def _measure(
-    cases: Sequence[Case],
-    workloads: Iterable[str],
-    usual: Sequence[str],
-    options: dict[str, Any],
-    output: Output,
-    seconds: float = math.inf,
+    cases: Sequence[Case], workloads: Iterable[str], options: dict[str, Any], output: Output, limit: TimeLimit
 ) -> int:
     native = Native(options["build_dir"])
-    chosen = _choose(usual, _libarena(cases[0], options["libarena"], native), options)
+    chosen = _choose(_libarena(cases[0], options["libarena"], native), options)
     if options["paired"] and len(chosen) < 2:
         raise BenchError("--paired needs two allocators or more")
     libraries = {Path(allocator.library) for allocator in chosen}
     native.build(workloads, with_libarena=native.libarena in libraries, with_compat=native.compat in libraries)
 
-    session = run_session(cases, chosen, native, options.get("jobs"), seconds)
+    session = run_session(cases, chosen, native, options.get("jobs"), limit)
     output.write(session.results)
     if session.stopped_by:
         raise session.stopped_by

@@ -2,20 +2,32 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-_FEWEST_RUNS = 3
 _LEAST_SHARE = 1 / 5  # of the time left: the first cases of the default run are its longest
 
 
 @dataclass(frozen=True)
-class Deadline:
-    at: float = math.inf  # on the monotonic clock
+class TimeLimit:
+    seconds: float = math.inf
+    fewest_runs: int = 3  # which a row gets however long they take
 
-    def ends(self, runs: int) -> bool:
+    def start(self) -> "Deadline":
+        return Deadline(time.monotonic() + self.seconds, self.fewest_runs)
+
+
+@dataclass(frozen=True)
+class Deadline:
+    at: float  # on the monotonic clock
+    fewest_runs: int
+
+    @property
+    def seconds_left(self) -> float:
+        return self.at - time.monotonic()
+
+    def ends(self, runs: int, seconds_needed: float = 0) -> bool:
         """Whether a row with this many runs gets no more."""
-        return runs >= _FEWEST_RUNS and time.monotonic() >= self.at
+        return runs >= self.fewest_runs and self.seconds_left <= seconds_needed
 
     def for_first_of(self, cases: int) -> "Deadline":
-        now = time.monotonic()
-        return Deadline(now + (self.at - now) * max(_LEAST_SHARE, 1 / cases))
+        return replace(self, at=time.monotonic() + self.seconds_left * max(_LEAST_SHARE, 1 / cases))

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from arena_bench.allocators import UNLOADABLE
 from arena_bench.cases import NO_TIMEOUT, Case, Command
 from arena_bench.measure.outcome import Outcome, RunFailedError, parse_report, require_service, require_success
 from arena_bench.measure.server import READY_SECONDS, Visit
@@ -83,7 +84,7 @@ class Launcher:
                 if visit.answered_before:
                     outcome.warnings = ("--ready succeeds even when the server is not running.",)
                 return outcome
-            require_success(outcome, case, last_line(errors))
+            require_success(outcome, case, last_lines(errors))
             if case.kind == "workload":
                 outcome.report = parse_report(last_line(output), case)
             else:
@@ -131,11 +132,11 @@ class Launcher:
     def loadable(self, library: str, command: Command) -> str:
         """The path by which `command` preloads `library`.
 
-        LD_PRELOAD splits at spaces and colons, expands $, and has no quoting: such a path goes through a link. A server
-        that root starts may become a user who cannot reach the library, and so gets a copy.
+        A path that LD_PRELOAD cannot hold goes through a link. A server that root starts may become a user who cannot
+        reach the library, and so gets a copy.
         """
         needs_copy = command.server and os.geteuid() == 0 and "/" in library and not _is_public(Path(library))
-        if not needs_copy and not set(library) & set(" :$"):
+        if not needs_copy and UNLOADABLE.isdisjoint(library):
             return library
         name = hashlib.sha256(os.fsencode(library)).hexdigest()[:16]
         stand_in = self.scratch / f"{name}{'-copy' if needs_copy else ''}.so"

@@ -13,18 +13,23 @@ from dataclasses import replace
 
 from arena_bench import stats
 from arena_bench.cases import Case
+from arena_bench.measure.contest import MOST_ROUNDS
 from arena_bench.measure.deadline import Deadline
 from arena_bench.measure.launch import Instruments, Launcher, prepare
 from arena_bench.measure.outcome import Outcome, RunFailedError
+from arena_bench.measure.progress import round_name
 from arena_bench.measure.racer import Racer
 from arena_bench.messages import BenchError
 from arena_bench.results import Sample
 
 _FINE_ENOUGH = 1.01  # an interval within this factor needs no more runs
 _RUNS_TO_TRUST = 8  # fewer may agree by chance
-_MOST_RUNS = 200
 _FAR_BEHIND = 2  # times the best peer's time: such a gap needs no fine method
 _CONTENDING = 1.1  # in a screened case, the second peer stays in the race if it is within this of the first
+
+
+def usual_anchor(racers: Sequence[Racer]) -> Racer:
+    return next((racer for racer in racers if racer.allocator.role == "ours"), racers[0])
 
 
 class Pairs:
@@ -37,13 +42,13 @@ class Pairs:
         self._launcher = launcher
         self._step = step
         self._core = max(os.sched_getaffinity(0))
-        self._anchor = next((racer for racer in racers if racer.allocator.role == "ours"), racers[0])
+        self._anchor = usual_anchor(racers)
         self._rivals = [racer for racer in racers if racer is not self._anchor]
         self._seconds_spent: dict[Racer, float] = dict.fromkeys(racers, 0)
 
     def run(self, deadline: Deadline) -> None:
         """It leaves no times if the anchor fails, or all of its partners do."""
-        for number in range(-self._case.warmup, self._case.runs if self._pairing.seconds is None else _MOST_RUNS):
+        for number in range(-self._case.warmup, self._case.runs if self._pairing.seconds is None else MOST_ROUNDS):
             due = [each for each in self._rivals if self._needs_more(each) and not deadline.ends(len(each.row.samples))]
             if not due:
                 return
@@ -54,6 +59,13 @@ class Pairs:
                         rival.row.samples.clear()
                     self._anchor.row.samples.clear()
                     return
+
+    def run_round(self, entrants: Sequence[Racer], number: int) -> None:
+        """Of a contest, which chooses the anchor and puts it first."""
+        self._anchor, *rivals = entrants
+        for rival in rivals:
+            if not self._anchor.row.failure:
+                self._time_with([rival], number)
 
     def _needs_more(self, rival: Racer) -> bool:
         quotients = rival.row.quotients()
@@ -78,7 +90,7 @@ class Pairs:
         return dict(sorted(times.items(), key=lambda item: item[1]))
 
     def _time_with(self, rivals: Sequence[Racer], number: int) -> None:
-        self._step(f"{'pairing' if number >= 0 else 'warming up'} {', '.join(rival.row.name for rival in rivals)}")
+        self._step(f"{round_name(number)}: {self._anchor.row.name} with {', '.join(each.row.name for each in rivals)}")
         group = [self._anchor, *rivals] if number % 2 == 0 else [*rivals, self._anchor]  # who starts first alternates
         began = time.monotonic()
         samples = {}
@@ -89,6 +101,7 @@ class Pairs:
             else:
                 racer.observe(outcome)
                 samples[racer] = outcome.sample()
+                samples[racer].round = number if self._case.is_contest else None
         if number >= 0 and self._anchor in samples and len(samples) > 1:
             _record(self._anchor, samples)
             for rival in rivals:

@@ -3,17 +3,26 @@
 import os
 import stat
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
+from humanfriendly import format_size
 
 from arena_bench.cases import GIB, Case, Command
 from arena_bench.measure.launch import Instruments, Launcher
 from arena_bench.measure.outcome import Outcome, RunFailedError
 from arena_bench.messages import BenchError
 from arena_bench.results import Allocator
+
+_TELLING_BYTES = 32 << 20  # a smaller process may be mostly code
+_LITTLE_SHARE = 0.2
+_REMEDIES = {
+    "python": "Python keeps small objects in a heap of its own, unless PYTHONMALLOC=malloc is set",
+    "php": "PHP has a heap of its own, unless USE_ZEND_ALLOC=0 is set",
+}
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,7 @@ class Testimony:
     program: str
     library: str
     version: str
+    peaks: str  # only at an exit under arena: the most bytes that were resident, and that were in live blocks
 
     def names(self, library: str) -> bool:
         if "/" not in library:
@@ -55,7 +65,21 @@ def _testify(launcher: Launcher, case: Case, command: Command, allocator: Alloca
         instruments = Instruments(probe="witness", environment={"BENCH_WITNESS_FILE": file.name})
         outcome = launcher.run(case, command, allocator, instruments)
         fields = [os.fsdecode(field) for field in file.read().split(b"\0")[:-1]]
-    return outcome, [Testimony(*fields[at : at + 3]) for at in range(0, len(fields) - 2, 3)]
+    return outcome, [Testimony(*fields[at : at + 4]) for at in range(0, len(fields) - 3, 4)]
+
+
+def _little_use(outcome: Outcome, testimonies: Sequence[Testimony]) -> list[str]:
+    """Warns if little of the largest process's memory came from malloc. Only arena tells, for every row."""
+    ends = [([int(peak) for peak in each.peaks.split()], each.program) for each in testimonies if each.peaks]
+    (resident, served), program = max(ends, default=([0, 0], ""))
+    if resident < outcome.usage.peak_resident_bytes / 2:  # the largest process told nothing, as after _exit
+        return []
+    if served and (resident < _TELLING_BYTES or served > _LITTLE_SHARE * resident):
+        return []
+    amount = f"only {format_size(served, binary=True)}" if served else "next to nothing"
+    remedies = (remedy for name, remedy in _REMEDIES.items() if Path(program).name.startswith(name))
+    cause = next(remedies, "it needs few blocks, maps its memory itself, or has a heap of its own")
+    return [f"Of the {format_size(resident, binary=True)} that {program} held, malloc served {amount}: {cause}."]
 
 
 def identify(launcher: Launcher, allocator: Allocator) -> Testimony:
@@ -89,4 +113,6 @@ def prove(launcher: Launcher, case: Case, command: Command, allocator: Allocator
         cause = obstacle(Path(program)) or (None if program in heard else "it did not load the allocator")
         if cause and case.kind == "command":
             missed[program] = cause
-    return outcome, [f"The preload cannot take in {program}: {cause}." for program, cause in sorted(missed.items())]
+    warnings = [f"The preload cannot take in {program}: {cause}." for program, cause in sorted(missed.items())]
+    is_telling = case.kind == "command" and command.server is None and allocator.role == "ours"
+    return outcome, warnings + (_little_use(outcome, testimonies) if is_telling else [])

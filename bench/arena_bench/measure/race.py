@@ -2,21 +2,25 @@
 
 import random
 import statistics
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from arena_bench.allocators import GLIBC
 from arena_bench.cases import Case, Command
+from arena_bench.measure import autopsy
+from arena_bench.measure.contest import Contest
 from arena_bench.measure.deadline import Deadline
 from arena_bench.measure.latency import measure_latency
 from arena_bench.measure.launch import Instruments, Launcher
 from arena_bench.measure.outcome import NEVER_READY, Outcome, RunFailedError
-from arena_bench.measure.pairs import Pairs
+from arena_bench.measure.pairs import Pairs, usual_anchor
+from arena_bench.measure.progress import Progress, round_name
 from arena_bench.measure.proof import prove
-from arena_bench.measure.racer import Racer, disagreements, racers_of
+from arena_bench.measure.racer import Racer, disagreements, mark_deviants, racers_of
 from arena_bench.measure.syscalls import COUNTERS
-from arena_bench.messages import BenchError, printable
+from arena_bench.messages import BenchError, printable, shell_word
 from arena_bench.results import Allocator, CaseResult
 
 MEASURES = ("time", *COUNTERS, "timeline", "latency")
@@ -46,28 +50,37 @@ class Race:
             unit=case.unit,
             scripts=_scripts(case),
             baseline=under_glibc[0] if case.variants and under_glibc else None,
+            incumbent=case.linkage.owner if case.linkage else GLIBC.name,
+            shell_line=_shell_line(case.command()) if case.kind == "command" else None,
             rows=[racer.row for racer in self._racers],
         )
 
-    @property
-    def steps(self) -> int:
-        """How often `run` reports a step, roughly."""
-        case = self._case
-        repeats = case.runs + case.warmup if "time" in case.measures or not case.timed else 0
-        return len(self._racers) * (1 + repeats + len(self._extra_measures()))
+    def steps(self, deadline: Deadline) -> int:
+        """How often `run` reports a step, roughly; in a contest, if no row drops out and there is no time for more."""
+        case, rows = self._case, len(self._racers)
+        rounds = case.warmup + (deadline.fewest_runs if self.is_contest else case.runs)
+        repeats = rounds if "time" in case.measures or not case.timed else 0
+        return rows * (1 + len(self._extra_measures())) + (rows - bool(case.pairing)) * repeats
 
-    def run(self, step: Callable[[str], None], deadline: Deadline) -> None:
-        self._step = step
+    @property
+    def is_contest(self) -> bool:
+        return self._case.is_contest and "time" in self._case.measures and len(self._racers) > 1
+
+    def run(self, progress: Progress, deadline: Deadline) -> None:
+        self._step = progress.step
         try:
             self._prove()
             if not self._case.timed:
                 self._sample_together()
             elif "time" in self._case.measures:
-                self._time(deadline)
+                self._time(progress, deadline)
+            self._explain_crashes()
             for measure in self._extra_measures():
                 self._measure_once(measure)
         finally:
-            self.result.warnings += disagreements(self._racers) if self._case.kind != "workload" else []
+            if self._case.kind != "workload":
+                mark_deviants(self._racers, self.result.incumbent)
+                self.result.warnings += disagreements(self._racers)
 
     def _extra_measures(self) -> list[str]:
         return [measure for measure in self._case.measures if measure != "time" and self._case.timed]
@@ -99,25 +112,57 @@ class Race:
             if self._case.kind == "command" and [each.endings for each in self._racers[:2]] == [{NEVER_READY}] * 2:
                 raise BenchError(str(racer.row.failure))
 
-    def _time(self, deadline: Deadline) -> None:
+    def _time(self, progress: Progress, deadline: Deadline) -> None:
+        if self.is_contest:
+            self._hold_contest(progress, deadline)
+            if len(self._standing()) > 1 or any(len(racer.row.samples) > 1 for racer in self._standing()):
+                return
+            for racer in self._standing():  # the others failed early, and this one starts anew by itself
+                racer.row.samples.clear()
         while self._case.pairing and len(self._standing()) > 1:
             Pairs(self._case, self._standing(), self._launcher, self._step).run(deadline)
             if any(racer.row.samples for racer in self._standing()):  # else a failure took the pairs with it
                 return
-        self._time_in_turn(deadline)
-
-    def _time_in_turn(self, deadline: Deadline) -> None:
-        """Each round runs every row once, in a new order, so that the machine's drift falls on all alike."""
-        for round_number in range(-self._case.warmup, self._case.runs):
-            if deadline.ends(round_number):
+        for number in range(-self._case.warmup, self._case.runs):
+            if deadline.ends(number):
                 return
-            racers = [racer for racer in self._standing() if not self._has_had_its_time(racer)]
-            for racer in random.sample(racers, len(racers)):
-                with self._attempt(racer, "timing" if round_number >= 0 else "warming up"):
-                    outcome = self._launch(racer)
-                    racer.observe(outcome)
-                    if round_number >= 0:
-                        racer.row.samples.append(outcome.sample())
+            self._run_round([racer for racer in self._standing() if not self._has_had_its_time(racer)], number)
+
+    def _hold_contest(self, progress: Progress, deadline: Deadline) -> None:
+        pairs = Pairs(self._case, self._racers, self._launcher, self._step) if self._case.pairing else None
+        contest = Contest(self.result, usual_anchor(self._racers).row if pairs else None)
+        contest.rounds = -self._case.warmup
+        racers = {racer.row.name: racer for racer in self._racers}
+        seconds_a_row = 0.0
+        while True:
+            mark_deviants(self._racers, self.result.incumbent)
+            rounds = contest.rounds
+            entrants = [racers[row.name] for row in contest.entrants()]
+            progress.add_steps((rounds - contest.rounds) * (len(entrants) - 1))  # if the pairs have started anew
+            if not entrants or deadline.ends(contest.rounds, seconds_a_row * len(entrants)):
+                return
+            began = time.monotonic()
+            (pairs.run_round if pairs else self._run_round)(entrants, contest.rounds)
+            seconds_a_row = (time.monotonic() - began) / len(entrants)
+            contest.rounds += 1
+
+    def _run_round(self, entrants: Sequence[Racer], number: int) -> None:
+        """Every row runs once, in a new order, so that the machine's drift falls on all alike."""
+        for racer in random.sample(entrants, len(entrants)):
+            with self._attempt(racer, f"{round_name(number)}:"):
+                outcome = self._launch(racer)
+                racer.observe(outcome)
+                if number >= 0:
+                    racer.row.samples.append(outcome.sample().model_copy(update={"round": number}))
+
+    def _explain_crashes(self) -> None:
+        """The bench's own workloads misuse nothing, and what crashes under every allocator is not their doing."""
+        if self._case.kind == "workload" or not self._standing():
+            return
+        for racer in (racer for racer in self._racers if racer.needs_autopsy):
+            self._step(f"examining the crash of {racer.row.name}")
+            cause = autopsy.second_heap(self._launcher, self._case, racer.adapt(self._case.command()), racer.allocator)
+            racer.explain(cause or autopsy.MISUSE)
 
     def _has_had_its_time(self, racer: Racer) -> bool:
         if self._case.kind == "command" or not racer.row.samples:
@@ -164,6 +209,11 @@ class Race:
                         self.result.own_futex_calls[measure] = count(launcher, case, dry_run, GLIBC).futex
             except RunFailedError as failure:
                 racer.row.gaps[measure] = str(failure)
+
+
+def _shell_line(command: Command) -> str:
+    redirection = ["<", shell_word(str(command.input))] if command.input else []
+    return " ".join([*map(shell_word, command.arguments), *redirection])
 
 
 def _scripts(case: Case) -> dict[str, str]:

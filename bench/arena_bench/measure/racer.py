@@ -17,6 +17,7 @@ class Racer:
     arguments: tuple[str, ...] = ()
     endings: set[str] = field(default_factory=set)
     outputs: set[str] = field(default_factory=set)
+    needs_autopsy: bool = False  # it crashed, and the cause is not known yet
 
     def adapt(self, command: Command) -> Command:
         return replace(command, arguments=command.arguments + self.arguments)
@@ -29,8 +30,14 @@ class Racer:
         """A failure ends this row, and the others go on."""
         died = failure.ending.startswith(("crashed", "exit status", "the server died"))
         cause = case.linkage.explain_crash(self.allocator) if case.linkage and died else ""
-        self.row.failure = f"{failure}{'; ' if ':' in str(failure) else ': '}{cause}" if cause else str(failure)
+        self.row.failure = str(failure)
+        self.explain(cause)
+        self.needs_autopsy = failure.is_crash and not cause
         self.endings.add(failure.ending)
+
+    def explain(self, cause: str) -> None:
+        if self.row.failure and cause:
+            self.row.failure += f"{'; ' if ':' in self.row.failure else ': '}{printable(cause)}"
 
 
 def racers_of(case: Case, allocators: Sequence[Allocator]) -> Iterator[Racer]:
@@ -41,6 +48,16 @@ def racers_of(case: Case, allocators: Sequence[Allocator]) -> Iterator[Racer]:
                 name = printable(allocator.name)
                 row = Row(name=variant.label.format(allocator=name), allocator=name)
                 yield Racer(row, allocator, ("--form", variant.form) if variant.form else ())
+
+
+def mark_deviants(racers: Sequence[Racer], incumbent: str) -> None:
+    """A row that skips the work must not win. The norm is what the incumbent always does, if half of the rows do."""
+    behaviours = {racer.row.name: (racer.endings, racer.outputs) for racer in racers if not racer.row.failure}
+    norm = behaviours.get(incumbent)
+    is_steady = norm is not None and all(len(facts) == 1 for facts in norm)
+    has_norm = is_steady and 2 * sum(each == norm for each in behaviours.values()) >= len(behaviours)
+    for racer in racers:
+        racer.row.deviates = has_norm and behaviours.get(racer.row.name, norm) != norm
 
 
 def disagreements(racers: Sequence[Racer]) -> list[str]:

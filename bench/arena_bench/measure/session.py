@@ -6,19 +6,17 @@ import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from pathlib import Path
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
 from arena_bench import interruption, machine
 from arena_bench.cases import Case
-from arena_bench.measure.deadline import Deadline
+from arena_bench.measure.deadline import Deadline, TimeLimit
 from arena_bench.measure.launch import Launcher
 from arena_bench.measure.outcome import RunFailedError
+from arena_bench.measure.progress import Progress, showing_progress
 from arena_bench.measure.proof import identify
 from arena_bench.measure.race import Race
 from arena_bench.messages import BenchError, printable, say
@@ -26,6 +24,7 @@ from arena_bench.native import Native
 from arena_bench.results import Allocator, Results
 
 _SETTING_PREFIXES = ("ARENA_", "GLIBC_TUNABLES", "MALLOC_", "MIMALLOC_", "TCMALLOC_")
+_RUNTIME_SETTINGS = ("PYTHONMALLOC", "USE_ZEND_ALLOC")  # these decide what reaches malloc
 _TOLERATED_LOAD = 0.15  # the share of the cores that other programs may take without a warning
 _LOAD_SECONDS = 2  # over a shorter time, the kernel's ticks are too coarse to tell
 
@@ -37,9 +36,9 @@ class Session:
 
 
 def run_session(
-    cases: Sequence[Case], allocators: Sequence[Allocator], native: Native, jobs: int | None, seconds: float
+    cases: Sequence[Case], allocators: Sequence[Allocator], native: Native, jobs: int | None, limit: TimeLimit
 ) -> Session:
-    deadline = Deadline(time.monotonic() + seconds)
+    deadline = limit.start()
     results = Results(
         created=datetime.now(timezone.utc).isoformat(timespec="seconds"),
         invocations=[printable(shlex.join(["arena-bench", *sys.argv[1:]]))],
@@ -47,7 +46,9 @@ def run_session(
         allocators=[],
     )
     results.inherited = {
-        printable(name): printable(value) for name, value in os.environ.items() if name.startswith(_SETTING_PREFIXES)
+        printable(name): printable(value)
+        for name, value in os.environ.items()
+        if name.startswith(_SETTING_PREFIXES) or name in _RUNTIME_SETTINGS
     }
     if results.inherited:
         results.warnings.append(f"Every run inherited {shlex.join(map('='.join, results.inherited.items()))}.")
@@ -115,9 +116,9 @@ def _runnable(cases: Sequence[Case], results: Results) -> list[Case]:
     return runnable
 
 
-def _run_and_watch_load(race: Race, step: Callable[[str], None], cores: int, deadline: Deadline) -> None:
+def _run_and_watch_load(race: Race, progress: Progress, cores: int, deadline: Deadline) -> None:
     started, foreign = time.monotonic(), machine.foreign_cpu_seconds()
-    race.run(step, deadline)
+    race.run(progress, deadline)
     seconds = time.monotonic() - started
     share = (machine.foreign_cpu_seconds() - foreign) / (seconds * cores)
     on_the_wall_clock = race.result.timed and not (race.result.unit or any(row.paired for row in race.result.rows))
@@ -126,32 +127,13 @@ def _run_and_watch_load(race: Race, step: Callable[[str], None], cores: int, dea
 
 
 def _run_races(races: Sequence[Race], results: Results, deadline: Deadline) -> None:
-    console = Console(stderr=True)
-    columns = (TimeElapsedColumn(), BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False))
-    # It redraws only between runs: a thread that drew all the time would take its share of a core from them.
-    with Progress(
-        *columns, console=console, auto_refresh=False, transient=True, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task("", total=sum(race.steps for race in races))
-        done = 0
-        for number, race in enumerate(races, start=1):
+    steps = sum(race.steps(deadline) for race in races)
+    with showing_progress(steps, deadline, fills_the_time=any(race.is_contest for race in races)) as progress:
+        for done, race in enumerate(races):
             name = race.result.name
-            if not console.is_terminal:
-                say(f"[{number}/{len(races)}] {name}")
-
-            def step(activity: str, name: str = name, end: int = done + race.steps) -> None:
-                interruption.check()
-                bar.update(
-                    task,
-                    completed=min(bar.tasks[0].completed + 1, end),
-                    description=f"{name}: {activity}",
-                    refresh=True,
-                )
-
+            progress.begin_case(name, f"{done + 1}/{len(races)}", race.steps(deadline))
             if not race.result.rows:
                 _warn(results, f"{name} is left out: it runs under glibc, which is not among the allocators.")
                 continue
             results.cases.append(race.result)
-            _run_and_watch_load(race, step, results.machine.cores, deadline.for_first_of(len(races) - number + 1))
-            done += race.steps
-            bar.update(task, completed=done)
+            _run_and_watch_load(race, progress, results.machine.cores, deadline.for_first_of(len(races) - done))

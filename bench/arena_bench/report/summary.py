@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 
+from arena_bench import stats
+from arena_bench.report.closing import faster_peers, mean_standing
 from arena_bench.report.table import size
+from arena_bench.report.verdict import verdict
 from arena_bench.results import CaseResult, Results
-from arena_bench.standing import PEAK, TIME, against, leaders, ranked
+from arena_bench.standing import TIME
 
-_IDLE = "idle_proportional_bytes"
+_SHORT_SECONDS = 0.02  # loading an allocator takes up to a millisecond
 
 
 def setting(results: Results) -> list[str]:
@@ -19,29 +22,23 @@ def setting(results: Results) -> list[str]:
     ]
 
 
-def _verdict(case: CaseResult, quantity: str, title: str, noun: str) -> str:
-    rows, best = ranked(case.rows, quantity), leaders(case, quantity)
-    if len(best) == 1:
-        lead = against(rows[1], rows[0], quantity)
-        times = f"{'roughly ' * lead.rough}{lead.value:.2f} times"
-        return f"{title}: {rows[0].name}. The next, {rows[1].name}, takes {times} its {noun}."
-    if min(len(row.samples) for row in best) < 2:
-        return f"{title}: no winner, since one run cannot tell a difference from noise."
-    return f"{title}: no winner. Within the noise of the best: {', '.join(row.name for row in best)}."
-
-
 def verdicts(results: Results) -> list[str]:
-    """For the user's own commands."""
-    lines = []
+    """What a report closes with."""
+    lines = mean_standing(results)
+    lines += faster_peers(results) if lines else []
     for case in results.cases:
-        if case.kind == "command" and len(ranked(case.rows, TIME)) > 1:
-            lines += [
-                f"Command: {case.name}",
-                _verdict(case, TIME, "Fastest", "time"),
-                _verdict(case, PEAK, "Leanest", "memory"),
-            ]
-            if case.idle_seconds and len(ranked(case.rows, _IDLE)) > 1:
-                lines.append(_verdict(case, _IDLE, "Leanest when idle", "memory"))
+        if case.kind == "command" and (sentences := verdict(results, case)):
+            lines += [f"Command: {case.name}", *sentences]
+    return lines
+
+
+def _doubts(case: CaseResult) -> list[str]:
+    times = [stats.typical(row.values(TIME)) for row in case.rows if row.values(TIME)]
+    lines = []
+    if times and max(times) < _SHORT_SECONDS and "load" not in case.scripts:
+        lines.append(f"The command takes under {_SHORT_SECONDS * 1000:g} ms, so its start weighs heavily in the times.")
+    if deviants := [row.name for row in case.rows if row.deviates]:
+        lines.append(f"The verdict leaves out {', '.join(deviants)}, under which the command behaves differently.")
     return lines
 
 
@@ -50,6 +47,7 @@ def warnings(results: Results) -> list[str]:
     for case in results.cases:
         prefix = "" if case.kind == "command" else f"{case.name}: "
         lines += [prefix + warning for warning in case.warnings]
+        lines += _doubts(case) if case.kind == "command" else []
         sufferers = defaultdict(list)
         for row in case.rows:
             for cause in [row.failure, *(f"no {measure} measurement: {gap}" for measure, gap in row.gaps.items())]:

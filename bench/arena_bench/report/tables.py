@@ -1,8 +1,10 @@
 """The tables of time, system calls, latency and scaling."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from arena_bench import stats
+from arena_bench.report.closing import faster_peers
 from arena_bench.report.table import (
     Cell,
     Table,
@@ -27,6 +29,12 @@ def _crowding(results: Results) -> list[str]:
         case.timed and not case.unit and (case.threads or 0) > results.machine.cores for case in results.cases
     )
     return [f"* More threads than the {results.machine.cores} cores, so they take turns."] * crowded
+
+
+def _contest_notes(results: Results, cases: Sequence[CaseResult]) -> list[str]:
+    dropped = [row.name for case in cases for row in case.rows if row.dropped and not row.deviates]
+    notes = [f"Dropped once clearly behind: {', '.join(dropped)}."] * bool(dropped)
+    return notes + (faster_peers(results) if any(case.kind == "command" for case in cases) else [])
 
 
 def _relative(results: Results, row: Row, best: Row | None) -> list[Cell | str]:
@@ -80,12 +88,7 @@ def results_table(results: Results) -> Table:
     if any(row.paired for case in cases for row in case.rows):
         table.notes.append("Paired rows ran two at once on one core, and show processor time; the others wall time.")
     table.notes += _crowding(results)
-    if len(found := standings(results, "workload", TIME)) > 1:
-        rough = sum(each.ratio.rough for each in found)
-        caveat = f"; {rough} of its {len(found)} ratios are rough" if rough else ""
-        table.notes.append(
-            f"arena takes {mean_ratio(found):.2f} of the best peer's time, in the geometric mean{caveat}."
-        )
+    table.notes += _contest_notes(results, cases)
     return table.drop_empty_columns()
 
 
@@ -105,7 +108,7 @@ def servers_table(results: Results) -> Table:
                 rows.append([row.name, "" if row.paired else seconds(load), *relative, str(len(load)), used, *memory])
         table.add_case(heading(results, case), rows)
     table.notes = ["Memory is PSS over all the server's processes: the mean is during the load, and idle at the end."]
-    table.notes += noise_notes(table)
+    table.notes += [*noise_notes(table), *_contest_notes(results, list(filter(_is_server, results.cases)))]
     return table.drop_empty_columns()
 
 

@@ -76,8 +76,9 @@ def print_results(results: Results, names: Iterable[str]) -> None:
     print_lines(summary.setting(results))
     for table in build_tables(results, names):
         print_table(table)
-    print_lines(summary.verdicts(results), "bold")
     print_lines((f"Warning: {warning}" for warning in summary.warnings(results)), "yellow")
+    if verdicts := summary.verdicts(results):
+        print_lines(["", *verdicts], "bold")
 
 
 def _escape_markdown(text: str) -> str:
@@ -102,7 +103,7 @@ def _record(case: CaseResult, row: Row, version: str, best: Row | None) -> dict[
     record |= {"allocator": row.name, "version": version, "failure": row.failure, "runs": len(row.samples)}
     figures = sorted({name for sample in row.samples for name in sample.figures})
     for name in [
-        *(name for name in Sample.model_fields if name not in ("figures", "partner", "partner_time")),
+        *(name for name in Sample.model_fields if name not in ("figures", "partner", "partner_time", "round")),
         *figures,
     ]:
         if values := row.values(name):
