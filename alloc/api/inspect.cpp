@@ -12,6 +12,7 @@
 #include "front/thread.hpp"
 #include "os/files.hpp"
 #include "os/keep_errno.hpp"
+#include "os/modules.hpp"
 #include "os/process.hpp"
 #include "os/report.hpp"
 #include "profile/dumps.hpp"
@@ -63,8 +64,23 @@ void print_at_exit() {
   const os::KeepErrno keep;
   static constinit std::array<char, 16 * kKiB> buffer{};  // for one write, so that processes' reports do not mix
   Output out(buffer, [](void*, std::string_view bytes) { return os::write_all(os::kStandardError, bytes); });
-  (settings.stats == StatsFormat::kJson ? stats::write_json : stats::write_summary)(out, look(Depth::kPages));
+  const stats::Census census = look(Depth::kPages);
+  (settings.stats == StatsFormat::kJson ? stats::write_json : stats::write_summary)(out, census);
+  if (settings.stats != StatsFormat::kJson && census.totals.peak_live_bytes == 0) {
+    out << "  next to nothing was ever live: the program takes few blocks from malloc, or has a heap of its own\n";
+  }
   out.flush();
+}
+
+// At the start, since in a fork's child the loader's lock may be held for good.
+void warn_of_another_malloc() {
+  os::any_module([](const os::Module& module) {
+    if (module.holds_arena()) return true;
+    if (module.symbol("malloc") == nullptr) return false;
+    const char* owner = *module.path() == '\0' ? "the program" : module.path();
+    warn({owner, " has a malloc of its own, which comes first: the statistics leave out its blocks"});
+    return true;
+  });
 }
 
 // Where we are linked in statically, the priority puts this after the program's own destructors.
@@ -85,6 +101,7 @@ constinit stats::Record arena_record{};
   if (settings.stats == StatsFormat::kOff && settings.profile.empty()) return;
   os::keep_standard_error();
   if (settings.stats != StatsFormat::kOff) os::hold_standard_error();
+  if (settings.stats == StatsFormat::kText) warn_of_another_malloc();
   if (!profile::follow_settings()) warn({"no memory for a heap profile"});
 }
 

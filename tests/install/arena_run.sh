@@ -69,6 +69,16 @@ arena-run --stats bash -c '(exec >&- 2>&-; read -r <release) &' 2>&1 | timeout 6
 echo >release
 [[ ! ${daemon_held_pipe:-} ]] || fail "a daemon kept standard error open"
 
+# Statistics that show nothing say why.
+main='int main(void) { return 0; }'
+cc -x c - -o idle <<<"$main"
+cc -x c - -o own <<<"void* __libc_malloc(unsigned long); void* malloc(unsigned long n) { return __libc_malloc(n); } $main"
+expect_match 0 '^arena: statistics.*next to nothing was ever live: the program' arena-run --stats ./idle
+expect_match 0 '^arena: the program has a malloc of its own' arena-run --stats ./own
+expect_match 0 '^arena: [^ ]*libjemalloc[^ ]* has a malloc of its own' \
+  env ARENA_STATS=1 LD_PRELOAD="libjemalloc.so.2:$library" ./idle
+expect_match 0 "^\\{$one_line" arena-run --stats=json ./own
+
 # Mistakes get one line.
 expect_match 0 '^Usage: arena-run' arena-run --help
 expect_match 125 "^arena-run: no command$one_line" arena-run --stats --
