@@ -35,6 +35,8 @@ def every_kind_of_case() -> Results:
         ),
         case("sizes/server-small", *rows(), scale=0.1),
         case("loop", *pair_up("arena", glibc=2)),
+        case("app", *rows(), kind="command"),
+        case("paired app", *pair_up("arena", glibc=2, jemalloc=1), kind="command"),
         case("map/pair/16/1", *costs, series="map/pair/16", threads=1, unit="ns a block"),
     )
 

@@ -153,6 +153,11 @@ def test_a_program_with_its_own_allocator_is_not_measured(measure, compile_c):
     assert f"cannot take in {program}" in measure("compare", *TWO, "sh", "-c", f"{program}; true").out
 
 
+def test_a_crash_of_a_program_with_its_own_allocator_is_put_down_to_that(measure, compile_c):
+    program = compile_c("own", OWN_ALLOCATOR + "int main(void) { __builtin_trap(); }")
+    assert "its own allocator" in measure("compare", "-a", "arena", program).rows["arena"]["failure"]
+
+
 def test_taking_the_address_of_malloc_is_not_mistaken_for_defining_it(measure, compile_c):
     source = "#include <stdlib.h>\nint main(void) { void* volatile address = malloc; return !address; }"
     assert measure("compare", *TWO, compile_c("address", source, "-fno-pie", "-no-pie")).rows["arena"]["samples"]

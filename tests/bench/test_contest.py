@@ -4,13 +4,14 @@ import os
 import re
 
 import pytest
-from made_up import case, row
+from made_up import case, results, row
 from simulation import Truth, contest
 
 from arena_bench import choice, standing
 from arena_bench.cli import measuring
 from arena_bench.measure import progress
 from arena_bench.measure.contest import ENOUGH_ROUNDS, MOST_ROUNDS, Contest
+from arena_bench.report.verdict import verdict
 
 LEVEL = dict.fromkeys(["arena", "glibc", "tcmalloc", "jemalloc", "mimalloc"], Truth())
 SHORT, LONG = 55, 400  # runs in all: the first is what a minute buys of a job of one second
@@ -61,6 +62,14 @@ def test_the_runs_go_to_the_close_rows(paired):
     assert names(each for each in ended.rows if each.dropped) == list(behind)
     assert max(rounds[name] for name in behind) == rounds["glibc"] == ENOUGH_ROUNDS
     assert 3 * ENOUGH_ROUNDS < rounds["jemalloc"] == rounds["mimalloc"]
+
+
+@both_methods
+def test_a_contest_that_is_cut_short_at_any_run_can_be_reported(paired):
+    ended = contest(0, LEVEL | {"arena": Truth(1.5)}, SHORT, paired=paired)
+    while any(each.samples for each in ended.rows):
+        max(ended.rows, key=lambda each: each.samples[-1].round if each.samples else -1).samples.pop()
+        assert verdict(results(ended), ended)[-1].startswith(("Run: ", "No verdict"))
 
 
 def test_rows_that_never_settle_stop_at_the_most_rounds():

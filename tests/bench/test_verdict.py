@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from made_up import case, pair_up, results, row
 
+from arena_bench.report import summary
 from arena_bench.report.verdict import verdict
 from arena_bench.results import Row
 
@@ -12,7 +13,7 @@ MIB = 1 << 20
 
 
 def sentences(*rows, **fields):
-    raced = case("app", *rows, kind="command", **fields)
+    raced = case("app", *rows, kind="command", shell_line="app", **fields)
     found = results(raced)
     for allocator in found.allocators:
         allocator.library, allocator.version = f"/lib/{allocator.name}.so", f"{allocator.name} 1"
@@ -94,6 +95,12 @@ def test_a_server_is_judged_when_idle_too():
     assert "90% less memory when idle" in sentences(*rows, idle_seconds=3)[1]
 
 
+@pytest.mark.parametrize(("seconds", "is_warned"), [(0.019, True), (0.021, False)])
+def test_a_very_short_command_is_warned_of(seconds, is_warned):
+    found = results(case("app", row("arena", seconds), row("glibc", seconds), kind="command"))
+    assert ("under 20 ms" in "".join(summary.warnings(found))) == is_warned
+
+
 def test_pairs_speak_of_processor_time():
     assert "20% less processor time" in sentences(*pair_up("arena", glibc=1.25))[0]
 
@@ -129,9 +136,7 @@ def test_a_library_whose_path_the_loader_would_split_is_to_be_copied():
 def test_the_line_runs_the_same_command_under_the_chosen_allocator(measure, monkeypatch):
     word = "a b'\"<$HOME\\n\n\x1bé\udcff"
     Path("my input").write_text("text")
-    script = (
-        '[ "$FAST" ] || exit; { printf %s "$0|$FAST|$PYTHONMALLOC|"; cat; grep -c libarena /proc/$$/maps; } > seen'
-    )
+    script = '[ "$FAST" ] || exit; { printf %s "$0|$FAST|$PYTHONMALLOC|"; cat; grep -c libarena /proc/$$/maps; } > seen'
     with monkeypatch.context() as patch:
         patch.setenv("PYTHONMALLOC", "malloc")
         options = ["-a", "arena,glibc", "-r", 2, "--setting", "arena", "FAST=x y", "--input", "my input"]

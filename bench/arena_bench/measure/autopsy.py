@@ -15,7 +15,7 @@ from arena_bench.results import Allocator
 _BINDING = re.compile(rb"binding file (.*) \[\d+\] to (.*) \[\d+\]: normal symbol `(?:malloc|realloc|free)'")
 
 MISUSE = (
-    "it runs under another allocator, so it may write past a block's end or use a freed one, "
+    "either the allocator is at fault, or the program writes past a block's end or uses a freed one, "
     "which `arena-run --checked` can catch"
 )
 

@@ -59,11 +59,17 @@ def obstacle(program: Path) -> str | None:
     return None
 
 
-def _testify(launcher: Launcher, case: Case, command: Command, allocator: Allocator) -> tuple[Outcome, list[Testimony]]:
+def _testify(
+    launcher: Launcher, case: Case, command: Command, allocator: Allocator
+) -> tuple[Outcome | RunFailedError, list[Testimony]]:
+    """The testimonies of a run that failed may tell why."""
     with tempfile.NamedTemporaryFile(dir=launcher.scratch) as file:
         os.fchmod(file.fileno(), 0o622)  # for a command that changes its user; nobody else learns the name
         instruments = Instruments(probe="witness", environment={"BENCH_WITNESS_FILE": file.name})
-        outcome = launcher.run(case, command, allocator, instruments)
+        try:
+            outcome: Outcome | RunFailedError = launcher.run(case, command, allocator, instruments)
+        except RunFailedError as failure:
+            outcome = failure
         fields = [os.fsdecode(field) for field in file.read().split(b"\0")[:-1]]
     return outcome, [Testimony(*fields[at : at + 4]) for at in range(0, len(fields) - 3, 4)]
 
@@ -89,7 +95,9 @@ def identify(launcher: Launcher, allocator: Allocator) -> Testimony:
         return Command((launcher.native.program("startup"),))
 
     case = Case("", "", "workload", command, command, (), runs=1, timeout_seconds=10, max_memory_bytes=2 * GIB)
-    _, testimonies = _testify(launcher, case, command(), allocator)
+    outcome, testimonies = _testify(launcher, case, command(), allocator)
+    if isinstance(outcome, RunFailedError):
+        raise outcome
     if not testimonies:
         raise BenchError(f"the probe {launcher.native.probe('witness')} cannot be preloaded")
     if not testimonies[0].names(allocator.library):
@@ -102,10 +110,12 @@ def prove(launcher: Launcher, case: Case, command: Command, allocator: Allocator
     """Fails unless `allocator` serves the command's first process. Returns a warning for each other that it misses."""
     outcome, testimonies = _testify(launcher, case, command, allocator)
     library = launcher.loadable(allocator.library, command)
+    if testimonies and not testimonies[0].names(library):
+        raise RunFailedError("the preload did not take", "the program has its own allocator")
+    if isinstance(outcome, RunFailedError):
+        raise outcome
     if not testimonies:
         raise RunFailedError("the preload did not take", "the program does not load preloaded libraries")
-    if not testimonies[0].names(library):
-        raise RunFailedError("the preload did not take", "the program has its own allocator")
 
     missed = {seen.program: "it has its own allocator" for seen in testimonies if not seen.names(library)}
     heard = {testimony.program for testimony in testimonies}

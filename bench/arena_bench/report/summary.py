@@ -36,7 +36,7 @@ def _doubts(case: CaseResult) -> list[str]:
     times = [stats.typical(row.values(TIME)) for row in case.rows if row.values(TIME)]
     lines = []
     if times and max(times) < _SHORT_SECONDS and "load" not in case.scripts:
-        lines.append(f"The command takes under {_SHORT_SECONDS * 1000:g} ms, so its start weighs heavily in the times.")
+        lines.append(f"The times are under {_SHORT_SECONDS * 1000:g} ms, so the start of the program weighs heavily.")
     if deviants := [row.name for row in case.rows if row.deviates]:
         lines.append(f"The verdict leaves out {', '.join(deviants)}, under which the command behaves differently.")
     return lines

@@ -34,7 +34,8 @@ def _crowding(results: Results) -> list[str]:
 def _contest_notes(results: Results, cases: Sequence[CaseResult]) -> list[str]:
     dropped = [row.name for case in cases for row in case.rows if row.dropped and not row.deviates]
     notes = [f"Dropped once clearly behind: {', '.join(dropped)}."] * bool(dropped)
-    return notes + (faster_peers(results) if any(case.kind == "command" for case in cases) else [])
+    has_times = any(row.values(TIME) for case in cases if case.kind == "command" for row in case.rows)
+    return notes + (faster_peers(results) if has_times else [])
 
 
 def _relative(results: Results, row: Row, best: Row | None) -> list[Cell | str]:

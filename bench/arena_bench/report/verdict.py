@@ -12,6 +12,7 @@ from arena_bench.results import CaseResult, Results, Row
 from arena_bench.standing import IDLE, PEAK, TIME, against, ranked
 
 _WHEN = {PEAK: "at the peak", IDLE: "when idle"}
+_FAR = 2  # from this ratio on, percentages are hard to read
 
 
 def verdict(results: Results, case: CaseResult) -> list[str]:
@@ -38,7 +39,7 @@ def _percent(ratio: float) -> str:
 
 def _bound(reach: float) -> str:
     """Rounded up, so that it stays a bound."""
-    return f"{max(1, math.ceil(100 * (reach - 1)))}%" if reach < 2 else f"a factor of {math.ceil(reach)}"
+    return f"{max(1, math.ceil(100 * (reach - 1)))}%"
 
 
 def _difference(row: Row, other: Row, quantity: str) -> str:
@@ -46,8 +47,9 @@ def _difference(row: Row, other: Row, quantity: str) -> str:
     found = against(row, other, quantity)
     noun = f"memory {_WHEN[quantity]}" if quantity != TIME else "processor time" if row.paired else "time"
     if not found.significant:
-        return f"the same {noun} within {_bound(found.reach)}"
-    if found.value >= 2:
+        is_bounded = found.reach < _FAR
+        return f"the same {noun} within {_bound(found.reach)}" if is_bounded else f"an uncertain amount of {noun}"
+    if found.value >= _FAR:
         return f"{'roughly ' * found.rough}{found.value:.1f} times the {noun}"
     text = f"{_percent(found.value)} {'less' if found.value < 1 else 'more'} {noun}"
     if quantity != TIME and not found.rough:
@@ -84,18 +86,18 @@ def _advice(case: CaseResult, choice: Choice) -> str:
 def _about_the_rest(case: CaseResult, choice: Choice) -> Iterator[str]:
     pick = choice.pick
 
-    def reach(rows: Sequence[Row]) -> str:
-        return _bound(max(against(row, pick, TIME).reach for row in rows))
+    def reach(rows: Sequence[Row]) -> float:
+        return max(against(row, pick, TIME).reach for row in rows)
 
     has_gain_over_incumbent = choice.incumbent is not None and pick is not choice.incumbent
     if choice.faster and has_gain_over_incumbent:  # else the advice has said so
         yield f"{choice.faster[0].name} takes {_differences(case, choice.faster[0], pick)}"
     if choice.level:
-        yield f"{_names(choice.level, 'is', 'are')} level with it in time, within {reach(choice.level)}"
+        yield f"{_names(choice.level, 'is', 'are')} level with it in time, within {_bound(reach(choice.level))}"
     if choice.unplaced:
-        remedy = "more runs" if pick.paired or "load" in case.scripts else "--paired or more runs"
-        noisy = _names(choice.unplaced, "is", "are")
-        yield f"{noisy} too noisy to place closer than {reach(choice.unplaced)} (try {remedy})"
+        remedy = "a longer --time-limit" if pick.paired or "load" in case.scripts else "--paired"
+        bound = f" closer than {_bound(reach(choice.unplaced))}" if reach(choice.unplaced) < _FAR else ""
+        yield f"{_names(choice.unplaced, 'is', 'are')} too noisy to place{bound} (try {remedy})"
 
     others = [row for row in candidates(case) if row is not pick]
     thrifty = [
@@ -115,7 +117,8 @@ def _line(results: Results, case: CaseResult, choice: Choice) -> str:
     settings = (results.inherited or {}) | allocator.settings
     settings = {name: value for name, value in settings.items() if DEFAULT_SETTINGS.get(name) != value}
     # The incumbent's row may be another build than the one that the program is linked to, unless it is glibc's.
-    is_plain = choice.pick.name == case.incumbent == "glibc" and allocator.version.startswith("glibc")
+    # A file without `shell_line` does not say what the program is linked to.
+    is_plain = case.shell_line and choice.pick.name == case.incumbent and allocator.version.startswith("glibc")
     needs_copy = not is_plain and not UNLOADABLE.isdisjoint(allocator.library)
     settings |= {} if is_plain else {"LD_PRELOAD": "COPY" if needs_copy else allocator.library}
     words = [f"{shlex.quote(name)}={shlex.quote(value)}" for name, value in settings.items()]
