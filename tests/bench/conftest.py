@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from arena_bench import catalog, cli
+from arena_bench import catalog, cli, interruption
 from arena_bench.native import SOURCES, Native, default_directory
 
 
@@ -45,10 +45,11 @@ def bench(monkeypatch, capsys, tmp_path):
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["arena-bench", *map(str, arguments)])
-        handler = signal.getsignal(signal.SIGTERM)
+        handlers = {number: signal.getsignal(number) for number in interruption.SIGNALS}
         with pytest.raises(SystemExit) as ended:
             cli.main()
-        signal.signal(signal.SIGTERM, handler)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
         return Finished(ended.value.code or 0, *capsys.readouterr())
 
     return run
@@ -59,9 +60,9 @@ def measure(bench, native, monkeypatch):
     """Runs `run` or `compare` once for each row, and adds the saved results and their rows by name."""
     monkeypatch.setattr(Native, "build", lambda *_, **__: None)
 
-    def run(command, *arguments):
+    def run(command, *arguments, runs=("--runs", 1)):
         saved = Path("saved.json")
-        finished = bench(command, "--build-dir", native.directory, "--export-json", saved, "--runs", 1, *arguments)
+        finished = bench(command, "--build-dir", native.directory, "--export-json", saved, *runs, *arguments)
         if saved.exists():
             finished.results = json.loads(saved.read_text())
             finished.rows = {row["name"]: row for case in finished.results["cases"] for row in case["rows"]}

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from arena_bench import interruption
+
 TWO = ("-a", "glibc,arena")
 TRIVIAL = "int main(void) { return 0; }"
 OWN_ALLOCATOR = """
@@ -32,12 +34,11 @@ def is_running(pid_file):
     return Path(f"/proc/{int(Path(pid_file).read_text())}").exists()
 
 
-def test_every_design_and_peer_runs_by_default(measure):
-    finished = measure("compare", "--runs", 3, "true")
-    assert [len(row["samples"]) for row in finished.rows.values()] == [3] * 9
-    assert "Fastest:" in finished.out
-    assert "Leanest:" in finished.out
+def test_arena_and_the_peers_run_by_default_and_the_designs_on_request(measure):
+    finished = measure("compare", "true")
+    assert list(finished.rows) == ["arena", "glibc", "tcmalloc", "jemalloc", "mimalloc"]
     assert "differs" not in finished.out
+    assert len(measure("compare", "-a", "designs,peers", "true").rows) == 9
 
 
 def test_each_run_is_prepared_and_reads_its_input_from_the_start(measure):
@@ -83,6 +84,40 @@ def test_a_crash_is_shown_and_the_other_rows_go_on(measure):
     assert rows["glibc"]["samples"]
 
 
+def test_a_crash_is_named_by_the_allocators_complaint_even_through_a_shell(measure, compile_c):
+    source = """
+    #include <stdlib.h>
+    int main(void) { void* volatile block = malloc(9); free(block); if (getenv("ARENA_DESIGN")) free(block); }
+    """
+    script = f"ulimit -c 0; {compile_c('twice', source)}; status=$?; echo goodbye >&2; exit $status"
+    failure = measure("compare", *TWO, "sh", "-c", script).rows["arena"]["failure"]
+    assert failure.startswith("exit status 134: a child crashed (Aborted); arena: double free")
+    assert "arena-run --checked" in failure
+
+
+def test_a_crash_that_comes_of_a_deeply_bound_library_names_it(measure, compile_c):
+    plugin = compile_c("plugin.so", "#include <stdlib.h>\nvoid* its_free(void) { return free; }", "-shared", "-fPIC")
+    source = f"""
+    #define _GNU_SOURCE
+    #include <dlfcn.h>
+    #include <stdlib.h>
+    int main(void) {{
+      void* (*its_free)(void) = dlsym(dlopen("{plugin}", RTLD_NOW | RTLD_DEEPBIND), "its_free");
+      if (its_free() != free) abort();  // whether a foreign free crashes is luck
+    }}
+    """
+    rows = measure("compare", "-a", "glibc,arena,jemalloc", compile_c("host", source, "-ldl")).rows
+    assert "glibc's malloc still serves plugin.so, as it does a library opened" in rows["jemalloc"]["failure"]
+    assert rows["arena"]["samples"]
+
+
+def test_a_program_that_hardly_uses_malloc_is_told_so(measure, compile_c):
+    objects = (sys.executable, "-S", "-c", "x = 0\nfor _ in range(10**6): x = [x]\n")
+    assert "unless PYTHONMALLOC=malloc is set" in measure("compare", *TWO, *objects).out
+    assert "malloc served" not in measure("compare", *TWO, "env", "PYTHONMALLOC=malloc", *objects).out
+    assert "malloc served next to nothing" in measure("compare", *TWO, compile_c("trivial", TRIVIAL)).out
+
+
 def test_a_time_out_ends_even_a_child_that_left_the_group(measure):
     script = "setsid sleep 100 & echo $! > pid; wait"
     rows = measure("compare", "-a", "glibc", "--timeout", "1s", "sh", "-c", script).rows
@@ -116,6 +151,11 @@ def test_a_program_with_its_own_allocator_is_not_measured(measure, compile_c):
     assert finished.status == 1
     assert "the program has its own allocator" in finished.out
     assert f"cannot take in {program}" in measure("compare", *TWO, "sh", "-c", f"{program}; true").out
+
+
+def test_a_crash_of_a_program_with_its_own_allocator_is_put_down_to_that(measure, compile_c):
+    program = compile_c("own", OWN_ALLOCATOR + "int main(void) { __builtin_trap(); }")
+    assert "its own allocator" in measure("compare", "-a", "arena", program).rows["arena"]["failure"]
 
 
 def test_taking_the_address_of_malloc_is_not_mistaken_for_defining_it(measure, compile_c):
@@ -156,6 +196,7 @@ def test_a_swept_value_may_hold_commas_within_quotes(measure):
     [
         (["--sweep", "A"], "two or more values"),
         (["--sweep", "A=1,2", "--sweep", "B=1,2"], "one variable"),
+        (["--time-limit", "1m"], "give only one of them"),
         (["--name", " "], "it is empty"),
         (["--ready", "true"], "also needs --load"),
         (["--paired", "-a", "glibc"], "two allocators"),
@@ -172,18 +213,31 @@ def test_a_failed_preparation_stops_the_bench_with_its_cause(measure):
     assert "ended with status 3. no room" in finished.err
 
 
-def test_ctrl_c_ends_the_children_and_keeps_the_results_so_far(native, tmp_path):
+@pytest.mark.parametrize("number", interruption.SIGNALS, ids=lambda number: number.name)
+def test_a_signal_however_often_it_comes_ends_the_children_and_keeps_the_results_so_far(native, tmp_path, number):
     script = "echo >> runs; test $(wc -l < runs) -le 3 || { echo $$ > new; mv new pid; exec sleep 100; }"
     options = ["-a", "glibc", "--build-dir", native.directory, "--export-json", "r.json"]
-    command = [sys.executable, "-m", "arena_bench", "compare", *options, "sh", "-c", script]
+    command = [sys.executable, "-u", "-m", "arena_bench", "compare", *options, "sh", "-c", script]
 
-    def hear_ctrl_c():  # a shell's background jobs start out deaf to it
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    def hear_it():  # a shell's background jobs start out deaf to Ctrl-C
+        signal.signal(number, signal.SIG_DFL)
 
-    with subprocess.Popen(command, cwd=tmp_path, preexec_fn=hear_ctrl_c) as runner:
+    printed = tmp_path / "printed"
+    with (
+        printed.open("w") as output,
+        subprocess.Popen(command, cwd=tmp_path, stdout=output, preexec_fn=hear_it) as runner,
+    ):
         while runner.poll() is None and not (tmp_path / "pid").exists():
             time.sleep(0.02)
-        runner.send_signal(signal.SIGINT)
-    assert runner.returncode == 130
+        while runner.poll() is None and "stopped early" not in printed.read_text():
+            runner.send_signal(number)
+            time.sleep(0.001)
+    assert "2 in turn" in printed.read_text()
+    assert runner.returncode in (130, -number)  # the last signal may come when Python has removed its handlers
     assert not is_running(tmp_path / "pid")
     assert len(json.loads((tmp_path / "r.json").read_text())["cases"][0]["rows"][0]["samples"]) == 2
+
+
+def test_sigterm_gives_the_exit_status_of_ctrl_c(measure):
+    finished = measure("compare", *TWO, "sh", "-c", f"kill -TERM {os.getpid()}; sleep 100")
+    assert (finished.status, "stopped early" in finished.out) == (130, True)
