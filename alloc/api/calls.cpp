@@ -119,20 +119,23 @@ template <typename Miss>
   return moved;
 }
 
+void* resize_in_place(void* pointer, size_t size, uintptr_t caller) {
+  const uintptr_t block = address_of(pointer);
+  if (kChecked || watch::is_on() || reentry::size_of(block) != 0) return nullptr;
+  Span& span = blocks::span_of(block);
+  return pointer_to(profile::is_armed ? profile::resize(span, block, size, caller) : blocks::resize(span, block, size));
+}
+
+// A move that fails has given up the free address space, which may be enough for mremap.
 [[gnu::noinline]] void* resize_in_full(void* pointer, size_t size, uintptr_t caller) {
   if (size == 0) {
     free_in_full(pointer, kUnknownSize);
     return nullptr;
   }
   const size_t usable = usable_size(pointer);
-  const uintptr_t block = address_of(pointer);
-  if (!kChecked && !watch::is_on() && reentry::size_of(block) == 0) {
-    Span& span = blocks::span_of(block);
-    const uintptr_t resized =
-        profile::is_armed ? profile::resize(span, block, size, caller) : blocks::resize(span, block, size);
-    if (resized != 0) return pointer_to(resized);
-  }
-  return move(pointer, usable, size, caller);
+  void* resized = resize_in_place(pointer, size, caller);
+  if (resized == nullptr) resized = move(pointer, usable, size, caller);
+  return resized != nullptr ? resized : resize_in_place(pointer, size, caller);
 }
 
 }  // namespace

@@ -44,7 +44,7 @@ void* resize_aligned(void* pointer, size_t size, size_t alignment, uintptr_t cal
   return moved;
 }
 
-void zero(Range range) { range.bytes > kHugeBlock ? large::zero(range) : contents::zero(range); }
+void zero(Range range) { range.bytes >= kHugeBlock ? large::zero(range) : contents::zero(range); }
 
 bool owns(const void* pointer) {
   const uintptr_t address = address_of(pointer);

@@ -42,18 +42,32 @@ auto in_home_of(ThreadCache& cache, Step step) {
   return step(*cache.home);
 }
 
-Span* cleared(Span& span, size_t size, Fill fill) {
-  if (fill == Fill::kZero) large::zero({span.first_block(), size});
-  return &span;
+// A block from the home heap's cache, or none.
+struct Reused {
+  Span* span = nullptr;
+  bool is_one_of_few = false;
+};
+
+Reused reuse(Heap& home, size_t size, size_t alignment) {
+  Span* span = home.reuse_large(size, alignment);
+  return {span, home.cached_large_bytes() < kChunk};
 }
 
-bool suits_cache(size_t size, Fill fill) { return size <= kHugeBlock && fill != Fill::kGrowing; }
+// Writing zeros is quicker than looking for data. That the pages of a few blocks become resident costs little.
+Span* cleared(Reused reused, size_t size, Fill fill) {
+  const Range data{reused.span->first_block(), size};
+  if (fill == Fill::kZero)
+    reused.is_one_of_few ? void(std::memset(pointer_to(data.start), 0, size)) : large::zero(data);
+  return reused.span;
+}
+
+bool suits_cache(size_t size, Fill fill) { return size < kHugeBlock && fill != Fill::kGrowing; }
 
 Span* take_large(size_t size, size_t alignment, Fill fill, bool was_asked) {
   ThreadCache* cache = design->cache_for_large(this_thread.seat);
   if (cache != nullptr && suits_cache(size, fill) && !was_asked) {
-    Span* span = in_home_of(*cache, [=](Heap& home) { return home.reuse_large(size, alignment); });
-    if (span != nullptr) return cleared(*span, size, fill);
+    const Reused reused = in_home_of(*cache, [=](Heap& home) { return reuse(home, size, alignment); });
+    if (reused.span != nullptr) return cleared(reused, size, fill);
   }
   const spans::Taken taken = large::allocate(this_thread.seat.shard, size, alignment, fill);
   if (taken.span == nullptr) return nullptr;
@@ -108,8 +122,9 @@ uintptr_t allocate(size_t size, size_t alignment, Fill fill) {
 
 Span* allocate_large(size_t size, size_t alignment, Fill fill) {
   bool was_asked = false;
-  const auto reuse = [&](Heap& home) { return was_asked = true, home.reuse_large(size, alignment); };
-  if (Span* span = suits_cache(size, fill) ? in_home_heap(reuse) : nullptr) return cleared(*span, size, fill);
+  const auto ask = [&](Heap& home) { return was_asked = true, reuse(home, size, alignment); };
+  const Reused reused = suits_cache(size, fill) ? in_home_heap(ask) : Reused{};
+  if (reused.span != nullptr) return cleared(reused, size, fill);
   lifecycle::note_allocation();
   const SlowCall call(size);
   return with_second_try(size, [=] { return take_large(size, alignment, fill, was_asked); });

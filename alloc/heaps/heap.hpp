@@ -83,8 +83,10 @@ class Heap {
 
   // ---- Large blocks (heap_release.cpp) ----
 
-  // From the cache; null if none fits, and the block has to come from the spans. `size` is at most kHugeBlock.
+  // From the cache; null if none fits, and the block has to come from the spans. `size` is under kHugeBlock.
   Span* reuse_large(size_t size, size_t alignment);
+
+  [[nodiscard]] size_t cached_large_bytes() const { return large_.bytes(); }
 
   // False if the block has to go to its shard.
   bool keep_large(Span& span);

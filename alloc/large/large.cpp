@@ -29,10 +29,19 @@ size_t whole_pages(size_t bytes) { return align_up(bytes, os::page_size()); }
 
 Range data_of(Span& span) { return {span.first_block(), LargeBlock::of(span).usable_bytes}; }
 
-// A look at the rest of its first page seldom costs a fault.
-bool was_filled(Range data) {
-  const Range head = Range::between(data.start + kCacheLine, align_up(data.start + kPageUnit / 8, kPageUnit));
-  return contents::holds_data(head) && contents::looks_filled(data);
+// The last huge block that was freed, if it was barely written to. Such blocks cost little to map, and among the spans
+// they would take resident pages from others and earn a reserve for nothing.
+struct Sparse {
+  Relaxed<size_t> bytes;
+  Relaxed<uint8_t> repeats;  // for so many more of its size the verdict stands, since the look costs a page fault
+};
+constinit Sparse sparse;
+
+void judge_huge_block(Range data) {
+  constexpr uint8_t kRepeats = 15;
+  if (data.bytes == sparse.bytes && sparse.repeats != 0) return sparse.repeats -= 1;
+  sparse.bytes = contents::looks_filled(data) ? 0 : data.bytes;
+  sparse.repeats = kRepeats;
 }
 
 // A block that was filled so far, and grows by no more than a few times that, will be filled again. Its last part is
@@ -65,8 +74,10 @@ bool grow(Span& span, size_t bytes, Moving moving) {
          (moving == Moving::kAllowed && move_to_grow(span, bytes));
 }
 
+// A mapping would lose its tail and fault it in again at each swing, so one that glibc would keep is copied to a span.
 bool shrink(Span& span, size_t bytes) {
-  if (span.is(SpanKind::kMapped)) return bytes >= kLeastToRemap && spans::remap(span, whole_pages(bytes), false);
+  if (span.is(SpanKind::kMapped))
+    return data_of(span).bytes >= kHugeBlock && bytes >= kLeastToRemap && spans::remap(span, whole_pages(bytes), false);
   bytes = align_up(bytes, unit_for(bytes));
   return bytes >= span.range.bytes || spans::shrink(span, bytes);
 }
@@ -80,7 +91,10 @@ spans::Taken allocate(size_t shard, size_t size, size_t alignment, Fill fill) {
   const bool may_map = alignment <= os::page_size() && bytes > 4 * kGranule;
 
   spans::Taken taken;
-  if (size > kLargestSpan && may_map) taken.span = spans::map(shard, whole_pages(bytes));
+  if (may_map && size >= kHugeBlock && (size > kLargestSpan || sparse.bytes != 0)) {
+    taken.span =
+        spans::map(shard, whole_pages(bytes), size > kLargestSpan ? spans::Need::kToFit : spans::Need::kToSave);
+  }
   bool is_mapped = taken.span != nullptr;
   if (!is_mapped) {
     taken = spans::take({.bytes = bytes,
@@ -90,7 +104,7 @@ spans::Taken allocate(size_t shard, size_t size, size_t alignment, Fill fill) {
                          .is_growing = fill == Fill::kGrowing && bytes < kLargestSpan,
                          .is_zeroed = fill == Fill::kZero});
     is_mapped = taken.span == nullptr;
-    if (is_mapped && may_map) taken.span = spans::map(shard, whole_pages(bytes));
+    if (is_mapped && may_map) taken.span = spans::map(shard, whole_pages(bytes), spans::Need::kToFit);
   }
   if (taken.span == nullptr) return {};
 
@@ -103,13 +117,15 @@ spans::Taken allocate(size_t shard, size_t size, size_t alignment, Fill fill) {
   return taken;
 }
 
-// A huge block that was barely touched costs little to get again, and kept it would earn a reserve for nothing.
 void free(Span& span) {
   const Range data = data_of(span);
-  const bool is_worth_keeping = data.bytes <= kLargestSpan && (data.bytes <= kHugeBlock || was_filled(data));
-  evidence::end_trial(span, is_worth_keeping ? data : Range{});
-  if (!span.is(SpanKind::kMapped)) return is_worth_keeping ? spans::give(span) : spans::give_to_kernel(span);
+  Relaxed<uint32_t>& largest = account.largest_freed[span.shard];
+  if (data.bytes < kHugeBlock && data.bytes > largest) largest = static_cast<uint32_t>(data.bytes);
+  if (data.bytes >= kHugeBlock && data.bytes <= kLargestSpan) judge_huge_block(data);
+  evidence::end_trial(span, data);
+  if (!span.is(SpanKind::kMapped)) return spans::give(span);
   set_usable_bytes(span, 0);
+  const bool is_worth_keeping = data.bytes <= kLargestSpan && data.bytes != sparse.bytes;
   spans::unmap(span, is_worth_keeping ? spans::Remains::kReused : spans::Remains::kUnmapped);
 }
 
@@ -134,7 +150,7 @@ void set_usable_bytes(Span& span, size_t bytes) {
 // time, and the faults would then cost 30 times what glibc takes to clear it.
 void zero(Range data) {
   if (data.bytes < kLeastToLookAt) return void(std::memset(pointer_to(data.start), 0, data.bytes));
-  data.bytes <= kHugeBlock || contents::looks_filled(data) ? contents::zero(data) : spans::zero_by_returning(data);
+  data.bytes < kHugeBlock || contents::looks_filled(data) ? contents::zero(data) : spans::zero_by_returning(data);
 }
 
 }  // namespace arena::large

@@ -38,7 +38,7 @@ class LargeCache : public SpanCache<kLargestCached / kGranule + 2> {
   }
 
   static bool suits(Span& span) {
-    return span.range.bytes <= kHugeBlock + kGranule && span.is(SpanKind::kLarge) && !LargeBlock::of(span).was_resized;
+    return span.range.bytes < kHugeBlock && span.is(SpanKind::kLarge) && !LargeBlock::of(span).was_resized;
   }
 
   // False if the block has to go to its shard.

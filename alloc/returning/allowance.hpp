@@ -2,6 +2,8 @@
 // The limits of the layers below follow from it.
 #pragma once
 
+#include <numeric>
+
 #include "returning/reserve.hpp"
 #include "spans/account.hpp"
 #include "spans/limits.hpp"
@@ -32,7 +34,10 @@ inline constexpr std::array kReserves{&reserve, &reserve_with_helper, &gaps};
 inline constexpr std::array kReservesForFalls{&reserve, &reserve_with_helper};
 
 // What takes no streak. Each arena of glibc keeps twice the largest block that was freed, so we may as well.
-inline size_t small_reserve() { return std::max(Reserve::kSmall, 2 * account.largest_freed); }
+inline size_t small_reserve() {
+  return std::max(Reserve::kSmall,
+                  2 * std::accumulate(account.largest_freed.begin(), account.largest_freed.end(), size_t{0}));
+}
 
 // What M_TRIM_THRESHOLD asks to keep, however old.
 inline constexpr size_t kEverything = SIZE_MAX / 4;

@@ -54,7 +54,10 @@ class Reserve {
     refaulted_ += again;
     rise_ += again;
     cycle_ = std::max<size_t>(cycle_, rise_);
-    if (refaulted_ + cycle_ / 2 >= cycles_ * cycle_) size_ += cycle_ + cycle_ / 4, returned_ = 0, streak_end_ = 0;
+    if (refaulted_ + cycle_ / 2 < cycles_ * cycle_) return;
+    size_ += cycle_ + cycle_ / 4;
+    returned_ = 0;
+    streak_end_ = 0;
   }
 
   void raise_to(size_t size) { size_ = std::max<size_t>(size_, size); }
@@ -77,8 +80,8 @@ class Reserve {
   Relaxed<size_t> size_{kFloor};
   Relaxed<size_t> returned_;  // lately, and not fetched again so far
 
-  // The streak: when it ends, its refaults, those less what was returned since, and the most of that.
-  Relaxed<uint64_t> streak_end_;  // in microseconds; each refault puts it off by twenty times its cost
+  // The streak: its end in microseconds, its refaults, those less what was returned since, and the most of that.
+  Relaxed<uint64_t> streak_end_;  // each refault puts it off by twenty times its cost
   Relaxed<size_t> refaulted_;
   Relaxed<size_t> rise_;
   Relaxed<size_t> cycle_;

@@ -2,11 +2,15 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 
 #include "base/bits.hpp"
 #include "os/atomic.hpp"
 
 namespace arena {
+
+// More shards of the spans mean less waiting on many cores, and more memory that waits in pieces.
+inline constexpr size_t kSpanShards = 16;
 
 // A sum with a limit, which returning/ sets.
 struct Quota : Sum {
@@ -32,12 +36,14 @@ struct Account {
   Sum waiting;                   // in free spans, and resident as far as we know
   Sum peak_used;
   Sum peak_footprint;  // of `used` and `waiting` together
-  Sum largest_freed;   // each shard's largest block up to kHugeBlock, summed
 
   // Since returning/ last took them: new pages, those of them that are huge, and pages returned from inside slabs.
   Sum fetched;
   Sum fetched_huge;
   Sum swept;
+
+  // For each shard, the largest block under kHugeBlock that was freed. Threads that race may note a smaller one.
+  std::array<Relaxed<uint32_t>, kSpanShards> largest_freed;
 
   // ---- Free and resident in heaps and threads' caches ----
   alignas(kCacheLine) Quota borrowed{kMiB};  // room for the heaps' empty slabs and large blocks

@@ -11,7 +11,8 @@ void* allocate(size_t bytes);
 // For a type of which zero bytes are a valid value. Constructing one would make all of its pages resident.
 template <typename T>
 T* make() {
-  return static_cast<T*>(allocate(sizeof(T)));
+  const size_t slack = alignof(T) > kCacheLine ? alignof(T) : 0;
+  return pointer_to<T>(align_up(address_of(allocate(sizeof(T) + slack)), alignof(T)));
 }
 
 // The same for a whole page, which its user may return to the kernel. 0 if memory ran out.

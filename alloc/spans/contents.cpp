@@ -11,6 +11,15 @@ namespace {
 // Of the page that `data` starts in.
 Range first_page(Range data) { return data.overlap({align_down(data.start, kPageUnit), kPageUnit}); }
 
+// It compares the range with itself, a cache line further on, so that both sides are aligned alike.
+bool holds_data(Range range) {
+  static constexpr std::array<char, kCacheLine> kZeros{};
+  const char* bytes = pointer_to<const char>(range.start);
+  const size_t head = std::min(range.bytes, kCacheLine);
+  return (head != 0 && bytes[0] != 0) || std::memcmp(bytes, kZeros.data(), head) != 0 ||
+         std::memcmp(bytes, bytes + head, range.bytes - head) != 0;
+}
+
 // Calls `visit(data, zeros)` with the stretches of `range` in turn. Each page of data is taken to be followed by a
 // quarter as much as came before it, so that a full table gets few looks and one long call.
 template <typename Visit>
@@ -28,11 +37,6 @@ void for_each_stretch(Range range, Visit visit) {
 }
 
 }  // namespace
-
-bool holds_data(Range range) {
-  const auto* bytes = pointer_to<const unsigned char>(range.start);
-  return !range.empty() && (bytes[0] != 0 || std::memcmp(bytes, bytes + 1, range.bytes - 1) != 0);
-}
 
 // The first page without data ends the looks.
 bool looks_filled(Range data) {

@@ -6,9 +6,6 @@
 
 namespace arena::contents {
 
-// Whether there is a byte that is not zero.
-bool holds_data(Range range);
-
 // Whether nearly all pages of `data` hold something other than zeros, going by a few of them.
 bool looks_filled(Range data);
 

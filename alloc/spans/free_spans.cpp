@@ -75,8 +75,7 @@ void FreeSpans::link(Span& span, Warmth warmth, Turn turn, bool is_growing_room)
   FreeSpan& record = *new (span.use.data()) FreeSpan{nullptr, nullptr, warmth, is_growing_room};
   span.kind.store(SpanKind::kFree, kRelaxed);
   span.free_in = span.shard + 1;
-  page_map::set_edge(span, page_map::Edge::kStart);
-  page_map::set_edge(span, page_map::Edge::kEnd);
+  page_map::set_edges(span);
   lists_[static_cast<size_t>(warmth)].insert(span);
   count_ += 1;
   (warmth == Warmth::kCold ? cold_bytes_ : resident_bytes_) += span.range.bytes;

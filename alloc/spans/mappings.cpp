@@ -53,8 +53,9 @@ uintptr_t move_pages(Range old, size_t bytes, bool will_be_filled) {
 
 }  // namespace
 
-Span* map(size_t shard_index, size_t bytes) {
-  const Range range{limits.keeps_mappings ? 0 : os::map(bytes), bytes};
+Span* map(size_t shard_index, size_t bytes, Need need) {
+  if (limits.keeps_mappings || (need == Need::kToSave && limits.keeps_pages)) return nullptr;
+  const Range range{os::map(bytes), bytes};
   if (range.start == 0) return nullptr;
   advise(range, false);
   if (page_map::cover({range.start, 1})) {
@@ -99,6 +100,7 @@ bool remap(Span& span, size_t bytes, bool will_be_filled) {
   span.range = range;
   span.kind.store(SpanKind::kMapped, kRelaxed);
   page_map::set_edge(span, page_map::Edge::kStart);
+  if (leaves_shard) shard.unmap_islands_beside(old);
   return true;
 }
 

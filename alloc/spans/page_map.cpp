@@ -42,8 +42,8 @@ bool cover_window(uintptr_t address, Root*& spare_root, Window*& spare_window) {
 // Places the first window around the first mapping of ours. No chunk lies across two windows.
 void anchor(uintptr_t address) {
   uintptr_t none = 0;
-  const uintptr_t start = align_down(address, kChunk) - kRoomBelow;
-  if (origin.load(kRelaxed) == 0) origin.compare_exchange_strong(none, start == 0 ? kChunk : start, kRelaxed);
+  const uintptr_t start = align_down(address, kBytesPerPage) - kRoomBelow;
+  if (origin.load(kRelaxed) == 0) origin.compare_exchange_strong(none, start == 0 ? kBytesPerPage : start, kRelaxed);
 }
 
 }  // namespace
@@ -56,15 +56,6 @@ bool cover(Range range) {
     if (!cover_window(start, root, window)) return false;
   }
   return true;
-}
-
-Range on_whole_pages(Range range) {
-  const auto bytes_before = [](uintptr_t address) {
-    return address_of(&window_of(address)->spans[granule_index(address)]) % os::page_size() / sizeof(Span*) * kGranule;
-  };
-  const size_t covered = os::page_size() / sizeof(Span*) * kGranule;
-  const size_t head = (covered - bytes_before(range.start)) % covered;
-  return Range::between(range.start + head, range.end() - (bytes_before(range.end() - kGranule) + kGranule) % covered);
 }
 
 void release(Range range) {

@@ -14,13 +14,16 @@ inline constexpr size_t kWindowBytes = 4 * kGiB;
 inline constexpr size_t kWindowGranules = kWindowBytes / kGranule;
 inline constexpr size_t kWindowChunks = kWindowBytes / kChunk;
 
+// One page of the map describes so many bytes, from a multiple of that.
+inline constexpr size_t kBytesPerPage = kPageUnit / sizeof(Span*) * kGranule;
+
 // The first granule of a span, or its last.
 enum class Edge : uint8_t { kStart, kEnd };
 
 // Windows and spans are stored with release, to pair with the acquire of whoever finds them by an address alone.
-// The map is right for every granule of a slab, the start of a block and both edges of a free span. Elsewhere it may be
-// stale.
-struct Window {
+// The map is right for every granule of a slab, the start of a mapping of its own, and both edges of any other span.
+// Elsewhere it may be stale.
+struct alignas(kPageUnit) Window {
   std::array<Atomic<Span*>, kWindowGranules> spans;
 
   // Spans of a chunk or more have null there, and are found here by the chunk of that edge. So a heap of large blocks
@@ -73,9 +76,6 @@ inline Span* span_in_first_window(uintptr_t address) {
 // Makes the tables for `range`; false if memory ran out. It may make a system call.
 bool cover(Range range);
 
-// The part of `range` whose entries start and end with a page of the map.
-Range on_whole_pages(Range range);
-
 // Returns the pages of the map that describe only `range`, which the caller holds.
 void release(Range range);
 
@@ -108,5 +108,7 @@ inline void set_edge(Span& span, Edge edge) {
   if (entry.load(kRelaxed) != nullptr) entry.store(nullptr, kRelaxed);  // an untouched page stays out of memory
   window.long_spans[chunk_index(address)][static_cast<size_t>(edge)].store(&span, kRelease);
 }
+
+inline void set_edges(Span& span) { set_edge(span, Edge::kStart), set_edge(span, Edge::kEnd); }
 
 }  // namespace arena::page_map

@@ -24,37 +24,59 @@ bool may_unmap(Range range, size_t least) {
   return !limits.keeps_mappings && range.bytes >= std::max<size_t>(least, limits.least_mapping);
 }
 
-// What becomes of the page map's pages for a range that is unmapped.
-enum class Map : uint8_t { kReturned, kKept };
-
 // From the call on, another thread may map these addresses, so all that we know of them goes first.
-bool unmap_pages(Range pages, Map map) {
+bool unmap_pages(Range pages) {
   huge_pages::disown(pages);
-  if (map == Map::kReturned) page_map::release(pages);
+  page_map::release(pages);
   if (os::unmap(pages)) return true;
   huge_pages::note_open(pages);
   return false;
 }
 
-// The span in hand ends cold or unmapped. The kernel refuses to discard a range with a locked page, which unmapping
-// takes all the same. It lets go of the lock.
-bool send_back(Shard& shard, Span& span, FreeSpans::Cut cut, bool should_unmap, Map map) {
-  const Range range = span.range;
+// khugepaged would fill the rest of a chunk in again.
+bool discard(Range pages) {
+  for (const uintptr_t edge : {pages.start, pages.end()}) {
+    if (edge % kChunk != 0) huge_pages::forbid({edge, 1});
+  }
+  return os::discard(pages);
+}
+
+// Takes `range` out of the free spans, from `first` on, and leaves it cold or unmapped. The kernel refuses to discard a
+// range with a locked page, which unmapping takes all the same. Records are in stock. It lets go of the lock.
+struct Sent {
+  size_t resident_bytes;
+  bool is_unmapped;
+};
+Sent send_back(Shard& shard, Span& first, Range range, bool should_unmap) {
+  const FreeSpans::Cut cut = shard.free.cut(shard.records, first, range, Turn::kOldest);
+  shard.stale = subtract_or_zero(shard.stale, cut.resident_bytes);
+  for (size_t& least : shard.least_waiting) least = subtract_or_zero(least, cut.resident_bytes);
+  shard.report();
+
   const bool is_whole_pages = range.inner(unit()).bytes == range.bytes;
   bool is_unmapped = false;
   {
     const os::Unlocked unlocked(shard.lock);
-    is_unmapped = should_unmap && unmap_pages(range, map);
-    if (!is_unmapped && !(is_whole_pages && return_pages(range))) {
-      is_unmapped = is_whole_pages && may_unmap(range, 0) && unmap_pages(range, map);
-      if (!is_unmapped) contents::zero(cut.written);
-    } else if (!is_unmapped) {
-      account.returned.subtract(range.bytes - cut.resident_bytes);
-    }
+    is_unmapped = should_unmap && unmap_pages(range);
+    const bool is_discarded = !is_unmapped && is_whole_pages && discard(range);
+    if (!is_unmapped && !is_discarded) is_unmapped = is_whole_pages && may_unmap(range, 0) && unmap_pages(range);
+    is_unmapped || is_discarded ? void(account.returned.add(cut.resident_bytes)) : contents::zero(cut.written);
   }
-  if (is_unmapped) account.returned.add(cut.resident_bytes);
-  is_unmapped ? shard.drop(span) : shard.free.insert(shard.records, span, Warmth::kCold);
-  return is_unmapped;
+  is_unmapped ? shard.drop(first) : shard.free.insert(shard.records, first, Warmth::kCold);
+  return {cut.resident_bytes, is_unmapped};
+}
+
+// Whether none of the shard's spans lies next to `range`. Unmapping it then splits no mapping, and keeping it would
+// serve only what is no longer than it.
+bool is_island(const Shard& shard, Range range) {
+  const auto is_own = [&](const Span* span) {
+    return span != nullptr && span->shard == shard.index() && !span->is(SpanKind::kUnused) &&
+           !span->is(SpanKind::kMapped);
+  };
+  const Span* lower = page_map::span_at(range.start - kGranule, page_map::Edge::kEnd);
+  const Span* upper = page_map::span_at(range.end());
+  return !limits.keeps_mappings && range.inner(unit()).bytes == range.bytes &&
+         !(is_own(lower) && lower->range.end() == range.start) && !(is_own(upper) && upper->range.start == range.end());
 }
 
 Span* if_cold(Span* span) { return span != nullptr && FreeSpan::of(*span).warmth == Warmth::kCold ? span : nullptr; }
@@ -62,7 +84,7 @@ Span* if_cold(Span* span) { return span != nullptr && FreeSpan::of(*span).warmth
 // Returns the first `bytes` of a free span, and more up to the end of a chunk: one that is returned in part stays on
 // base pages, and costs ten times as much to fault in again. For the same reason it takes in cold neighbours. Records
 // are in stock. The result is how many bytes stopped waiting.
-size_t return_start_of(Shard& shard, Span& span, size_t bytes, Map map) {
+size_t return_start_of(Shard& shard, Span& span, size_t bytes) {
   const uintptr_t end = align_up(span.range.start + bytes, unit());
   const bool ends_chunk = span.range.inner(kChunk).contains(end - 1);
   const Range own = Range::between(span.range.start, ends_chunk ? align_up(end, kChunk) : end).overlap(span.range);
@@ -71,37 +93,31 @@ size_t return_start_of(Shard& shard, Span& span, size_t bytes, Map map) {
   Span* upper = own.end() == span.range.end() ? if_cold(FreeSpans::after(span)) : nullptr;
   const Range all = Range::between(lower != nullptr ? lower->range.start : own.start,
                                    upper != nullptr ? upper->range.end() : own.end());
-  const Range hole = (map == Map::kReturned ? page_map::on_whole_pages(all) : all).inner(unit());
-  const bool should_unmap = may_unmap(hole, kLeastToUnmap) && hole.contains(own.start);
+  const bool is_alone = all.end() >= span.range.end() && is_island(shard, all);
+  const Range hole = all.inner(is_alone ? unit() : page_map::kBytesPerPage);
+  const bool should_unmap = is_alone || (may_unmap(hole, kLeastToUnmap) && hole.contains(own.start));
   Range range = should_unmap ? hole : all.overlap(own.outer(kChunk)).inner(unit());
   if (range.overlap(own).empty()) range = own;  // it shares its page with a span in use
 
-  Span& from = range.start < own.start ? *lower : span;
-  const FreeSpans::Cut cut = shard.free.cut(shard.records, from, range, Turn::kOldest);
-  shard.stale = subtract_or_zero(shard.stale, cut.resident_bytes);
-  for (size_t& least : shard.least_waiting) least = subtract_or_zero(least, cut.resident_bytes);
-  shard.report();
-  send_back(shard, from, cut, should_unmap, map);
-  return cut.resident_bytes;
+  const Sent sent = send_back(shard, range.start < own.start ? *lower : span, range, should_unmap);
+  if (sent.is_unmapped) shard.unmap_islands_beside(range);
+  return sent.resident_bytes;
 }
 
 }  // namespace
 
-void give_to_kernel(Span& span) {
-  evidence::end_trial(span, {});
-  Shard& shard = shards[span.shard];
-  const os::Guard guard(shard.lock);
-  const bool has_records = shard.stock_records();
-  shard.insert_used(span);
-  if (has_records && !limits.keeps_pages) return_start_of(shard, span, span.range.bytes, Map::kKept);
+void Shard::unmap_islands_beside(Range hole) {
+  Span gone;
+  gone.range = hole;
+  gone.shard = static_cast<uint8_t>(index());
+  for (const auto neighbour_of : {FreeSpans::before, FreeSpans::after}) {
+    Span* span = if_cold(neighbour_of(gone));
+    if (span != nullptr && is_island(*this, span->range)) send_back(*this, *span, span->range, true);
+  }
 }
 
-// khugepaged would fill the rest of a chunk in again.
 bool return_pages(Range pages) {
-  for (const uintptr_t edge : {pages.start, pages.end()}) {
-    if (edge % kChunk != 0) huge_pages::forbid({edge, 1});
-  }
-  if (!os::discard(pages)) return false;
+  if (!discard(pages)) return false;
   account.returned.add(pages.bytes);
   return true;
 }
@@ -141,7 +157,7 @@ size_t release(Age age, size_t keep, size_t first_shard, Budget& budget) {
       Span* oldest = shard.stock_records() ? shard.free.oldest() : nullptr;
       if (oldest == nullptr) break;
       const size_t affordable = (budget.left() / price::kPage / 2 + 1) * kPageUnit;
-      const size_t bytes = return_start_of(shard, *oldest, std::min({due, affordable, kLargestReturn}), Map::kReturned);
+      const size_t bytes = return_start_of(shard, *oldest, std::min({due, affordable, kLargestReturn}));
       budget.spend(price::kSystemCall + price::of_pages(bytes));
       released += bytes;
     }
@@ -182,8 +198,7 @@ void unmap_free() {
   for_each_shard([](Shard& shard) {
     const os::Guard guard(shard.lock);
     while (Span* span = shard.stock_records() ? shard.free.of(Warmth::kCold).fitting(kChunk / 8, kGranule) : nullptr) {
-      if (!send_back(shard, *span, shard.free.cut(shard.records, *span, span->range.inner(unit())), true, Map::kKept))
-        break;
+      if (!send_back(shard, *span, span->range.inner(unit()), true).is_unmapped) break;
     }
   });
 }

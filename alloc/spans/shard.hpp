@@ -15,7 +15,7 @@ struct alignas(kCacheLine) Shard {
   Relaxed<size_t> waiting;  // this shard's part of `account.waiting`
   Relaxed<size_t> stale;    // the part of that which has served nobody for Age::kStale
   size_t mapped = 0;
-  size_t largest_given = 0;  // its part of `account.largest_freed`
+  bool has_begun = false;  // to map
 
   // The least that waited during each of the last ticks, the present one first.
   std::array<size_t, static_cast<size_t>(Age::kStale)> least_waiting{};
@@ -51,6 +51,9 @@ struct alignas(kCacheLine) Shard {
     account.mapped.subtract(span.range.bytes);
     records.give(span);
   }
+
+  // After `hole` has left the heap. It may let go of the lock.
+  void unmap_islands_beside(Range hole);
 
  private:
   bool add_records();

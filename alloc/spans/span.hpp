@@ -15,8 +15,8 @@ inline constexpr size_t kGranule = 16 * kKiB;
 // A huge page where pages are 4 KiB. The heap grows by whole chunks.
 inline constexpr size_t kChunk = 2 * kMiB;
 
-// glibc gives each block of this size a mapping of its own, and keeps none. So returning one is never slower than
-// glibc.
+// glibc gives each block of this size or more a mapping of its own, and keeps none. So returning one is never slower
+// than glibc.
 inline constexpr size_t kHugeBlock = 32 * kMiB;
 
 // The smallest page, and the distance at which addresses compete for one set of the processor's first cache.
@@ -41,7 +41,7 @@ struct alignas(kCacheLine) Span {
 
   // The taker stores it with release once `use` is filled in, to pair with the acquire of statistics.
   Atomic<SpanKind> kind{SpanKind::kUnused};
-  uint8_t shard = 0;
+  Relaxed<uint8_t> shard;
 
   // One more than `shard` while it is free, else 0. It changes under that shard's lock, which is where neighbours look.
   Relaxed<uint8_t> free_in;

@@ -94,7 +94,7 @@ Range open_chunks(Shard& shard, const Span& span, Range cold) {
 // Takes `part` in hand, and gives the kernel its advice, for which it lets go of the lock. No span if it got lost.
 Taken use(Shard& shard, Span& span, Range part, bool is_dense, bool is_growing, bool is_fresh) {
   const FreeSpans::Cut cut = shard.free.cut(shard.records, span, part);
-  page_map::set_edge(span, page_map::Edge::kStart);
+  page_map::set_edges(span);
   const Range huge = is_dense && !cut.cold.empty() ? open_chunks(shard, span, cut.cold) : Range{};
   if (Span* room = is_growing ? FreeSpans::after(span) : nullptr) FreeSpan::of(*room).is_growing_room = true;
   shard.report();
@@ -126,7 +126,7 @@ Taken use(Shard& shard, Span& span, Range part, bool is_dense, bool is_growing, 
 bool add_address_space(Shard& shard, size_t bytes) {
   Range range;
   {
-    const size_t mapped = shard.mapped;
+    const size_t mapped = std::exchange(shard.has_begun, true) ? std::max(shard.mapped, kGranule) : 0;
     const os::Unlocked unlocked(shard.lock);
     range = map_more(bytes, mapped);
   }
@@ -197,9 +197,6 @@ bool Shard::add_records() {
 // The program may have given its block advice of its own.
 void Shard::insert_used(Span& span) {
   account.used.subtract(span.range.bytes);
-  if (const size_t bytes = span.range.bytes; bytes > largest_given && bytes <= kHugeBlock + kGranule) {
-    account.largest_freed.add(bytes - std::exchange(largest_given, bytes));
-  }
   if (span.range.bytes >= kChunk) huge_pages::note_open(span.range);
   free.insert(records, span, Warmth::kWarm);
   report();
@@ -235,6 +232,7 @@ bool grow(Span& span, size_t bytes, bool will_be_filled) {
   if (use(shard, *following, more, is_dense, true, false).span == nullptr) return false;
   shard.records.give(*following);
   span.range.bytes = bytes;
+  page_map::set_edges(span);
   return true;
 }
 
@@ -245,7 +243,7 @@ bool shrink(Span& span, size_t bytes) {
   if (!shard.stock_records()) return false;
   Span& tail = shard.records.take(Range::between(span.range.start + bytes, span.range.end()));
   span.range.bytes = bytes;
-  page_map::set_edge(span, page_map::Edge::kStart);
+  page_map::set_edges(span);
   shard.insert_used(tail);
   return true;
 }

@@ -8,8 +8,7 @@
 
 namespace arena::spans {
 
-// More shards mean less waiting on many cores, and more memory that waits in pieces.
-inline constexpr size_t kShards = 16;
+inline constexpr size_t kShards = kSpanShards;
 
 // ---- Taking and giving (spans.cpp) ----
 
@@ -46,8 +45,10 @@ bool has_warm(size_t own_shard, size_t bytes);
 
 // ---- Spans in mappings of their own (mappings.cpp) ----
 
-// Zeroed pages in a span that is kInHand, or null.
-Span* map(size_t shard, size_t bytes);
+// Zeroed pages in a span that is kInHand. Null if memory ran out or the limits forbid it. They do so more often for a
+// mapping whose only purpose is to be returned early.
+enum class Need : uint8_t { kToFit, kToSave };
+Span* map(size_t shard, size_t bytes, Need need);
 
 // Resizes a span to `bytes`, whole pages, without doubling its memory. It may move, and has a mapping of its own
 // afterwards. False also if so small a mapping is not allowed.
@@ -58,9 +59,6 @@ enum class Remains : uint8_t { kReused, kUnmapped };
 void unmap(Span& span, Remains remains);
 
 // ---- Back to the kernel (release.cpp) ----
-
-// As give(), for a span that is not worth keeping.
-void give_to_kernel(Span& span);
 
 // Returns whole pages inside a span that the caller holds. False if the kernel refused.
 bool return_pages(Range pages);

@@ -1,11 +1,14 @@
 // The kernel's limits on address space and mappings, and the pages that a forked child shares.
 #include <arena.h>
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <iterator>
+#include <random>
 #include <string>
 
 #include "memory/burst.hpp"
@@ -49,6 +52,36 @@ TEST(AddressSpace, AHundredGiBWithHolesNeedFewMappings) {
     EXPECT_LT(resident_bytes(), 512 * kMiB);
     for (size_t i = 1; i < blocks.size(); i += 2) free(blocks[i]);
   }
+}
+
+// mremap leaves holes, and pieces between them that fit nothing.
+TEST(AddressSpace, BlocksThatAreResizedForLongLeaveNoMappingsBehind) {
+  IN_FRESH_PROCESS();
+  std::mt19937 random(1);
+  const size_t before = mapping_count();
+  for (const size_t most : {kMiB, 8 * kMiB}) {
+    std::array<void*, 20> blocks{};
+    for (int step = 0; step < 20'000; ++step) {
+      void*& block = blocks[random() % blocks.size()];
+      if (random() % 4 == 0) free(std::exchange(block, nullptr));
+      fill(block = realloc(block, 256 * kKiB + random() % most), 1, 1);
+    }
+    EXPECT_LT(mapping_count(), before + 8 * blocks.size()) << most;
+    for (void* block : blocks) free(block);
+  }
+}
+
+TEST(AddressSpace, FreeSpaceMakesWayForABlockThatGrowsUnderUlimit) {
+  IN_FRESH_PROCESS();
+  void* block = malloc(500 * kMiB);
+  std::array<void*, 80> pieces{};
+  for (void*& piece : pieces) piece = malloc(9 * kMiB);
+  for (size_t i = 0; i < pieces.size(); i += 2) free(pieces[i]);
+  size_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  const rlimit limit{pages * page_size() + 50 * kMiB, RLIM_INFINITY};
+  ASSERT_EQ(setrlimit(RLIMIT_AS, &limit), 0);
+  EXPECT_NE(realloc(block, 800 * kMiB), nullptr);
 }
 
 // The parent's heap has a hole on every page, and a child that filled them would copy a page for each block.

@@ -66,6 +66,20 @@ TEST(LargeBlocks, CallocTakesNoNewFaultsForAFrameWithBlankParts) {
   }
 }
 
+TEST(LargeBlocks, OneThatSwingsBetweenTwoSizesKeepsItsPages) {
+  IN_FRESH_PROCESS("ARENA_HUGE_PAGES=off");
+  constexpr size_t kSize = 6 * kMiB;
+  constexpr size_t kRounds = 60;
+  void* block = malloc(kSize / 2);
+  opaque(malloc(kSize));  // in its way
+  const size_t before = page_faults();
+  for (size_t round = 0; round < kRounds; ++round) {
+    fill(block = realloc(block, 2 * kSize), 2 * kSize, round);
+    block = realloc(block, kSize);
+  }
+  EXPECT_LT(page_faults() - before, kRounds / 4 * kSize / page_size());
+}
+
 TEST(LargeBlocks, ShrinkingReturnsTheTail) {
   IN_FRESH_PROCESS();
   const size_t before = resident_bytes();

@@ -76,10 +76,10 @@ plant(stack_is_taken_in_two_steps active_2 "idle process keeps" heaps/active.hpp
 plant(taker_locks_its_own_shard shard_take_2 "data race" spans/spans.cpp "Taken take_from(" "shard.lock"
   "shards[request.shard].lock")
 plant(span_goes_back_under_another_lock shard_give_2 "data race" spans/spans.cpp "void give(" "shard.lock"
-  "shards[span.range.bytes > kMiB && span.range.bytes < 2 * kMiB ? kShards - 1 : span.shard].lock")
+  "shards[span.range.bytes > kMiB && span.range.bytes < 2 * kMiB ? kShards - 1 : span.shard + 0U].lock")
 plant(spans_merge_across_shards shard_border_2 "${corruption}" spans/free_spans.cpp "is_free_beside("
   "other->free_in == span.shard + 1" "other->free_in != 0")
-plant(span_stays_listed_while_it_is_returned shard_trim_2 "${corruption}" spans/release.cpp "size_t return_start_of("
+plant(span_stays_listed_while_it_is_returned shard_trim_2 "${corruption}" spans/release.cpp "Sent send_back("
   "shard.free.cut(...)" "void(os::Unlocked(shard.lock)), os::discard(range), @")
 
 # ---- Fork ----

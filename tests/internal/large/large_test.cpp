@@ -113,13 +113,21 @@ TEST_ON(small_pages, Large, AShrunkBlocksTailServesTheNextAndItsStubIsNotCached)
   EXPECT_FALSE(LargeCache::suits(span));
 }
 
-TEST_ON(small_pages, Large, AHugeBlockIsKeptOnlyIfItWasFilled) {
-  for (const bool is_filled : {false, true}) {
-    Span& span = allocate_large(kHugeBlock + kMiB, Fill::kAnything);
-    touch({span.first_block(), is_filled ? kHugeBlock + kMiB : kMiB});
+TEST_ON(small_pages, Large, HugeBlocksGetMappingsOfTheirOwnWhileTheyAreBarelyWrittenTo) {
+  const auto is_kept = [](size_t written) {
+    Span& span = allocate_large(kHugeBlock, Fill::kAnything);
+    for (size_t offset = 0; offset < written; offset += kPageUnit) touch({span.first_block() + offset, 1});
     large::free(span);
-    EXPECT_EQ(account.waiting > kHugeBlock, is_filled);
-  }
+    return release_spans() >= kHugeBlock;
+  };
+  EXPECT_TRUE(is_kept(kHugeBlock));
+  is_kept(kMiB);
+  EXPECT_FALSE(is_kept(kMiB));
+  int rounds = 0;
+  while (!is_kept(kHugeBlock)) ASSERT_LT(++rounds, 16);
+  is_kept(kMiB);
+  spans::limits.keeps_pages = true;
+  EXPECT_TRUE(is_kept(kMiB));
 }
 
 TEST_ON(small_pages, Large, AnImpossibleRequestNeverReachesTheKernel) {

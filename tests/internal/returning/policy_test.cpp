@@ -57,6 +57,19 @@ TEST_ON(every_design, Policy, SoDoesOneBlockOfASizeThatGlibcKeeps) {
   EXPECT_LE(kept_bytes(), kMostUnearned);
 }
 
+TEST_ON(tiered, Policy, AHugeBlockThatIsBarelyTouchedLeavesOthersTheirPages) {
+  const auto both = [] { return cycle(30 * kMiB, 30 * kMiB) + cycle(40 * kMiB, 40 * kMiB); };
+  for (int i = 0; i < 3; ++i) both();
+  EXPECT_EQ(both(), 0U);
+  EXPECT_GE(kept_bytes(), 30 * kMiB);
+}
+
+TEST_ON(tiered, Policy, TheTailOfAShrunkBlockIsNoSuchBlock) {
+  tested_realloc(tested_malloc(30 * kMiB), 100 * kKiB);
+  for (int i = 0; i < 3; ++i) cycle(50 * kMiB);
+  EXPECT_LE(kept_bytes(), kMostUnearned);
+}
+
 TEST_ON(every_design, Policy, ALargeCycleKeepsItsPagesAfterAHandfulAndAsLongAsItGoesOn) {
   earn_a_reserve(64 * kMiB);
   for (int i = 0; i < 100; ++i) {

@@ -36,7 +36,8 @@ TEST_ON(small_pages, Reserve, ASmallOneComesAtTheFirstRefaultHoweverSlowTheCycle
 }
 
 TEST_ON(small_pages, Reserve, ALargeOneTakesFiveCyclesOfAnySize) {
-  for (const size_t bytes : {20 * kMiB, 200 * kMiB, 10 * kGiB}) EXPECT_EQ(swings_that_refault(bytes, 1), 5U) << bytes;
+  for (const size_t bytes : {20 * kMiB, 200 * kMiB, 10 * kGiB})
+    EXPECT_EQ(swings_that_refault(bytes, bytes / (16 * kMiB)), 5U) << bytes;
 }
 
 // The manual gives these rates.
@@ -50,8 +51,7 @@ TEST_ON(small_pages, Reserve, ItTakesRefaultsOfOver340MBASecondOr2GBOnHugePages)
 
 TEST_ON(small_pages, Reserve, AMuchLargerCycleHasToEarnItsOwn) {
   Reserve reserve{5};
-  while (!swing(reserve, 20 * kMiB)) {
-  }
+  while (!swing(reserve, 20 * kMiB)) fake::advance_clock(2);
   for (int job = 0; job < 4; ++job) EXPECT_FALSE(swing(reserve, 200 * kMiB));
   EXPECT_LE(reserve.size(), 40 * kMiB);
 }
@@ -66,8 +66,7 @@ TEST_ON(small_pages, Reserve, SmallCyclesGetTheirsSoonAfterALargeJob) {
 
 TEST_ON(small_pages, Reserve, LastsWhileTheHeapRisesFastAndShrinksByWhatLayUnused) {
   Reserve reserve{5};
-  while (!swing(reserve, 100 * kMiB)) {
-  }
+  while (!swing(reserve, 100 * kMiB)) fake::advance_clock(10);
   reserve.age(400 * kMiB, 1000);
   const size_t earned = reserve.size();
   EXPECT_GE(earned, 100 * kMiB);

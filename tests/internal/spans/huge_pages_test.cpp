@@ -60,7 +60,8 @@ void expect_no_advice(Range range) {
 TEST_ON(small_pages, HugePages, ALongBlockFollowsTheSystemsModeWhateverItsPagesServedBefore) {
   for (const size_t size : {8 * kMiB, 300 * kMiB}) expect_no_advice(grow_by_blocks(1, 0, size)[0]->range);
   for (const spans::HugeFor earlier : {spans::HugeFor::kFilledSpans, spans::HugeFor::kNothing}) {
-    for (Span* span : grow_dense(24 * kMiB, earlier)) spans::give(*span);
+    spans::limits.huge_for = earlier;
+    spans::shrink(*spans::take({.bytes = 24 * kMiB, .shard = 0, .block_bytes = 64}).span, kGranule);
     release_spans();
     const size_t mapped = account.mapped;
     expect_no_advice(grow_by_blocks(1, 0, 8 * kMiB)[0]->range);

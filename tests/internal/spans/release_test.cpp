@@ -113,16 +113,5 @@ TEST_ON(small_pages, Release, SoDoThePagesOfTheMapAndOfTheRecordsWhichThenServeA
   }
 }
 
-TEST_ON(small_pages, Release, ASpanThatIsNotWorthKeepingGoesInOneCallUnlessAllPagesAreKept) {
-  for (const bool keeps : {false, true}) {
-    spans::limits.keeps_pages = keeps;
-    Span& span = take_span(80 * kMiB);
-    const size_t calls = fake::calls(fake::Call::kMadvise) + fake::calls(fake::Call::kMunmap);
-    spans::give_to_kernel(span);
-    EXPECT_EQ(fake::calls(fake::Call::kMadvise) + fake::calls(fake::Call::kMunmap), calls + (keeps ? 0 : 1));
-    EXPECT_EQ(account.waiting, keeps ? 80 * kMiB : 0);
-  }
-}
-
 }  // namespace
 }  // namespace arena

@@ -49,7 +49,7 @@ TEST_ON(small_pages, Shards, MemoryThatMovesFromOneToTheNextPeaksNoHigherThanInO
 
 TEST_ON(small_pages, Shards, AnySpanOfAnyServesWhenNothingCanBeMapped) {
   take_span(kGranule, 1);
-  spans::give(take_span(8 * kMiB, 0));
+  spans::shrink(take_span(8 * kMiB, 0), kGranule);
   release_spans();
   fake::fail(fake::Call::kMmap);
   EXPECT_EQ(take_span(4 * kMiB, 1).shard, 0);
