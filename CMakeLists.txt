@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(arena VERSION 0.2.0 DESCRIPTION "A fast, lean drop-in malloc for Linux" LANGUAGES C CXX)
+project(arena VERSION 0.3.0 DESCRIPTION "A fast, lean drop-in malloc for Linux" LANGUAGES C CXX)
 
 option(ARENA_BUILD_BENCH "Build the bench's workloads" OFF)
 

@@ -13,7 +13,7 @@ extern "C" {
 
 /* ---- The process's heap ---- */
 
-/* The library's version, such as "0.2.0". */
+/* The library's version, such as "0.3.0". */
 ARENA_API const char* arena_version(void);
 
 /* The design in use: "tiered", "arenas", "per-thread" or "one-lock". */

@@ -17,7 +17,7 @@ fn count_or_errno(result: c_int) -> io::Result<usize> {
     usize::try_from(result).map_err(|_| io::Error::last_os_error())
 }
 
-/// The allocator's version, such as `"0.2.0"`.
+/// The allocator's version, such as `"0.3.0"`.
 pub fn version() -> &'static str {
     // SAFETY: the result is a string literal.
     unsafe { CStr::from_ptr(arena_version()) }.to_str().unwrap_or_default()
