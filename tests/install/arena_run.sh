@@ -50,6 +50,16 @@ ulimit -c 0
 expect_match 134 'not ours.*libarena-compat.so' arena-run --library "$library" ./with_jemalloc
 expect_match 134 '^arena-run: warning: ./with_tcmalloc is linked to libtcmalloc' arena-run --checked ./with_tcmalloc
 
+# --print-library names the library that a run would take, and runs nothing.
+expect_output "$library" arena-run --print-library
+expect_output "$library" arena-run --print-library touch ran
+[[ ! -e ran ]] || fail "--print-library ran the command"
+expect_output "${library/libarena.so/libarena-checked.so}" arena-run --print-library --checked
+expect_output "${library/libarena.so/libarena-compat.so}" arena-run --print-library -- ./with_jemalloc
+expect_output "$(realpath other.so)" arena-run --library other.so --print-library
+expect_match 0 $'^arena-run: warning: LD_PRELOAD cannot hold a space[^\n]*\n/.*/with space/.*/libarena.so[.0-9]*$' \
+  "with space/bin/arena-run" --print-library
+
 # Where the preload cannot take, the command runs after a warning.
 for linkage in -static -static-pie; do
   cc "$linkage" consumer/unaware.c -o static
@@ -80,3 +90,4 @@ cp -a prefix with:colon
 expect_match 125 "^arena-run: the loader cannot preload$one_line" with:colon/bin/arena-run true
 rm "$library"
 expect_match 125 "^arena-run: cannot find libarena.so$one_line" arena-run true
+expect_match 125 "^arena-run: cannot find libarena.so$one_line" arena-run --print-library
