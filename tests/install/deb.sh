@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# CPack's .deb installs with dpkg, serves with no path given anywhere, and can be removed.
+# CPack's .deb passes lintian, installs with dpkg, serves with no path given anywhere, and can be removed.
 # shellcheck source=tests/install/consumer.sh
 source "$(dirname "$0")/consumer.sh"
 
@@ -7,6 +7,8 @@ command -v dpkg-shlibdeps >/dev/null || skip "dpkg-dev is not installed"
 cpack --config "$build/CPackConfig.cmake" -G DEB -B packages
 deb=$(echo packages/libarena_"$version"_*.deb)
 expect_match 0 '^libc6 [^,]*$' dpkg-deb --field "$deb" Depends
+command -v lintian >/dev/null || skip "lintian is not installed"
+lintian --fail-on error "$deb" || fail "lintian found an error"
 
 # In a mount namespace of its own, dpkg writes to overlays that vanish with the test.
 if ((EUID != 0)) || ! unshare --mount true; then skip "installing the package needs root and a mount namespace"; fi

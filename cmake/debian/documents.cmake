@@ -1,0 +1,18 @@
+# Gives the staged documents the names and the compression that Debian's policy asks for.
+set(share ${CPACK_TEMPORARY_DIRECTORY}${CPACK_PACKAGING_INSTALL_PREFIX}/share)
+set(documents ${share}/doc/${CPACK_DEBIAN_PACKAGE_NAME})
+file(RENAME ${share}/doc/${CPACK_PACKAGE_NAME} ${documents})
+
+file(COPY_FILE ${CMAKE_CURRENT_LIST_DIR}/../../CHANGELOG.md ${documents}/NEWS)
+string(TIMESTAMP date "%a, %d %b %Y %H:%M:%S +0000" UTC)
+file(WRITE ${documents}/changelog "\
+${CPACK_DEBIAN_PACKAGE_NAME} (${CPACK_PACKAGE_VERSION}) unstable; urgency=medium
+
+  * NEWS.gz says what to know when upgrading.
+
+ -- ${CPACK_PACKAGE_CONTACT}  ${date}
+")
+
+file(GLOB texts ${share}/man/man*/* ${documents}/NEWS ${documents}/changelog)
+file(CHMOD ${texts} PERMISSIONS OWNER_READ OWNER_WRITE GROUP_READ WORLD_READ)
+execute_process(COMMAND gzip --best --no-name ${texts} COMMAND_ERROR_IS_FATAL ANY)
