@@ -1,5 +1,5 @@
-/* For scripts/other-libcs: what this system's headers, libstdc++ and Google Test expect of glibc, and 2.31 lacks.
- * arena itself is linked without it. */
+/* What this system's headers, libstdc++ and Google Test expect of glibc, and 2.31 lacks. It goes into the C++ runtime
+ * of the tests and of the wheel's tools. The libraries are linked without it. */
 #include <fcntl.h>
 #include <malloc.h>
 #include <stdint.h>
