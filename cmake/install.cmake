@@ -4,11 +4,6 @@ include(CMakePackageConfigHelpers)
 install(TARGETS arena arena_static arena_checked arena-compat EXPORT arena-targets)
 install(DIRECTORY alloc/include/ TYPE INCLUDE)
 install(FILES docs/arena.3 DESTINATION ${CMAKE_INSTALL_MANDIR}/man3)
-install(FILES docs/arena-run.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
-if(ARENA_BUILD_STAT)
-  install(TARGETS arena-stat)
-  install(FILES docs/arena-stat.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
-endif()
 install(FILES LICENSE TYPE DOC RENAME copyright)
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
@@ -23,4 +18,17 @@ install(FILES ${generated}/arena.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfi
 
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 configure_file(scripts/arena-run ${generated}/arena-run @ONLY)
-install(PROGRAMS ${generated}/arena-run TYPE BIN)
+install(PROGRAMS ${generated}/arena-run TYPE BIN COMPONENT programs)
+install(FILES docs/arena-run.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT programs)
+foreach(tool IN ITEMS arena-stat arena-profile)
+  if(TARGET ${tool})
+    install(TARGETS ${tool} COMPONENT programs)
+    install(FILES docs/${tool}.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT programs)
+  endif()
+endforeach()
+
+# The wheel takes the programs and this. It can hold no links, so each library is one file, under its plain name.
+foreach(library IN ITEMS arena arena_checked arena-compat)
+  install(PROGRAMS $<TARGET_FILE:${library}> TYPE LIB RENAME $<TARGET_LINKER_FILE_NAME:${library}>
+    COMPONENT plain_libraries EXCLUDE_FROM_ALL)
+endforeach()

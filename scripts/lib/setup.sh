@@ -94,6 +94,14 @@ unpack_newest() {
   version=$(apt-cache show --no-all-versions "$1" | sed -n 's/^Version: //p') && unpack_package "$1" "$version"
 }
 
+# make_python_env DIRECTORY PIP_ARGUMENT...
+make_python_env() {
+  python3 -c 'import ensurepip' 2>/dev/null || require_packages python3 python3-venv || return
+  [[ -x $1/bin/pip ]] || python3 -m venv "$1" || return
+  # Python compiles the few modules that are used when it first imports them.
+  "$1/bin/pip" install --quiet --disable-pip-version-check --no-compile "${@:2}" >&2
+}
+
 # require_python_env [EXTRA]
 # Makes build/venv with this project installed editable, and puts it first on PATH. It installs again only when
 # pyproject.toml has changed.
@@ -102,12 +110,8 @@ require_python_env() {
   local stamp=$venv/installed${extra:+-$extra}.toml
 
   if ! cmp -s "$project_root/pyproject.toml" "$stamp"; then
-    python3 -c 'import ensurepip' 2>/dev/null || require_packages python3 python3-venv || return
     echo "Installing the Python packages of pyproject.toml${extra:+ (with $extra)} into build/venv" >&2
-    [[ -x $venv/bin/pip ]] || python3 -m venv "$venv" || return
-    # Python compiles the few modules that are used when it first imports them.
-    "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile \
-      --editable "$project_root${extra:+[$extra]}" >&2 || return
+    make_python_env "$venv" --editable "$project_root${extra:+[$extra]}" || return
     cp "$project_root/pyproject.toml" "$stamp"
   fi
   PATH=$venv/bin:$PATH
