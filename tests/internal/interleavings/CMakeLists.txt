@@ -27,7 +27,7 @@ endforeach()
 set(alloc ${PROJECT_SOURCE_DIR}/alloc)
 set(copy ${CMAKE_CURRENT_BINARY_DIR}/planted)
 get_target_property(real_sources arena_layers SOURCES)
-list(FILTER real_sources EXCLUDE REGEX "/(profile/.*|stats/.*reports|os/stack)\\.cpp$")  # never reached
+list(FILTER real_sources EXCLUDE REGEX "/alloc/(profile/.*|stats/.*reports|os/stack)\\.cpp$")  # never reached
 set(planted_sources ${real_sources})
 
 macro(plant bug scenario fault file place right wrong)
