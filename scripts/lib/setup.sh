@@ -7,6 +7,7 @@ project_root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 # shellcheck disable=SC2034  # the scripts use it
 build_packages=(cmake ninja-build g++ libgtest-dev libgmock-dev librapidcheck-dev libcli11-dev nlohmann-json3-dev)
 build_packages+=(libjemalloc-dev libgoogle-perftools-dev)
+build_packages+=(libdw-dev libiberty-dev libprotozero-dev zlib1g-dev) # for arena-profile
 
 # require_packages DEBIAN_PACKAGE...
 # Installs the missing ones on Debian and Ubuntu. Other systems name their packages differently, so there it says what

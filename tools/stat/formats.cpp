@@ -4,8 +4,8 @@
 #include <cstdio>
 #include <utility>
 
+#include "common/text.hpp"
 #include "stats/reports.hpp"
-#include "text.hpp"
 
 namespace arena::outside {
 namespace {

@@ -6,10 +6,10 @@
 #include <cstring>
 #include <thread>
 
+#include "common/memory.hpp"
+#include "common/text.hpp"
 #include "formats.hpp"
-#include "memory.hpp"
 #include "settings/values.hpp"
-#include "text.hpp"
 
 namespace arena::outside {
 namespace {

@@ -1,7 +1,7 @@
 // Prometheus's text format. node_exporter refuses a file with timestamps, so there are none.
+#include "common/text.hpp"
 #include "formats.hpp"
 #include "stats/reports.hpp"
-#include "text.hpp"
 
 namespace arena::outside {
 namespace {

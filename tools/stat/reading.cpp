@@ -1,7 +1,7 @@
 // The process's own census (stats/census.cpp), taken on copies of its records and flags.
 #include "reading.hpp"
 
-#include "locate.hpp"
+#include "common/locate.hpp"
 #include "stats/tally.hpp"
 
 namespace arena::outside {

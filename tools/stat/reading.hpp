@@ -3,7 +3,7 @@
 
 #include <chrono>
 
-#include "process.hpp"
+#include "common/process.hpp"
 #include "settings/settings.hpp"
 #include "stats/census.hpp"
 

@@ -2,7 +2,7 @@
 // have been replaced.
 #pragma once
 
-#include "memory.hpp"
+#include "common/memory.hpp"
 #include "stats/record.hpp"
 
 namespace arena::outside {

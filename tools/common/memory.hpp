@@ -9,8 +9,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "common/process.hpp"
 #include "os/memory.hpp"
-#include "process.hpp"
 #include "spans/span.hpp"
 
 namespace arena::outside {

@@ -1,9 +1,9 @@
-#include "locate.hpp"
+#include "common/locate.hpp"
 
 #include <cstring>
 #include <set>
 
-#include "text.hpp"
+#include "common/text.hpp"
 
 namespace arena::outside {
 namespace {

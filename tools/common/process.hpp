@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/range.hpp"
-#include "failure.hpp"
+#include "common/failure.hpp"
 
 namespace arena::outside {
 
