@@ -9,7 +9,7 @@ cmake_dependent_option(ARENA_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LE
   [[EXISTS "${PROJECT_SOURCE_DIR}/scripts/arena-run"]] OFF)
 
 if(PROJECT_IS_TOP_LEVEL OR ARENA_INSTALL)
-  cmake_dependent_option(ARENA_BUILD_STAT "Build arena-stat" ON [[EXISTS "${PROJECT_SOURCE_DIR}/tools/stat"]] OFF)
+  cmake_dependent_option(ARENA_BUILD_STAT "Build arena-stat and arena-profile" ON [[EXISTS "${PROJECT_SOURCE_DIR}/tools/stat"]] OFF)
 endif()
 
 # A project that includes this one chooses its own build type, and gets none of the tests.
@@ -29,7 +29,7 @@ add_subdirectory(alloc)
 include(cmake/consumers.cmake)
 
 if(ARENA_BUILD_STAT)
-  add_subdirectory(tools/stat)
+  add_subdirectory(tools)
 endif()
 
 if(ARENA_INSTALL)
