@@ -5,6 +5,12 @@ install(TARGETS arena arena_static arena_checked arena-compat EXPORT arena-targe
 install(DIRECTORY alloc/include/ TYPE INCLUDE)
 install(FILES docs/arena.3 DESTINATION ${CMAKE_INSTALL_MANDIR}/man3)
 install(FILES LICENSE TYPE DOC RENAME copyright)
+if(TARGET arena-profile)
+  # The licences of what is compiled into it. Only Debian and its kin keep them in a known place.
+  foreach(package IN ITEMS libiberty-dev libprotozero-dev nlohmann-json3-dev)
+    install(FILES /usr/share/doc/${package}/copyright TYPE DOC RENAME copyright.${package} OPTIONAL)
+  endforeach()
+endif()
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/arena)

@@ -6,7 +6,8 @@ source "$(dirname "$0")/consumer.sh"
 command -v dpkg-shlibdeps >/dev/null || skip "dpkg-dev is not installed"
 cpack --config "$build/CPackConfig.cmake" -G DEB -B packages
 deb=$(echo packages/libarena_"$version"_*.deb)
-expect_match 0 '^libc6 [^,]*$' dpkg-deb --field "$deb" Depends
+# All but libc are for arena-profile.
+expect_match 0 '^libc6 [^,]*(, (libdw1|libelf1|zlib1g)[^,]*)*$' dpkg-deb --field "$deb" Depends
 command -v lintian >/dev/null || skip "lintian is not installed"
 lintian --fail-on error "$deb" || fail "lintian found an error"
 
@@ -28,6 +29,7 @@ install_and_use() {
   expect_arena LD_PRELOAD=libarena.so echo hello
   expect_arena /usr/bin/arena-run echo hello
   expect_output "arena-stat $version" /usr/bin/arena-stat --version
+  expect_match 0 "^arena-profile $version" /usr/bin/arena-profile --version
   cc consumer/only_malloc.c -larena -o with_malloc
   expect_arena ./with_malloc
   expect_output "$version" pkg-config --modversion arena

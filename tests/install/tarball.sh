@@ -8,7 +8,7 @@ mkdir unpacked
 tar -xzf packages/arena-"$version"-linux-*.tar.gz --strip-components=1 -C unpacked
 
 for file in libarena{,-checked,-compat}.so{,.0} libarena.a \
-  arena{.h,.hpp,_gtest.hpp,.pc,-config.cmake,.3,-run.1,-stat.1} copyright; do
+  arena{.h,.hpp,_gtest.hpp,.pc,-config.cmake,.3,-run.1,-stat.1,-profile,-profile.1} copyright{,.libiberty-dev}; do
   [[ $(find -L unpacked -name "$file" -type f) ]] || fail "$file is missing"
 done
 expect_arena unpacked/bin/arena-run echo hello

@@ -14,6 +14,15 @@ metadata=unpacked/arena_malloc-$version.dist-info
 if grep '^Requires' "$metadata/METADATA"; then fail "the wheel has requirements"; fi
 cmp "$metadata/licenses/LICENSE" "$project_root/LICENSE"
 
+# Each bundled library has its licence, with the texts that that refers to. Debian names a package for its library.
+licences=$metadata/licenses/bundled
+for library in unpacked/*.data/data/libexec/arena/*; do
+  name=$(basename "$library")
+  [[ $name == libarena* ]] || grep -qi copyright "$licences/${name%%[-.]*}"* || fail "$name has no licence"
+done
+grep -q 'LESSER GENERAL PUBLIC' "$licences/common-licenses/LGPL-3" || fail "the text of elfutils' licence is missing"
+grep -q '^libdw1: source at .*/elfutils/' "$licences/README" || fail "the source of elfutils is not named"
+
 environment="$scratch/an environment"
 python3 -m venv "$environment"
 pip=("$environment/bin/python" -m pip --quiet --disable-pip-version-check)
@@ -45,7 +54,7 @@ in_environment expect_output "$(grep SigIgn /proc/self/status)" arena-run grep S
 ln -s "$(in_environment arena-run --print-library)" libarena.so
 in_environment expect_output "$version" env LD_PRELOAD="$scratch/libarena.so" python app.py
 
-for page in arena-{run,stat}.1; do cmp "$environment/share/man/man1/$page" "$project_root/docs/$page"; done
+for page in arena-{run,stat,profile}.1; do cmp "$environment/share/man/man1/$page" "$project_root/docs/$page"; done
 
 "${pip[@]}" install --no-index --target target "$wheel"
 "${pip[@]}" uninstall --yes arena-malloc
