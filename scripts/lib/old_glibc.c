@@ -14,6 +14,10 @@ uint32_t arc4random(void) {
   return getrandom(&value, sizeof value, 0) < 0 ? 0 : value;
 }
 
+/* From glibc 2.38 on, the headers give strtoul this name. The label reaches the old one whatever they say. */
+unsigned long old_strtoul(const char* text, char** end, int base) __asm__("strtoul");
+unsigned long __isoc23_strtoul(const char* text, char** end, int base) { return old_strtoul(text, end, base); }
+
 int stat(const char* path, struct stat* status) { return (int)syscall(SYS_newfstatat, AT_FDCWD, path, status, 0); }
 
 int lstat(const char* path, struct stat* status) {
