@@ -4,10 +4,11 @@
 source "$(dirname "$0")/consumer.sh"
 
 command -v dpkg-shlibdeps >/dev/null || skip "dpkg-dev is not installed"
-cpack --config "$build/CPackConfig.cmake" -G DEB -B packages
+(umask 077 && cpack --config "$build/CPackConfig.cmake" -G DEB -B packages)
 deb=$(echo packages/libarena_"$version"_*.deb)
 # All but libc are for arena-profile.
 expect_match 0 '^libc6 [^,]*(, (libdw1|libelf1|zlib1g)[^,]*)*$' dpkg-deb --field "$deb" Depends
+if dpkg-deb --contents "$deb" | grep '^.......-'; then fail "some files are not readable by all"; fi
 command -v lintian >/dev/null || skip "lintian is not installed"
 lintian --fail-on error "$deb" || fail "lintian found an error"
 

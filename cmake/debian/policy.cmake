@@ -1,4 +1,4 @@
-# Gives the staged documents the names and the compression that Debian's policy asks for.
+# Gives the staged files the names, the compression and the modes that Debian's policy asks for.
 set(share ${CPACK_TEMPORARY_DIRECTORY}${CPACK_PACKAGING_INSTALL_PREFIX}/share)
 set(documents ${share}/doc/${CPACK_DEBIAN_PACKAGE_NAME})
 file(RENAME ${share}/doc/${CPACK_PACKAGE_NAME} ${documents})
@@ -14,5 +14,5 @@ ${CPACK_DEBIAN_PACKAGE_NAME} (${CPACK_PACKAGE_VERSION}) unstable; urgency=medium
 ")
 
 file(GLOB texts ${share}/man/man*/* ${documents}/NEWS ${documents}/changelog)
-file(CHMOD ${texts} PERMISSIONS OWNER_READ OWNER_WRITE GROUP_READ WORLD_READ)
 execute_process(COMMAND gzip --best --no-name ${texts} COMMAND_ERROR_IS_FATAL ANY)
+execute_process(COMMAND chmod -R u=rwX,go=rX ${CPACK_TEMPORARY_DIRECTORY} COMMAND_ERROR_IS_FATAL ANY) # whatever the umask
