@@ -28,6 +28,7 @@ unpack_into() (
   download "${@:2}"
   for package in *.deb; do
     dpkg-deb --fsys-tarfile "$package" | tar -x --keep-directory-symlink -C "$root"
+    # shellcheck disable=SC2016  # dpkg-deb expands the fields
     dpkg-deb --show --showformat='${Package} ${source:Package} ${source:Version}\n' "$package" >>"$root/contents"
   done
   cd "$root" || exit
