@@ -25,7 +25,7 @@ SECTIONS {
     *.dir/designs/arenas*(.text.*) *.dir/designs/one_lock*(.text.*) *.dir/designs/per_thread*(.text.*)
     *.dir/front/fork*(.text.*) *.dir/front/reentry*(.text.*)
     *.dir/api/control*(.text.*) *.dir/api/credentials*(.text.*) *.dir/api/new*(.text.*)
-    *.dir/api/cxx_runtime*(.text.*) *.dir/api/heaps*(.text.*) *.dir/api/inspect*(.text.*)
+    *.dir/api/cxx_runtime*(.text.*) *.dir/api/heaps*(.text.*) *.dir/api/inspect*(.text.*) *.dir/api/requests*(.text.*)
     *.dir/api/scheduling*(.text.*) *.dir/api/steer*(.text.*) *.dir/api/threads*(.text.*) *.dir/api/watch*(.text.*)
     *(.text.*fork* .text.*trim* .text.*release* .text.*resize* .text.*4grow* .text.*shrink* .text.*large*)
     *(.text.*aligned* .text.*profil* .text.*PrivateHeap* .text.*detach* .text.*consistent*)
@@ -37,6 +37,6 @@ SECTIONS {
 SECTIONS {
   .bss.arrays : {
     *(.bss.*6arenas* .bss.*5pools*)
-    *(.bss.*first_window* .bss.*6shards* .bss.*trials* .bss.*buffer*)
+    *(.bss.*first_window* .bss.*6shards* .bss.*trials* .bss.*buffer* .bss.*9mailboxes*)
   }
 } INSERT AFTER .bss;

@@ -16,6 +16,9 @@ inline constexpr size_t kWordBits = 64;
 // 2^64 over the golden ratio. Multiplying by it spreads a number over the high bits.
 inline constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
 
+// Adds a word to a hash.
+constexpr uint64_t mix(uint64_t hash, uint64_t word) { return (std::rotl(hash, 23) ^ word) * kGoldenRatio; }
+
 // `alignment` is a power of two.
 constexpr uintptr_t align_down(uintptr_t value, size_t alignment) { return value & ~(alignment - 1); }
 constexpr uintptr_t align_up(uintptr_t value, size_t alignment) { return align_down(value + alignment - 1, alignment); }

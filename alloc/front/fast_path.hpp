@@ -13,7 +13,8 @@ inline ThreadCache& cache_behind(Gate& gate) { return static_cast<ThreadCache&>(
 
 // From the run of a small class, whose bin is a shift away.
 template <typename Miss>
-[[gnu::always_inline]] inline void* allocate(size_t size, Miss miss, Gate& gate = *this_thread.allocating) {
+[[gnu::always_inline]] inline void* allocate(size_t size, Miss miss) {
+  Gate& gate = *this_thread.allocating;
   gate.enter();
   if (gate.admits(size)) [[likely]] {
     Bin& bin = cache_behind(gate).bins.for_small(size);
@@ -47,7 +48,7 @@ template <typename Miss>
 }
 
 // For any size class: from its stack, its run, or its current slab. No block means a miss.
-[[gnu::always_inline]] inline Allocation allocate(SizeClass size_class, Gate& gate = *this_thread.allocating) {
+[[gnu::always_inline]] inline Allocation allocate(SizeClass size_class, Gate& gate = *this_thread.refilling) {
   Allocation allocation;
   gate.enter();
   if (gate.is_open()) [[likely]] {

@@ -9,7 +9,7 @@ namespace arena {
 inline constinit Gate gate_of_new_threads;
 
 // Relaxed: a thread that misses a change keeps its way until it connects again.
-inline constinit Atomic<bool> divert_all_allocations{false};
+inline constinit Atomic<bool> divert_refills{false};
 
 // Set at start, before any thread has a cache.
 inline constinit bool divert_all_calls = false;
@@ -24,7 +24,8 @@ struct Thread {
   };
 
   // Where the fast paths go: the cache's gate, or `dead_end` to divert every call to the slow path.
-  Gate* allocating = &gate_of_new_threads;
+  Gate* allocating = &gate_of_new_threads;  // from the run of a small class
+  Gate* refilling = &gate_of_new_threads;   // for any other allocation
   Gate* freeing = &gate_of_new_threads;
   Gate* deleting = &gate_of_new_threads;  // for sized delete; see api/new.cpp
 
@@ -43,7 +44,8 @@ struct Thread {
   void connect() {
     freeing = seat.cache == nullptr || is_watched || divert_all_calls ? &dead_end : seat.cache;
     deleting = delete_is_all_ours ? freeing : &dead_end;
-    allocating = divert_all_allocations.load(kRelaxed) ? &dead_end : freeing;
+    allocating = freeing;
+    refilling = divert_refills.load(kRelaxed) ? &dead_end : freeing;
   }
 };
 

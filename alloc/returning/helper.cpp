@@ -36,6 +36,14 @@ using Undisturbed = std::optional<os::SignalsBlocked>;
 
 bool is_ticking() { return helper_state.load(kRelaxed) == returning::kTicking; }
 
+// Another process cannot wake a thread without a signal, so no sleep is longer than a request may wait.
+void sleep_while(uint32_t state, os::Milliseconds limit) {
+  constexpr os::Milliseconds kLongestSleep = 1000;
+  if (take_requests == nullptr) return os::futex_wait(helper_state, state, limit);
+  os::futex_wait(helper_state, state, std::min(limit, kLongestSleep));
+  if (helper_state.load(kRelaxed) != returning::kStopping) take_requests();
+}
+
 // A change of the delay wakes it, and takes effect at once.
 void sleep_for_a_tick() {
   constexpr os::Milliseconds kClockStep = 5;  // so that one wait is enough, though the clock is coarse
@@ -44,7 +52,7 @@ void sleep_for_a_tick() {
     const os::Milliseconds slept = os::now() - start;
     const os::Milliseconds length = returning::tick_length();
     if (slept >= length) return sleep_start.reset();
-    os::futex_wait(helper_state, returning::kTicking, length - slept + kClockStep);
+    sleep_while(returning::kTicking, length - slept + kClockStep);
   }
 }
 
@@ -56,7 +64,7 @@ void park() {
   os::fence_all_threads();
   state = returning::kParked;
   if (returning::holds_anything()) helper_state.compare_exchange_strong(state, returning::kTicking, kRelaxed);
-  while (helper_state.load(kRelaxed) == returning::kParked) os::futex_wait(helper_state, returning::kParked);
+  while (helper_state.load(kRelaxed) == returning::kParked) sleep_while(returning::kParked, os::kForever);
 }
 
 void* run(void* /*unused*/) {

@@ -24,6 +24,9 @@ bool give_way();
 // After a change of the settings.
 void reconsider();
 
+// Defined by api/requests.cpp. The helper calls it each time that it wakes, and at least once a second.
+[[gnu::weak]] void take_requests();
+
 // In the child of a fork, where it does not exist. `threads_left` is 1 if the caller has been noted, else 0.
 void after_fork_in_child(size_t threads_left);
 

@@ -227,6 +227,8 @@ std::optional<size_t> find_setting(string_view name) {
 
 string_view setting_name(size_t setting) { return kSettings[setting].name; }
 
+string_view setting_choices(size_t setting) { return kSettings[setting].choices; }
+
 Change change_setting(Settings& target, size_t setting, string_view value) {
   if (kSettings[setting].changes == Changes::kAtStart) return Change::kTooLate;
   value = values::trim(value);

@@ -63,6 +63,7 @@ inline constexpr size_t kSettingCount = 14;
 
 std::optional<size_t> find_setting(std::string_view name);
 std::string_view setting_name(size_t setting);
+std::string_view setting_choices(size_t setting);
 
 enum class Change : uint8_t { kMade, kWrongValue, kTooLate };
 
