@@ -2,11 +2,11 @@
 file(GLOB core_sources CONFIGURE_DEPENDS os/*.cpp settings/*.cpp spans/*.cpp large/*.cpp slabs/*.cpp heaps/*.cpp
   caches/*.cpp returning/*.cpp designs/*.cpp front/*.cpp stats/*.cpp profile/*.cpp)
 set(api_sources api/calls.cpp api/control.cpp api/credentials.cpp api/heaps.cpp api/inspect.cpp api/malloc.cpp api/new.cpp
-  api/scheduling.cpp api/stand_in.cpp api/start.cpp api/steer.cpp api/threads.cpp api/watch.cpp)
+  api/requests.cpp api/scheduling.cpp api/stand_in.cpp api/start.cpp api/steer.cpp api/threads.cpp api/watch.cpp)
 
 # Most processes map this code, and run it once or never.
-file(GLOB seldom_run stats/*.cpp profile/*.cpp settings/*.cpp api/inspect.cpp api/stand_in.cpp api/steer.cpp os/files.cpp
-  os/modules.cpp os/process.cpp os/redirect.cpp os/stack.cpp os/symbols.cpp)
+file(GLOB seldom_run stats/*.cpp profile/*.cpp settings/*.cpp api/inspect.cpp api/requests.cpp api/stand_in.cpp api/steer.cpp
+  os/files.cpp os/modules.cpp os/process.cpp os/redirect.cpp os/stack.cpp os/symbols.cpp)
 set_source_files_properties(${seldom_run} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os>)
 
 # Link-time optimisation would make the weak reference to the personality routine a strong one, which no C program meets.

@@ -37,6 +37,6 @@ SECTIONS {
 SECTIONS {
   .bss.arrays : {
     *(.bss.*6arenas* .bss.*5pools*)
-    *(.bss.*first_window* .bss.*6shards* .bss.*trials* .bss.*buffer* .bss.*9mailboxes*)
+    *(.bss.*first_window* .bss.*6shards* .bss.*trials* .bss.*buffer* .bss.*9mailboxes* .bss.*known_rules*)
   }
 } INSERT AFTER .bss;

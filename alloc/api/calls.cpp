@@ -4,12 +4,13 @@
 #include <cstring>
 
 #include "api/checked.hpp"
-#include "api/steer.hpp"
+#include "api/requests.hpp"
 #include "api/watch.hpp"
 #include "front/blocks.hpp"
 #include "front/fast_path.hpp"
 #include "front/reentry.hpp"
 #include "profile/profile.hpp"
+#include "profile/runs.hpp"
 
 namespace arena::api {
 namespace {
@@ -30,20 +31,27 @@ size_t with_room_to_grow(size_t size, size_t usable) {
 
 // For a checked block, an alignment that no slab has gets it a span.
 [[gnu::noinline]] uintptr_t allocate_or_sample(size_t size, uintptr_t caller, size_t alignment, Fill fill) {
-  const watch::Pause pause;  // the unwinder allocates
-  const uint64_t weight = profile::choose(size, caller);
+  const watch::Pause pause;  // the unwinder may allocate
+  const std::optional<SizeClass> size_class = class_for(size, alignment);
+  const profile::Place place = profile::place_in_run(size_class);
+  uint64_t weight = 0;
+  if (place == profile::Place::kAtCut) weight = profile::choose(size, size_class);
+  if (place == profile::Place::kOutside && !profile::passes_unsampled(size)) weight = profile::choose(size);
+
   uintptr_t block = 0;
   if constexpr (kChecked) {
     block = checked::allocate(size, weight == 0 ? alignment : std::max(alignment, 2 * kLargestInSlab), fill);
   } else {
     block = weight == 0 ? blocks::allocate(size, alignment, fill) : profile::allocate_apart(size, alignment, fill);
   }
+  if (weight == 0 && place != profile::Place::kInside) profile::with_own_bin(size_class, profile::count_run);
   if (block != 0 && weight != 0) profile::record(blocks::span_of(block), size, weight, caller);
   return block;
 }
 
 [[gnu::noinline]] void* allocate_in_full(size_t size, uintptr_t caller, size_t alignment, Fill fill) {
   if (watch::is_on() && watch::must_fail()) return fail(ENOMEM);
+  if (requests::are_waiting()) requests::take_unless_helped();
   uintptr_t block = 0;
   if (this_thread.is_inside) [[unlikely]] {
     block = reentry::allocate(size, alignment);
@@ -54,39 +62,18 @@ size_t with_room_to_grow(size_t size, size_t usable) {
   } else {
     block = blocks::allocate(size, alignment, fill);
   }
-  if (profile::has_changed()) heed_profile(caller);
+  if (profile::has_changed()) profile::catch_up();
   if (block == 0) return fail(ENOMEM);
   if (watch::is_on()) watch::note_allocation(usable_size(pointer_to(block)));
   return pointer_to(block);
 }
 
-// The way back to the fast path for a small allocation that the heap profile diverted, and does not sample.
-template <typename Miss>
-[[gnu::always_inline]] inline void* allocate_unsampled(size_t size, Miss miss) {
-  if (!profile::passes_unsampled(size)) return miss();
-  const auto count_later = [&] {
-    profile::take_back(size);
-    return miss();
-  };
-  return fast::allocate(size, count_later, *this_thread.freeing);
-}
-
-[[gnu::noinline]] void* allocate_after_miss(size_t size, uintptr_t caller) {
-  if (!profile::is_on) return allocate_in_full(size, caller, kBlockAlignment, Fill::kAnything);
-  return allocate_unsampled(size, [&] { return allocate(size, caller); });
-}
-
-// As allocate_unsampled(), for any block.
+// The way back to the bins for an allocation that the heap profile diverted, and does not sample.
 [[gnu::noinline]] void* allocate_while_profiling(size_t size, uintptr_t caller, size_t alignment, Fill fill) {
   const std::optional<SizeClass> size_class = class_for(size, alignment);
-  if (size_class && profile::passes_unsampled(size)) {
-    const auto [block, is_zero] = fast::allocate(*size_class, *this_thread.freeing);
-    if (block != 0) {
-      return fill == Fill::kZero && !is_zero ? std::memset(pointer_to(block), 0, size) : pointer_to(block);
-    }
-    profile::take_back(size);
-  }
-  return allocate_in_full(size, caller, alignment, fill);
+  const auto [block, is_zero] = size_class ? profile::allocate_quickly(size, *size_class) : Allocation{};
+  if (block == 0) return allocate_in_full(size, caller, alignment, fill);
+  return fill == Fill::kZero && !is_zero ? std::memset(pointer_to(block), 0, size) : pointer_to(block);
 }
 
 [[gnu::noinline]] void free_in_full(void* pointer, size_t size) {
@@ -148,7 +135,7 @@ void* allocate(size_t size, uintptr_t caller, size_t alignment, Fill fill) {
 
 void* allocate_plain(size_t size, uintptr_t caller) {
   if (size > kLargestInSlab) return allocate(size, caller);
-  return fast::allocate_in(class_of(size), [=] { return allocate_after_miss(size, caller); });
+  return fast::allocate_in(class_of(size), [=] { return allocate(size, caller); });
 }
 
 void* allocate_aligned(size_t size, uintptr_t caller, size_t alignment) {

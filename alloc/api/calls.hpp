@@ -5,7 +5,7 @@
 //
 //   allocate_plain, allocate_aligned   a stack, a run over 1 KiB, or a new run
 //   allocate_while_profiling           not sampled: back to the bins
-//   allocate_in_full                   anything, past the watches, the sampler and the checks, to blocks::allocate
+//   allocate_in_full                   anything, past the watches, requests from outside, the sampler and the checks
 #pragma once
 
 #include "large/large.hpp"

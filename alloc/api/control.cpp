@@ -15,7 +15,6 @@
 #include "returning/helper.hpp"
 #include "settings/settings.hpp"
 
-// What the new settings no longer allow goes back at once.
 void arena::api::settings_changed() {
   if (this_thread.is_inside) return;
   if (settings.helper_thread == HelperThread::kAlways) lifecycle::note_this_thread();
@@ -23,8 +22,17 @@ void arena::api::settings_changed() {
     const watch::Pause pause;  // starting a thread allocates
     helper::reconsider();
   }
+  settle();
+}
+
+void arena::api::settle() {
   const SlowCall call;
   returning::settle(this_thread.seat.cache);
+}
+
+size_t arena::api::trim() {
+  if constexpr (kChecked) checked::release_quarantine();
+  return blocks::trim();
 }
 
 extern "C" {
@@ -33,10 +41,7 @@ const char* arena_version() { return ARENA_VERSION_TEXT; }
 
 const char* arena_design() { return arena::kDesignNames[static_cast<size_t>(arena::settings.design)].data(); }
 
-size_t arena_trim() {
-  if constexpr (arena::api::kChecked) arena::checked::release_quarantine();
-  return arena::blocks::trim();
-}
+size_t arena_trim() { return arena::api::trim(); }
 
 #ifndef ARENA_WITHOUT_MALLOC  // as in the Rust crate, where libc keeps its own
 ARENA_API int malloc_trim(size_t /*pad*/) ARENA_LIBC { return arena_trim() != 0 ? 1 : 0; }

@@ -9,13 +9,16 @@
 
 #include "api/calls.hpp"
 #include "api/checked.hpp"
+#include "api/requests.hpp"
 #include "front/thread.hpp"
 #include "os/files.hpp"
 #include "os/keep_errno.hpp"
 #include "os/process.hpp"
 #include "os/report.hpp"
+#include "os/stack.hpp"
 #include "profile/dumps.hpp"
 #include "profile/profile.hpp"
+#include "profile/sites.hpp"
 #include "settings/settings.hpp"
 #include "stats/record.hpp"
 #include "stats/reports.hpp"
@@ -69,7 +72,7 @@ void print_at_exit() {
 
 // Where we are linked in statically, the priority puts this after the program's own destructors.
 [[gnu::destructor(101)]] void finish() {
-  if (settings.stats == StatsFormat::kOff && !profile::is_armed) return;
+  if (settings.stats == StatsFormat::kOff && !profile::is_own) return;
   os::restore_standard_error();
   if (settings.stats != StatsFormat::kOff) print_at_exit();
   profile::finish();
@@ -78,9 +81,11 @@ void print_at_exit() {
 }  // namespace
 
 extern "C" ARENA_API stats::Record arena_record;
-constinit stats::Record arena_record{};
+constexpr stats::Door kDoor{&requests::bell, requests::mailboxes.data()};
+constinit stats::Record arena_record{.ledger = &profile::ledger, .door = kDoor, .door_again = kDoor};
 
 [[gnu::hot]] void arena::inspect::start() {
+  arena_record.sampling_blocks_signals = !os::prepare_to_unwind();
   arena_record.magic = stats::Record::kMagic;
   if (settings.stats == StatsFormat::kOff && settings.profile.empty()) return;
   os::keep_standard_error();
@@ -106,9 +111,7 @@ size_t arena_stats_text(char* text, size_t size) { return print_to_memory(stats:
 size_t arena_stats_json(char* text, size_t size) { return print_to_memory(stats::write_json, text, size); }
 
 int arena_profile_write(const char* path) {
-  const int error = !profile::is_armed ? ENOTSUP
-                    : path == nullptr  ? profile::write_own_file()
-                                       : profile::write_to(path);
+  const int error = !profile::is_own ? ENOTSUP : path == nullptr ? profile::write_own_file() : profile::write_to(path);
   if (error != 0) errno = error;
   return error == 0 ? 0 : -1;
 }

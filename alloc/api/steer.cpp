@@ -2,8 +2,6 @@
 
 #include <cerrno>
 
-#include "api/calls.hpp"
-#include "api/watch.hpp"
 #include "include/arena.h"
 #include "profile/profile.hpp"
 #include "settings/settings.hpp"
@@ -27,19 +25,17 @@ bool steer_profile(size_t setting) {
 
 }  // namespace
 
-void api::heed_profile(uintptr_t caller) {
-  const watch::Pause pause;  // loading the unwinder allocates
-  profile::catch_up(caller);
+int api::set(size_t setting, std::string_view value) {
+  const Change change = change_setting(settings, setting, value);
+  if (change != Change::kMade) return change == Change::kTooLate ? EPERM : EINVAL;
+  return steer_profile(setting) ? 0 : ENOMEM;
 }
 
 int arena_set(const char* name, const char* value) {
   if (name == nullptr || value == nullptr) return refuse(EINVAL);
   const std::optional<size_t> setting = find_setting(name);
   if (!setting) return refuse(ENOENT);
-  const Change change = change_setting(settings, *setting, value);
-  if (change != Change::kMade) return refuse(change == Change::kTooLate ? EPERM : EINVAL);
-  if (!steer_profile(*setting)) return refuse(ENOMEM);
-  if (profile::has_changed()) api::heed_profile(ARENA_CALLER);
+  if (const int error = api::set(*setting, value)) return refuse(error);
   api::settings_changed();
   return 0;
 }

@@ -1,75 +1,149 @@
 #include "os/stack.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
+#include <array>
 
-#include "base/range.hpp"
 #include "os/atomic.hpp"
 #include "os/keep_errno.hpp"
+#include "os/modules.hpp"
 #include "os/signals.hpp"
+#include "os/stack_rules.hpp"
 #include "os/symbols.hpp"
 
-#ifdef __GLIBC__
-#include <execinfo.h>
-#else
-namespace {
-int backtrace(void** /*frames*/, int /*size*/) { return 0; }
-}  // namespace
-#endif
-
-// libgcc's look-up in the unwind tables. This reference serves a static program, which has no libraries to search.
+// libgcc's look-up in the unwind tables. It serves a static program, which the linker gives no index of them.
 extern "C" [[gnu::weak, gnu::visibility("default")]] const void* _Unwind_Find_FDE(void* code, void* bases);
 
 namespace arena::os {
 namespace {
 
-using FindTable = decltype(&_Unwind_Find_FDE);
+// glibc's struct dl_find_object. A reference to its function would keep us from loading where glibc is older.
+struct FoundModule {
+  uint64_t flags;
+  uintptr_t start;
+  uintptr_t end;
+  void* link_map;
+  const void* unwind_index;
+  std::array<uint64_t, 7> reserved;
+};
+using FindModule = int (*)(uintptr_t code, FoundModule* found);
+constinit Relaxed<FindModule> find_module_without_lock;
 
-// Stored with release once the unwinder is loaded, to pair with the acquire in unwind().
-constinit Atomic<FindTable> find_table{nullptr};
-constinit Atomic<bool> has_tried{false};  // relaxed: it only picks the thread that loads
+// Finds the entries for the frames of one stack. Most frames are in the module of the one before.
+class EntryFinder {
+ public:
+  const void* entry_for(uintptr_t code) {
+    if (!module_.contains(code) && !find_module(code)) return nullptr;
+    if (index_ != nullptr) return search_unwind_index(index_, code);
+    std::array<void*, 3> bases;
+    const bool may_ask_libgcc = find_module_without_lock == nullptr && _Unwind_Find_FDE != nullptr;
+    return may_ask_libgcc ? _Unwind_Find_FDE(pointer_to(code), bases.data()) : nullptr;
+  }
 
-// libgcc allocates under the lock on the tables that a JIT or a static program has registered, and unwinding takes
-// that lock. All such code is in one object file, which is smaller than this.
-constexpr size_t kTableCodeBytes = 16 * kKiB;
+ private:
+  bool find_module(uintptr_t code) {
+    if (const FindModule find = find_module_without_lock) {
+      FoundModule found;
+      if (find(code, &found) != 0) return false;
+      module_ = Range::between(found.start, found.end);
+      index_ = found.unwind_index;
+      return true;
+    }
+    return any_module([&](const Module& module) {
+      module_ = {}, index_ = nullptr;
+      for (const Module::Segment& segment : module.segments()) {
+        const Range range{module.base() + segment.p_vaddr, segment.p_memsz};
+        if (segment.p_type == PT_LOAD && range.contains(code)) module_ = range;
+        if (segment.p_type == PT_GNU_EH_FRAME) index_ = pointer_to(range.start);
+      }
+      return !module_.empty();
+    });
+  }
 
-bool can_unwind(FindTable find, uintptr_t caller) {
-  const auto table_code = reinterpret_cast<uintptr_t>(find);
-  if (find == nullptr || Range{table_code - kTableCodeBytes, 2 * kTableCodeBytes}.contains(caller)) return false;
+  Range module_;
+  const void* index_ = nullptr;
+};
 
-  // A static program has no tables during its first constructors and last destructors, and libgcc would abort.
-  void* bases[3];
-  return find(reinterpret_cast<void*>(&unwind), bases) != nullptr;
+struct Registers {
+  uintptr_t code = 0;  // just after an instruction of the function
+  uintptr_t stack = 0;
+  uintptr_t frame = 0;  // 0 if it is not known
+};
+
+[[gnu::always_inline]] inline Registers own_registers() {
+  Registers now;
+#if defined(__x86_64__)
+  asm volatile("mov %%rbp, %0; mov %%rsp, %1; lea 0(%%rip), %2" : "=r"(now.frame), "=r"(now.stack), "=r"(now.code));
+#elif defined(__aarch64__)
+  asm volatile("mov %0, x29; mov %1, sp; adr %2, ." : "=r"(now.frame), "=r"(now.stack), "=r"(now.code) : : "x30");
+#endif
+  return now;
+}
+
+// XPACLRI does nothing on a processor that does not sign return addresses.
+uintptr_t without_signature(uintptr_t address) {
+#if defined(__aarch64__)
+  asm("mov x30, %0; hint 7; mov %0, x30" : "+r"(address) : : "x30");
+#endif
+  return address;
+}
+
+// Reads only inside the frame, and only if that is of a size that makes sense: hand-written code may have wrong tables.
+bool step_to_caller(Registers& registers, const FrameRule& rule) {
+  constexpr size_t kLargestFrame = 8 * kMiB;
+  if (rule.base == FrameRule::Base::kUnknown) return false;
+  const uintptr_t base = rule.base == FrameRule::Base::kStackPointer ? registers.stack : registers.frame;
+  const uintptr_t top = base + static_cast<uintptr_t>(rule.top_from_base);
+  const Range frame{registers.stack, top - registers.stack};
+  if (frame.bytes > kLargestFrame) return false;
+
+  const auto saved = [&](int32_t from_top) {
+    const uintptr_t place = top + static_cast<uintptr_t>(from_top);
+    return frame.contains(place) && place % sizeof place == 0 ? *pointer_to<uintptr_t>(place) : 0;
+  };
+  registers = {without_signature(saved(rule.return_address)), top,
+               rule.frame_pointer == FrameRule::kUnchanged ? registers.frame : saved(rule.frame_pointer)};
+  return registers.code != 0;
+}
+
+[[gnu::noinline]] size_t walk_stack(uintptr_t caller, std::span<uintptr_t> room) {
+  EntryFinder finder;
+  Registers registers = own_registers();
+  size_t depth = 0;
+  for (size_t steps = 0; steps < room.size(); ++steps) {
+    const uintptr_t call = registers.code - 1;  // which may be the last instruction of its function
+    const void* entry = finder.entry_for(call);
+    if (entry == nullptr || !step_to_caller(registers, frame_rule_at(entry, call))) break;
+    if (depth != 0 || registers.code == caller) room[depth++] = registers.code;
+  }
+  return depth;
+}
+
+// The loader and libgcc allocate under the locks that a look-up takes. All such code of libgcc's is in one object file,
+// which is smaller than 16 KiB.
+bool may_hold_a_lock(uintptr_t caller) {
+  constexpr size_t kLibgccBytes = 16 * kKiB;
+  const auto libgcc = reinterpret_cast<uintptr_t>(_Unwind_Find_FDE);
+  return is_in_loader(caller) || Range{libgcc - kLibgccBytes, 2 * kLibgccBytes}.contains(caller);
 }
 
 }  // namespace
 
-// glibc's backtrace() loads libgcc_s without disturbing dlerror(). That must wait until libc is initialised, which sets
-// `environ`, and must not interrupt the loader.
-bool prepare_to_unwind(uintptr_t caller) {
-  if (has_tried.load(kRelaxed)) return true;
-  if (environ == nullptr || is_in_loader(caller)) return false;
-  if (has_tried.exchange(true, kRelaxed)) return true;
-  const KeepErrno keep;
-  const SignalsBlocked blocked;  // a handler may call exit, which takes the loader's lock and libgcc's
-  FindTable find = _Unwind_Find_FDE;
-  void* frame = nullptr;
-  if (find == nullptr || can_unwind(find, caller)) backtrace(&frame, 1);
-  if (find == nullptr) find = reinterpret_cast<FindTable>(find_in_unwinder("_Unwind_Find_FDE"));
-  find_table.store(find, kRelease);
-  return true;
+[[gnu::hot]] bool prepare_to_unwind() {
+  find_module_without_lock = reinterpret_cast<FindModule>(find_in_libc("_dl_find_object"));
+  return find_module_without_lock != nullptr;
 }
 
 std::span<uintptr_t> unwind(uintptr_t caller, std::span<uintptr_t> room) {
   const KeepErrno keep;
-  const SignalsBlocked blocked;  // likewise
-  if (can_unwind(find_table.load(kAcquire), caller)) {
-    const auto end = room.begin() + backtrace(reinterpret_cast<void**>(room.data()), static_cast<int>(room.size()));
-    if (const auto first = std::find(room.begin(), end, caller); first != end) return {first, end};
+  size_t depth = 0;
+  if (find_module_without_lock != nullptr) {
+    depth = walk_stack(caller, room);
+  } else if (!may_hold_a_lock(caller)) {
+    const SignalsBlocked blocked;  // a handler may call exit, which takes those locks
+    depth = walk_stack(caller, room);
   }
   room[0] = caller;
-  return room.first(1);
+  return room.first(std::max<size_t>(depth, 1));
 }
 
 }  // namespace arena::os

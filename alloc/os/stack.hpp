@@ -1,4 +1,5 @@
-// The calling thread's stack, read from the unwind tables by libgcc, and so without frame pointers.
+// The calling thread's stack, read from the unwind tables, and so without frame pointers. libgcc's unwinder would have
+// to be loaded from inside malloc, by calls that a sandbox may kill for, and takes several times as long.
 #pragma once
 
 #include <cstdint>
@@ -6,12 +7,12 @@
 
 namespace arena::os {
 
-// Both may call malloc. `caller` is the code that called the allocator.
+// At the start. True where libc finds a module's tables without a lock, as glibc does from 2.35 on in a program that is
+// linked dynamically. Elsewhere unwind() blocks signals, which is a system call, and may call malloc.
+bool prepare_to_unwind();
 
-// Loads libgcc_s, once, unless the moment is wrong for that: then it is false, and a later call will.
-bool prepare_to_unwind(uintptr_t caller);
-
-// The return addresses from `caller` outwards, in `room`. Where unwinding is not possible, `caller` alone.
+// The return addresses from `caller`, the code that called the allocator, outwards. They end at code without tables, or
+// at the frame of a signal. Where unwinding is not possible, it is `caller` alone.
 std::span<uintptr_t> unwind(uintptr_t caller, std::span<uintptr_t> room);
 
 }  // namespace arena::os

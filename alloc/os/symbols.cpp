@@ -24,8 +24,8 @@ void* find_in_cxx_runtime(const char* name) {
   });
 }
 
-void* find_in_unwinder(const char* name) {
-  return find_in_first(name, [](const Module& module) { return module.symbol("_Unwind_Backtrace") != nullptr; });
+void* find_in_libc(const char* name) {
+  return find_in_first(name, [](const Module& module) { return module.is_libc(); });
 }
 
 void find_definitions(Among among, std::span<const char* const> names, std::span<Definition> found) {

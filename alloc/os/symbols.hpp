@@ -11,8 +11,8 @@ namespace arena::os {
 // The symbol's address in the first module that defines both it and __cxa_throw or std::__throw_bad_alloc, or null.
 void* find_in_cxx_runtime(const char* name);
 
-// The same in the first that defines both it and _Unwind_Backtrace.
-void* find_in_unwinder(const char* name);
+// The same in libc.
+void* find_in_libc(const char* name);
 
 struct Definition {
   void* address = nullptr;

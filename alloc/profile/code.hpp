@@ -40,6 +40,7 @@ class Symbols {
   ~Symbols();
 
   [[nodiscard]] bool is_stripped() const { return is_stripped_; }
+  [[nodiscard]] std::span<const uint8_t> build_id() const { return build_id_; }
 
   // Calls `visit(its code in this process, its name)`.
   template <typename Visit>
@@ -55,10 +56,13 @@ class Symbols {
   template <typename T>
   [[nodiscard]] std::span<const T> part(uint64_t offset, uint64_t count) const;
 
+  void find_build_id(const Elf64_Phdr& notes);
+
   Range file_;
   uintptr_t bias_ = 0;
   std::span<const Elf64_Sym> symbols_;
   std::span<const char> names_;
+  std::span<const uint8_t> build_id_;
   bool is_stripped_ = true;
 };
 

@@ -7,12 +7,11 @@ namespace {
 
 // Relaxed, with no lock: a sample that is taken or freed at the very moment of the peak may count on either side of it.
 constinit Atomic<uint64_t> live{0};
-constinit Atomic<uint64_t> peak{0};  // it only rises, so its value also tells one peak from another
 constinit Atomic<uint64_t> live_at_last_dump{0};
 
 void save_share_of_peak(Site& site) {
   uint64_t saved_for = site.saved_for_peak.load(kRelaxed);
-  const uint64_t current = peak.load(kRelaxed);
+  const uint64_t current = ledger.peak.load(kRelaxed);
   const uint64_t share = site.live_bytes.load(kRelaxed);
   if (saved_for < current && site.saved_for_peak.compare_exchange_strong(saved_for, current, kRelaxed)) {
     site.saved_bytes.store(share, kRelaxed);
@@ -25,8 +24,8 @@ void add_live_bytes(Site& site, uint64_t bytes) {
   save_share_of_peak(site);
   site.live_bytes.fetch_add(bytes, kRelaxed);
   const uint64_t total = live.fetch_add(bytes, kRelaxed) + bytes;
-  uint64_t highest = peak.load(kRelaxed);
-  while (highest < total && !peak.compare_exchange_weak(highest, total, kRelaxed)) {
+  uint64_t highest = ledger.peak.load(kRelaxed);
+  while (highest < total && !ledger.peak.compare_exchange_weak(highest, total, kRelaxed)) {
   }
 }
 
@@ -34,11 +33,6 @@ void remove_live_bytes(Site& site, uint64_t bytes) {
   save_share_of_peak(site);
   site.live_bytes.fetch_sub(bytes, kRelaxed);
   live.fetch_sub(bytes, kRelaxed);
-}
-
-uint64_t bytes_at_peak(const Site& site) {
-  return (site.saved_for_peak.load(kRelaxed) == peak.load(kRelaxed) ? site.saved_bytes : site.live_bytes)
-      .load(kRelaxed);
 }
 
 bool has_grown_by(uint64_t interval) {

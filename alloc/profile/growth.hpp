@@ -9,9 +9,6 @@ namespace arena::profile {
 void add_live_bytes(Site& site, uint64_t bytes);
 void remove_live_bytes(Site& site, uint64_t bytes);
 
-// What the site had live when the sampled heap was at its largest. Safe in a signal handler.
-uint64_t bytes_at_peak(const Site& site);
-
 // True for one caller each time that the heap is `interval` bytes larger than when it was last true.
 bool has_grown_by(uint64_t interval);
 

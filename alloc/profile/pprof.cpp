@@ -9,7 +9,7 @@
 #include "os/process.hpp"
 #include "os/scratch.hpp"
 #include "profile/code.hpp"
-#include "profile/growth.hpp"
+#include "profile/format.hpp"
 #include "profile/protobuf.hpp"
 #include "profile/sites.hpp"
 #include "settings/settings.hpp"
@@ -20,30 +20,6 @@ namespace {
 using protobuf::write_bytes;
 using protobuf::write_message;
 using protobuf::write_numbers;
-
-// Changes when a value gets another meaning or place, but not when one is added at the end.
-constexpr std::string_view kVersion = "arena heap profile, version 1";
-
-// The numbers of the fields, for each message.
-enum ProfileField : uint8_t {
-  kSampleType = 1,
-  kSample,
-  kMapping,
-  kLocation,
-  kFunction,
-  kString,
-  kTime = 9,
-  kPeriodType = 11,
-  kPeriod,
-  kComment,
-  kDefaultSampleType,
-};
-enum ValueTypeField : uint8_t { kType = 1, kUnit };
-enum SampleField : uint8_t { kLocationIds = 1, kValues };
-enum MappingField : uint8_t { kMappingId = 1, kStart, kLimit, kFileOffset, kFileName, kHasFunctions = 7 };
-enum LocationField : uint8_t { kLocationId = 1, kInMapping, kAddress, kLine };
-enum LineField : uint8_t { kInFunction = 1 };
-enum FunctionField : uint8_t { kFunctionId = 1, kName, kSystemName };
 
 // A return address, which is also its id. Mappings and functions have the index of their name as theirs, or 0.
 struct Location {
@@ -117,25 +93,31 @@ class Writer {
     return strings_++;
   }
 
+  uint32_t add_in_hex(std::span<const uint8_t> bytes) {
+    Output text(buffers_.message);
+    write_hex(text, bytes);
+    return add_string(text.held());
+  }
+
   uint32_t write_type(ProfileField field, std::string_view type, std::string_view unit) {
     const uint32_t name = add_string(type);
     write_message(out_, field, {{kType, name}, {kUnit, add_string(unit)}});
     return name;
   }
 
-  // The first four types are those of Go's heap profiles, which pprof's options are named after.
   void write_header() {
     add_string("");
-    write_type(kSampleType, "alloc_objects", "count");
-    write_type(kSampleType, "alloc_space", "bytes");
-    write_type(kSampleType, "inuse_objects", "count");
-    const uint32_t live_bytes = write_type(kSampleType, "inuse_space", "bytes");
-    write_type(kSampleType, "peak_space", "bytes");
+    for (size_t value = 0; value < kValueCount; ++value) {
+      const uint32_t name = write_type(kSampleType, kValueTypes[value].type, kValueTypes[value].unit);
+      if (value == kLiveBytes) write_numbers(out_, {{kDefaultSampleType, name}});
+    }
     write_type(kPeriodType, "space", "bytes");
-    write_numbers(out_, {{kDefaultSampleType, live_bytes},
-                         {kPeriod, settings.profile_rate},
+    Output process(buffers_.message);
+    process << kProcessComment << os::process_id() << ", armed at " << ledger.armed_at + 0;
+    write_numbers(out_, {{kPeriod, settings.profile_rate},
                          {kTime, os::nanoseconds_now()},
-                         {kComment, add_string(kVersion)}});
+                         {kComment, add_string(kVersionComment)},
+                         {kComment, add_string(process.held())}});
   }
 
   void write_sample(const Site& site) {
@@ -146,7 +128,7 @@ class Writer {
                             {kValues, site.total_bytes.load(kRelaxed)},
                             {kValues, whole(site.live_blocks.load(kRelaxed))},
                             {kValues, site.live_bytes.load(kRelaxed)},
-                            {kValues, bytes_at_peak(site)}});
+                            {kValues, site.bytes_at(ledger.peak.load(kRelaxed))}});
     write_bytes(out_, kSample, message.held());
   }
 
@@ -161,6 +143,7 @@ class Writer {
                    {kLimit, mapping.range.end()},
                    {kFileOffset, mapping.file_offset},
                    {kFileName, id},
+                   {kBuildId, add_in_hex(symbols.build_id())},
                    {kHasFunctions, symbols.is_stripped() ? 0U : 1U}});
     for (Location& location : locations) location.mapping = id;
     symbols.for_each_function([&](Range code, const char* name) { write_function(name, within(locations, code)); });
@@ -191,7 +174,7 @@ class Writer {
 }  // namespace
 
 bool write_pprof(int file) {
-  const Site* newest = newest_site();
+  const Site* newest = ledger.newest.load(kAcquire);
   size_t frames = 0;
   for (const Site* site = newest; site != nullptr; site = site->older) frames += site->depth;
   const size_t table_size = std::bit_ceil(frames + frames / 4 + 2);

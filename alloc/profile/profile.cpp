@@ -16,28 +16,36 @@ constinit Atomic<bool> is_arming{false};
 constinit Atomic<bool> catches_signal{false};
 constinit Atomic<bool> was_ever_on{false};
 
+// Sequentially consistent, like the other inputs of switch_as_set().
+constinit Atomic<size_t> leased_rate{0};  // 0 for no lease
+constinit Atomic<os::Milliseconds> lease_end{0};
+
+size_t wanted_rate() { return !is_armed ? 0 : is_on_by_settings() ? settings.profile_rate + 0 : leased_rate.load(); }
+
 // Threads and signal handlers may do this at once. They pass `changes` one by one, and the last sees what the others
 // stored, and corrects it.
 void switch_as_set() {
-  const auto is_wanted = [] { return is_armed && settings.profile_active; };
-  do {
-    const bool on = is_wanted();
-    if (on) was_ever_on.store(true, kRelaxed);
-    is_on = on;
-    divert_all_allocations.store(on, kRelaxed);
+  for (bool is_right = false; !is_right;) {
+    if (is_on_by_settings()) was_ever_on.store(true, kRelaxed);
+    size_t rate = wanted_rate();
+    ledger.rate = rate;
+    is_on = rate != 0;
+    divert_refills.store(rate != 0, kRelaxed);
     changes.fetch_add(1, kAcquireRelease);
-  } while (is_on != is_wanted() || divert_all_allocations.load(kRelaxed) != is_wanted());
+    rate = wanted_rate();
+    is_right = ledger.rate == rate && is_on == (rate != 0) && divert_refills.load(kRelaxed) == (rate != 0);
+  }
 }
 
 // connect() would race with the code that the signal interrupted. A closed gate is always right, and leads to
 // catch_up().
 void on_signal(int /*signal*/) {
-  if (is_on) {
+  if (is_on_by_settings()) {
     dump();
   } else {
     settings.profile_active = true;
     switch_as_set();
-    this_thread.allocating = &this_thread.dead_end;
+    this_thread.refilling = &this_thread.dead_end;
   }
 }
 
@@ -48,7 +56,8 @@ bool arm() {
     is_arming.store(false, kRelaxed);
     return false;
   }
-  seed_sampler();
+  ledger.armed_at = os::nanoseconds_now();
+  seed_sampler(ledger.armed_at);
   is_armed = true;
   return true;
 }
@@ -58,10 +67,11 @@ bool arm() {
 bool follow_settings(Arming arming) {
   const os::KeepErrno keep;
   const std::string_view file = settings.profile.text();
-  if (file.empty() && arming == Arming::kIfNamed && !is_armed) return true;
+  if (file.empty() && arming == Arming::kIfNamed && !is_own) return true;
   if ((!file.empty() && !name_files(file)) || !arm()) return false;
+  is_own = true;
   switch_as_set();
-  this_thread.connect();
+  catch_up();
   const int signal = settings.profile_signal;
   if (signal != 0 && !catches_signal.exchange(true, kRelaxed) && !os::catch_signal(signal, on_signal)) {
     warn({"cannot catch the signal that ARENA_PROFILE_SIGNAL names"});
@@ -69,13 +79,25 @@ bool follow_settings(Arming arming) {
   return true;
 }
 
-// While the unwinder cannot be loaded, the thread keeps coming back. So it is loaded early in a process that starts
-// armed, and not at whatever call follows the signal.
-void catch_up(uintptr_t caller) {
-  const uint32_t seen_before = std::exchange(changes_seen, changes.load(kAcquire));
-  countdowns = {};  // the rate may have changed
+bool is_on_by_settings() { return is_own && settings.profile_active; }
+
+bool lease(size_t rate) {
+  const os::KeepErrno keep;
+  if (rate != 0 && !arm()) return false;
+  lease_end = os::now() + kLease;
+  if (leased_rate.exchange(rate) != rate) switch_as_set();
+  return true;
+}
+
+// A renewal at this very moment may be lost, and the next one makes up for it.
+void end_lease_if_over() {
+  if (leased_rate != 0 && os::now() > lease_end) lease(0);
+}
+
+void catch_up() {
+  changes_seen = changes.load(kAcquire);
+  lines = {};  // the rate may have changed
   this_thread.connect();
-  if (!load_unwinder(caller)) changes_seen = seen_before;
 }
 
 void finish() {

@@ -1,10 +1,13 @@
-// The heap profile. While it is on, every allocation is diverted from the fast path, and no free is: a sampled block
-// gets a span of its own, so its free takes the slow path anyway and finds the sample in the span's record.
+// The heap profile. While it is on, it sees every allocation that is not from a run, and counts runs whole (runs.hpp).
+// No free is diverted: a sampled block gets a span of its own, so its free takes the slow path anyway and finds the
+// sample in the span's record.
 #pragma once
 
 #include "large/large.hpp"
 #include "os/atomic.hpp"
+#include "os/sync.hpp"
 #include "profile/sampler.hpp"
+#include "slabs/size_classes.hpp"
 
 namespace arena::profile {
 
@@ -13,10 +16,14 @@ namespace arena::profile {
 inline constinit Atomic<bool> is_armed{false};
 inline constinit Atomic<bool> is_on{false};
 
+// The process's own settings have armed it, and not only a profiler outside. Without that, it writes no file.
+inline constinit Atomic<bool> is_own{false};
+
 // ---- Blocks (samples.cpp). `caller` is the code that allocates. ----
 
-// As weigh(), and 0 for what the profiler allocates itself. The caller is in no heap and holds no lock.
-uint64_t choose(size_t size, uintptr_t caller);
+// As weigh(), or as weigh_at_point() where a run of that class was cut, and 0 for what the profiler allocates itself.
+// The caller is in no heap and holds no lock.
+uint64_t choose(size_t size, std::optional<SizeClass> at_cut = std::nullopt);
 
 // A new block in a span of its own, with the usable size that it would have had unsampled. 0 if memory ran out.
 uintptr_t allocate_apart(size_t size, size_t alignment, Fill fill);
@@ -30,9 +37,6 @@ void forget(Span& span);
 // As blocks::resize(). A block whose usable size changes counts as freed and allocated anew.
 uintptr_t resize(Span& span, uintptr_t block, size_t size, uintptr_t caller);
 
-// Loads the unwinder, unless the moment is wrong for that. True if there is no need to ask again.
-bool load_unwinder(uintptr_t caller);
-
 // ---- Switching it on and off (profile.cpp) ----
 
 enum class Arming : uint8_t { kIfNamed, kEvenUnnamed };  // by ARENA_PROFILE
@@ -40,14 +44,21 @@ enum class Arming : uint8_t { kIfNamed, kEvenUnnamed };  // by ARENA_PROFILE
 // Call at the start, and after a setting has changed. False if memory ran out.
 bool follow_settings(Arming arming = Arming::kIfNamed);
 
+bool is_on_by_settings();
+
+// A profiler outside keeps it on by asking again within kLease, so it ends by itself if that one is killed. A rate of 0
+// ends it now. While the process's own settings have it on, their rate holds. False if memory ran out.
+inline constexpr os::Milliseconds kLease = 5000;
+bool lease(size_t rate);
+void end_lease_if_over();
+
 // No thread can be told of a change, so each looks for one when it leaves the fast path anyway.
 inline constinit Atomic<uint32_t> changes{0};  // added to with release, to pair with the acquire in catch_up()
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local uint32_t changes_seen = 0;
 
 inline bool has_changed() { return changes_seen != changes.load(kRelaxed); }
 
-// The caller is in no heap and holds no lock. This may allocate.
-void catch_up(uintptr_t caller);
+[[gnu::cold]] void catch_up();
 
 // At exit: writes the process's own file, if the profile was ever on.
 void finish();

@@ -1,7 +1,6 @@
 #include "profile/sampler.hpp"
 
-#include "os/process.hpp"
-#include "settings/settings.hpp"
+#include "profile/sites.hpp"
 #include "slabs/size_classes.hpp"
 
 namespace arena::profile {
@@ -38,9 +37,17 @@ size_t first_gap(size_t rate) {
   }
 }
 
-uint64_t weigh_on_line(size_t size, size_t rate) {
+// 0 if the profile has just been switched off.
+size_t own_rate() { return lines.rate != 0 ? lines.rate : lines.rate = ledger.rate; }
+
+size_t& started_countdown_for(size_t size, size_t rate) {
   size_t& countdown = countdown_for(size);
   if (countdown == 0) countdown = first_gap(rate);
+  return countdown;
+}
+
+uint64_t weigh_on_line(size_t size, size_t rate) {
+  size_t& countdown = started_countdown_for(size, rate);
   uint64_t points = 0;
   for (; countdown <= size; ++points) countdown += next_gap(rate);
   countdown -= size;
@@ -58,13 +65,29 @@ uint64_t thin_out(uint64_t weight) {
 
 // A block longer than any gap never passes unsampled. It needs no estimate, and stays off the lines.
 uint64_t weigh(size_t size) {
-  const size_t rate = settings.profile_rate;
+  const size_t rate = own_rate();
+  if (rate == 0) return 0;
   const uint64_t weight = size >= rate + jitter(rate) ? size : weigh_on_line(size, rate);
   return weight != 0 && size <= kLargestInSlab ? thin_out(weight) : weight;
 }
 
+Stretch count_to_point(size_t block_bytes, size_t count) {
+  const size_t rate = own_rate();
+  if (rate - jitter(rate) < block_bytes) return {};
+  size_t& countdown = started_countdown_for(block_bytes, rate);
+  if (passes_unsampled(block_bytes, count)) return {count, false};
+  const size_t unsampled = (countdown - 1) / block_bytes;
+  countdown += next_gap(rate) - (unsampled + 1) * block_bytes;
+  return {unsampled, true};
+}
+
+uint64_t weigh_at_point(size_t size, size_t block_bytes) {
+  const uint64_t weight = lines.rate * size / block_bytes;
+  return weight == 0 ? 0 : thin_out(weight);
+}
+
 void note_small_samples(int change) { small_samples.fetch_add(static_cast<size_t>(change), kRelaxed); }
 
-void seed_sampler() { random_state.store(os::nanoseconds_now() ^ (os::process_id() << 32), kRelaxed); }
+void seed_sampler(uint64_t seed) { random_state.store(seed, kRelaxed); }
 
 }  // namespace arena::profile

@@ -18,32 +18,44 @@ namespace arena::profile {
 
 inline constexpr unsigned kLineBits = 4;
 
-// For each line, the bytes up to and with the next point. 0 until the line is started.
-[[gnu::tls_model("initial-exec")]] inline constinit thread_local std::array<size_t, bit(kLineBits)> countdowns{};
+// The calling thread's. All zero is a fresh start.
+struct Lines {
+  std::array<size_t, bit(kLineBits)> countdowns;  // the bytes up to and with the next point; 0 until a line is started
+  size_t rate;                                    // by which their points were drawn
+  uint64_t cut_runs;                              // a bit for each small class; see runs.hpp
+};
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local Lines lines{};
 
 inline size_t& countdown_for(size_t size) {
-  return countdowns[(static_cast<uint32_t>(size) * 0x61c88647U) >> (32 - kLineBits)];
+  return lines.countdowns[(static_cast<uint32_t>(size) * 0x61c88647U) >> (32 - kLineBits)];
 }
 
-// Moves along the line and is true, if no point falls in the next `size` bytes. Nearly every allocation ends here.
-inline bool passes_unsampled(size_t size) {
+// Moves along the line and is true, if no point falls in the next `count` blocks. That is nearly always so.
+inline bool passes_unsampled(size_t size, size_t count = 1) {
   size_t& countdown = countdown_for(size);
-  if (countdown <= size) [[unlikely]] {
+  if (countdown <= size * count) [[unlikely]] {
     return false;
   }
-  countdown -= size;
+  countdown -= size * count;
   return true;
 }
-
-// Undoes that, for an allocation that will be counted again.
-inline void take_back(size_t size) { countdown_for(size) += size; }
 
 // Counts an allocation. The result is the bytes that it stands for as a sample, or 0 if it is none.
 uint64_t weigh(size_t size);
 
+// Counts up to `count` blocks of a small class, and stops after the first with a point. None if a block could hold two.
+struct Stretch {
+  size_t unsampled = 0;
+  bool ends_at_point = false;
+};
+Stretch count_to_point(size_t block_bytes, size_t count);
+
+// What the block with that point stands for, if the program asks for `size` of its bytes.
+uint64_t weigh_at_point(size_t size, size_t block_bytes);
+
 // A sampled block has a span to itself, which a small one mostly wastes. weigh() has to know how many of those live.
 void note_small_samples(int change);
 
-void seed_sampler();
+void seed_sampler(uint64_t seed);
 
 }  // namespace arena::profile

@@ -12,10 +12,7 @@
 namespace arena::profile {
 namespace {
 
-// With the allocator's own few. Each costs the unwinder about a thousand instructions.
-constexpr size_t kMostFrames = 64;
-
-// The unwinder allocates.
+// The unwinder may allocate.
 [[gnu::tls_model("initial-exec")]] constinit thread_local bool is_unwinding = false;
 
 bool is_small(const LargeBlock& block) { return block.usable_bytes <= kLargestInSlab; }
@@ -30,19 +27,10 @@ Site* site_of_caller(uintptr_t caller) {
 
 }  // namespace
 
-bool load_unwinder(uintptr_t caller) {
-  if (is_unwinding || os::forking || this_thread.is_inside) return false;
-  is_unwinding = true;
-  const bool has_tried = os::prepare_to_unwind(caller);
-  is_unwinding = false;
-  return has_tried;
-}
-
-// A thread's first allocation never passes unsampled, so the unwinder is loaded at the first moment that allows it.
-uint64_t choose(size_t size, uintptr_t caller) {
-  if (passes_unsampled(size) || is_unwinding || os::forking || this_thread.is_inside || size > PTRDIFF_MAX) return 0;
-  load_unwinder(caller);
-  return weigh(size);
+uint64_t choose(size_t size, std::optional<SizeClass> at_cut) {
+  if (is_unwinding || os::forking || this_thread.is_inside || size > PTRDIFF_MAX) return 0;
+  end_lease_if_over();
+  return at_cut ? weigh_at_point(size, shape_of(*at_cut).block_bytes) : weigh(size);
 }
 
 uintptr_t allocate_apart(size_t size, size_t alignment, Fill fill) {
@@ -67,7 +55,8 @@ void record(Span& span, size_t size, uint64_t weight, uintptr_t caller) {
   site->live_blocks.fetch_add(block.sample_blocks, kRelaxed);
   block.sample_is_small = is_small(block);
   if (block.sample_is_small) note_small_samples(1);
-  if (const uint64_t interval = settings.profile_interval; interval != 0 && has_grown_by(interval)) dump();
+  const uint64_t interval = settings.profile_interval;
+  if (interval != 0 && is_on_by_settings() && has_grown_by(interval)) dump();
 }
 
 void forget(Span& span) {
@@ -89,7 +78,7 @@ uintptr_t resize(Span& span, uintptr_t block, size_t size, uintptr_t caller) {
   const uintptr_t resized = blocks::resize(span, block, size);
   if (resized != 0 && large.usable_bytes != usable) {
     forget(span);
-    if (const uint64_t weight = is_on ? choose(size, caller) : 0) record(span, size, weight, caller);
+    if (const uint64_t weight = is_on ? choose(size) : 0) record(span, size, weight, caller);
   }
   return resized;
 }

@@ -12,7 +12,6 @@ constexpr size_t kBucketBits = 14;
 
 // Sites are stored with release, to pair with the acquire of each load here.
 constinit Atomic<Site*>* buckets = nullptr;
-constinit Atomic<const Site*> newest{nullptr};
 
 template <typename Pointer>
 void push(Atomic<Pointer>& head, Site* site, Pointer& link) {
@@ -31,7 +30,7 @@ bool prepare_sites() {
 // Two threads may add the same stack at once. pprof sums such twins.
 Site* site_of(std::span<const uintptr_t> stack) {
   uint64_t hash = 0;
-  for (const uintptr_t address : stack) hash = (std::rotl(hash, 23) ^ address) * kGoldenRatio;
+  for (const uintptr_t address : stack) hash = mix(hash, address);
   Atomic<Site*>& bucket = buckets[hash >> (kWordBits - kBucketBits)];
   for (Site* site = bucket.load(kAcquire); site != nullptr; site = site->same_bucket) {
     if (std::ranges::equal(site->stack(), stack)) return site;
@@ -42,11 +41,9 @@ Site* site_of(std::span<const uintptr_t> stack) {
   auto* site = new (memory) Site;
   site->depth = stack.size();
   std::ranges::copy(stack, reinterpret_cast<uintptr_t*>(site + 1));
-  push(newest, site, site->older);
+  push(ledger.newest, site, site->older);
   push(bucket, site, site->same_bucket);
   return site;
 }
-
-const Site* newest_site() { return newest.load(kAcquire); }
 
 }  // namespace arena::profile

@@ -29,14 +29,30 @@ struct Site {
   [[nodiscard]] std::span<const uintptr_t> stack() const {
     return {reinterpret_cast<const uintptr_t*>(this + 1), depth};
   }
+
+  // What it had live when the sampled heap was at its largest, `peak`. growth.cpp says why.
+  [[nodiscard]] uint64_t bytes_at(uint64_t peak) const {
+    return (saved_for_peak.load(kRelaxed) == peak ? saved_bytes : live_bytes).load(kRelaxed);
+  }
 };
+
+// With the allocator's own few. Each costs the unwinder a few hundred instructions.
+inline constexpr size_t kMostFrames = 64;
+
+// All that a reader of the profile starts from, inside the process or outside.
+struct Ledger {
+  Atomic<const Site*> newest{nullptr};  // stored with release, to pair with a reader's acquire
+  Atomic<uint64_t> peak{0};             // it only rises, so its value also tells one peak from another
+  Relaxed<size_t> rate;                 // in force; 0 while the profile is off
+  Relaxed<uint64_t> armed_at;           // in nanoseconds since 1970
+};
+
+inline constinit Ledger ledger;
 
 // Once. False if memory ran out.
 bool prepare_sites();
 
 // Null if memory ran out.
 Site* site_of(std::span<const uintptr_t> stack);
-
-const Site* newest_site();
 
 }  // namespace arena::profile
