@@ -4,6 +4,7 @@
 #include <array>
 
 #include "os/atomic.hpp"
+#include "os/build_id.hpp"
 #include "os/keep_errno.hpp"
 #include "os/modules.hpp"
 #include "os/signals.hpp"
@@ -21,31 +22,74 @@ struct FoundModule {
   uint64_t flags;
   uintptr_t start;
   uintptr_t end;
-  void* link_map;
+  const struct link_map* link_map;
   const void* unwind_index;
   std::array<uint64_t, 7> reserved;
 };
 using FindModule = int (*)(uintptr_t code, FoundModule* found);
 constinit Relaxed<FindModule> find_module_without_lock;
 
-// Finds the entries for the frames of one stack. Most frames are in the module of the one before.
-class EntryFinder {
+// What tells a module from another that was at its place before, or 0. Its first page has the headers and the notes.
+uint64_t identity_of(const FoundModule& module) {
+  if (*module.link_map->l_name == '\0') return 1;  // the program, which stays
+  const Range page{module.start, 4 * kKiB};
+  const auto& header = *pointer_to<const Elf64_Ehdr>(page.start);
+  const Range table{page.start + header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr)};
+  if (!std::equal(ELFMAG, &ELFMAG[SELFMAG], header.e_ident) || page.overlap(table).bytes != table.bytes) return 0;
+  uint64_t identity = 0;
+  for (const Elf64_Phdr& segment : std::span(pointer_to<const Elf64_Phdr>(table.start), header.e_phnum)) {
+    for (const uint8_t byte : build_id_in(segment, page)) identity = mix(identity, byte);
+  }
+  return identity;
+}
+
+// The rules that were worked out last. The tables are seldom in the processor's cache, so reading them is most of a
+// sample's cost. More would spare a program with many call sites some work, and touch more pages in every other.
+constexpr unsigned kKnownRuleBits = 10;
+using RuleWords = std::array<uint64_t, 2>;
+
+// Threads write these at once. A mix of two has a wrong seal.
+struct KnownRule {
+  std::array<Relaxed<uint64_t>, 2> words;
+  Relaxed<uint64_t> seal;
+};
+constinit std::array<KnownRule, bit(kKnownRuleBits)> known_rules{};
+
+// For the frames of one stack, most of which are in the module of the one before.
+class RuleFinder {
  public:
-  const void* entry_for(uintptr_t code) {
-    if (!module_.contains(code) && !find_module(code)) return nullptr;
+  FrameRule rule_at(uintptr_t code) {
+    if (!module_.contains(code) && !find_module(code)) return {};
+    if (identity_ == 0) return frame_rule_at(entry_for(code), code);
+
+    const uint64_t key = mix(identity_, code);
+    const auto seal_of = [&](const RuleWords& words) { return mix(mix(key, words[0]), words[1]); };
+    KnownRule& known = known_rules[key >> (kWordBits - kKnownRuleBits)];
+    RuleWords words{known.words[0], known.words[1]};
+    if (known.seal != seal_of(words)) {
+      words = std::bit_cast<RuleWords>(frame_rule_at(entry_for(code), code));
+      known.words[0] = words[0];
+      known.words[1] = words[1];
+      known.seal = seal_of(words);
+    }
+    return std::bit_cast<FrameRule>(words);
+  }
+
+ private:
+  [[nodiscard]] const void* entry_for(uintptr_t code) const {
     if (index_ != nullptr) return search_unwind_index(index_, code);
     std::array<void*, 3> bases;
     const bool may_ask_libgcc = find_module_without_lock == nullptr && _Unwind_Find_FDE != nullptr;
     return may_ask_libgcc ? _Unwind_Find_FDE(pointer_to(code), bases.data()) : nullptr;
   }
 
- private:
   bool find_module(uintptr_t code) {
     if (const FindModule find = find_module_without_lock) {
       FoundModule found;
       if (find(code, &found) != 0) return false;
       module_ = Range::between(found.start, found.end);
       index_ = found.unwind_index;
+      identity_ = identity_of(found);
       return true;
     }
     return any_module([&](const Module& module) {
@@ -61,6 +105,7 @@ class EntryFinder {
 
   Range module_;
   const void* index_ = nullptr;
+  uint64_t identity_ = 0;
 };
 
 struct Registers {
@@ -106,13 +151,12 @@ bool step_to_caller(Registers& registers, const FrameRule& rule) {
 }
 
 [[gnu::noinline]] size_t walk_stack(uintptr_t caller, std::span<uintptr_t> room) {
-  EntryFinder finder;
+  RuleFinder finder;
   Registers registers = own_registers();
   size_t depth = 0;
   for (size_t steps = 0; steps < room.size(); ++steps) {
     const uintptr_t call = registers.code - 1;  // which may be the last instruction of its function
-    const void* entry = finder.entry_for(call);
-    if (entry == nullptr || !step_to_caller(registers, frame_rule_at(entry, call))) break;
+    if (!step_to_caller(registers, finder.rule_at(call))) break;
     if (depth != 0 || registers.code == caller) room[depth++] = registers.code;
   }
   return depth;

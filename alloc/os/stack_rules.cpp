@@ -7,7 +7,6 @@
 #include <span>
 
 #include "base/range.hpp"
-#include "os/atomic.hpp"
 
 namespace arena::os {
 namespace {
@@ -276,33 +275,6 @@ std::optional<FrameRule> work_out_rule(const void* entry, uintptr_t code) {
   return RuleMachine(*common, code - origin - *start).run_to_goal(Range::between(in.place(), body + length));
 }
 
-// ---- The rules that were worked out last ----
-
-// More would spare a program with many call sites some work, and touch more pages in every other.
-constexpr unsigned kKnownRuleBits = 10;
-
-using RuleWords = std::array<uint64_t, 2>;
-
-// Threads write these at once. A mix of two has a wrong seal.
-struct KnownRule {
-  std::array<Relaxed<uint64_t>, 2> words;
-  Relaxed<uint64_t> seal;
-};
-constinit std::array<KnownRule, bit(kKnownRuleBits)> known_rules{};
-
-uint64_t seal_of(uint64_t key, const RuleWords& words) { return mix(mix(key, words[0]), words[1]); }
-
-// Of the entry's bytes too, since another library may have been loaded where the last one was.
-uint64_t key_of(const void* entry, uintptr_t code) {
-  TableReader in(entry);
-  const auto length = in.fixed<uint32_t>();
-  const uintptr_t end = in.place() + (length == kExtendedLength ? 0 : length);
-  uint64_t key = mix(0, code);
-  while (in.place() + sizeof key <= end) key = mix(key, in.fixed<uint64_t>());
-  while (in.place() < end) key = mix(key, in.fixed<uint8_t>());
-  return key;
-}
-
 }  // namespace
 
 const void* search_unwind_index(const void* index, uintptr_t code) {
@@ -323,16 +295,7 @@ const void* search_unwind_index(const void* index, uintptr_t code) {
 }
 
 FrameRule frame_rule_at(const void* entry, uintptr_t code) {
-  const uint64_t key = key_of(entry, code);
-  KnownRule& known = known_rules[key >> (kWordBits - kKnownRuleBits)];
-  RuleWords words{known.words[0], known.words[1]};
-  if (known.seal != seal_of(key, words)) {
-    words = std::bit_cast<RuleWords>(work_out_rule(entry, code).value_or(FrameRule{}));
-    known.words[0] = words[0];
-    known.words[1] = words[1];
-    known.seal = seal_of(key, words);
-  }
-  return std::bit_cast<FrameRule>(words);
+  return entry == nullptr ? FrameRule{} : work_out_rule(entry, code).value_or(FrameRule{});
 }
 
 }  // namespace arena::os

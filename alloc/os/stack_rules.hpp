@@ -23,7 +23,7 @@ struct FrameRule {
 // In a module's .eh_frame_hdr: the last entry (FDE) that starts at or before `code`, or null.
 const void* search_unwind_index(const void* index, uintptr_t code);
 
-// The base is unknown if the entry is not for `code`, or uses what compilers do not write. Takes no lock.
+// The base is unknown if the entry is null, is not for `code`, or uses what compilers do not write.
 FrameRule frame_rule_at(const void* entry, uintptr_t code);
 
 }  // namespace arena::os

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "os/build_id.hpp"
 #include "os/files.hpp"
 #include "os/memory.hpp"
 
@@ -45,20 +46,6 @@ std::span<const T> Symbols::part(uint64_t offset, uint64_t count) const {
   return {pointer_to<const T>(file_.start + offset), count};
 }
 
-// A note is a header, a name and a description. The last two are padded to the segment's alignment, 4 or 8.
-void Symbols::find_build_id(const Elf64_Phdr& notes) {
-  const size_t alignment = notes.p_align == 8 ? 8 : 4;
-  for (uint64_t offset = notes.p_offset; offset - notes.p_offset < notes.p_filesz;) {
-    const std::span<const Elf64_Nhdr> note = part<Elf64_Nhdr>(offset, 1);
-    if (note.empty()) return;
-    const std::span<const char> name = part<char>(offset + sizeof note[0], note[0].n_namesz);
-    const uint64_t description = align_up(offset + sizeof note[0] + note[0].n_namesz, alignment);
-    if (note[0].n_type == NT_GNU_BUILD_ID && std::ranges::equal(name, ELF_NOTE_GNU))
-      build_id_ = part<uint8_t>(description, note[0].n_descsz);
-    offset = align_up(description + note[0].n_descsz, alignment);
-  }
-}
-
 Symbols::Symbols(const CodeMapping& mapping) : file_(os::map_file(mapping.path.data())) {
   const std::span<const Elf64_Ehdr> headers = part<Elf64_Ehdr>(0, 1);
   if (headers.empty() || !std::equal(ELFMAG, &ELFMAG[SELFMAG], headers[0].e_ident)) return;
@@ -72,7 +59,7 @@ Symbols::Symbols(const CodeMapping& mapping) : file_(os::map_file(mapping.path.d
   if (segment == segments.end()) return;
   bias_ = mapping.range.start - mapping.file_offset + segment->p_offset - segment->p_vaddr;
   for (const Elf64_Phdr& each : segments) {
-    if (each.p_type == PT_NOTE) find_build_id(each);
+    if (build_id_.empty()) build_id_ = os::build_id_in(each, file_);
   }
 
   const auto sections = part<Elf64_Shdr>(header.e_shoff, header.e_shnum);

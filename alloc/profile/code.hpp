@@ -56,8 +56,6 @@ class Symbols {
   template <typename T>
   [[nodiscard]] std::span<const T> part(uint64_t offset, uint64_t count) const;
 
-  void find_build_id(const Elf64_Phdr& notes);
-
   Range file_;
   uintptr_t bias_ = 0;
   std::span<const Elf64_Sym> symbols_;
