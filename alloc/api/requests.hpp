@@ -30,6 +30,8 @@ struct Request {
     for (const char byte : value) hash = mix(hash, static_cast<uint8_t>(byte));
     return hash;
   }
+
+  bool operator==(const Request&) const = default;
 };
 
 struct Mailbox {

@@ -9,8 +9,9 @@ namespace arena::profile {
 // The version changes when a value gets another meaning or place, but not when one is added at the end.
 inline constexpr std::string_view kVersionComment = "arena heap profile, version 1";
 
-// The process's number follows, and then what tells it from another process of that number. Older files lack it.
+// One comment has these two, each followed by a number, and tells one process from another. Older files lack it.
 inline constexpr std::string_view kProcessComment = "process ";
+inline constexpr std::string_view kArmedComment = ", armed at ";
 
 // A sample's values. The first four are those of Go's heap profiles, which pprof's options are named after.
 enum Value : uint8_t { kTotalBlocks, kTotalBytes, kLiveBlocks, kLiveBytes, kPeakBytes, kValueCount };

@@ -113,7 +113,7 @@ class Writer {
     }
     write_type(kPeriodType, "space", "bytes");
     Output process(buffers_.message);
-    process << kProcessComment << os::process_id() << ", armed at " << ledger.armed_at + 0;
+    process << kProcessComment << os::process_id() << kArmedComment << ledger.armed_at + 0;
     write_numbers(out_, {{kPeriod, settings.profile_rate},
                          {kTime, os::nanoseconds_now()},
                          {kComment, add_string(kVersionComment)},
@@ -121,14 +121,9 @@ class Writer {
   }
 
   void write_sample(const Site& site) {
-    const auto whole = [](uint64_t blocks) { return (blocks + kWholeBlock / 2) / kWholeBlock; };
     Output message(buffers_.message);
     for (const uintptr_t address : site.stack()) write_numbers(message, {{kLocationIds, address}});
-    write_numbers(message, {{kValues, whole(site.total_blocks.load(kRelaxed))},
-                            {kValues, site.total_bytes.load(kRelaxed)},
-                            {kValues, whole(site.live_blocks.load(kRelaxed))},
-                            {kValues, site.live_bytes.load(kRelaxed)},
-                            {kValues, site.bytes_at(ledger.peak.load(kRelaxed))}});
+    for (const uint64_t value : site.values(ledger.peak.load(kRelaxed))) write_numbers(message, {{kValues, value}});
     write_bytes(out_, kSample, message.held());
   }
 

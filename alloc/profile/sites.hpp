@@ -1,11 +1,13 @@
 // A site is a stack from which sampled blocks were allocated, with their totals. Sites are only ever added, and without
-// a lock, so a signal handler or the child of a fork can read them at any moment.
+// a lock, so a signal handler, the child of a fork or arena-profile can read them at any moment. A change to Site or
+// Ledger needs a new stats::Record::kVersion.
 #pragma once
 
 #include <span>
 
 #include "base/bits.hpp"
 #include "os/atomic.hpp"
+#include "profile/format.hpp"
 
 namespace arena::profile {
 
@@ -30,9 +32,13 @@ struct Site {
     return {reinterpret_cast<const uintptr_t*>(this + 1), depth};
   }
 
-  // What it had live when the sampled heap was at its largest, `peak`. growth.cpp says why.
-  [[nodiscard]] uint64_t bytes_at(uint64_t peak) const {
-    return (saved_for_peak.load(kRelaxed) == peak ? saved_bytes : live_bytes).load(kRelaxed);
+  // As in a profile. `peak` is the ledger's; growth.cpp says how a site knows its share of that.
+  [[nodiscard]] std::array<uint64_t, kValueCount> values(uint64_t peak) const {
+    const auto whole = [](const Atomic<uint64_t>& blocks) {
+      return (blocks.load(kRelaxed) + kWholeBlock / 2) / kWholeBlock;
+    };
+    return {whole(total_blocks), total_bytes.load(kRelaxed), whole(live_blocks), live_bytes.load(kRelaxed),
+            (saved_for_peak.load(kRelaxed) == peak ? saved_bytes : live_bytes).load(kRelaxed)};
   }
 };
 

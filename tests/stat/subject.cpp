@@ -1,9 +1,12 @@
-// A process for arena-stat to look at. It takes a command on each line and answers with a line, and allocates only when
+// A process for the tools to look at. It takes a command on each line and answers with a line, and allocates only when
 // told to, so it outlives any damage to its heap.
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -11,7 +14,9 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "api/requests.hpp"
 #include "include/arena.h"
+#include "profile/sites.hpp"
 #include "stats/record.hpp"
 
 // It runs without arena too.
@@ -34,7 +39,7 @@ std::array<size_t, 3> numbers;  // of the command
 std::array<char, 64> word;      // its first argument, as text
 sem_t is_done;
 
-void hold(size_t count, size_t size, size_t touched) {
+[[gnu::noinline]] void hold(size_t count, size_t size, size_t touched) {
   for (size_t i = 0; i < count; ++i) held = new (std::memset(std::malloc(size), 1, touched)) Block{held};
 }
 
@@ -119,6 +124,41 @@ void damage(std::string_view what) {
   if (what == "flags-pointer") Slab::of(span_of(held)).flags = pointer_to<Flag>(kPageUnit);
   if (what == "mapping-circle") mapping.older = &mapping;
   if (what == "mapping-size") mapping.bytes = SIZE_MAX;
+  if (what == "door") arena_record.door.mailboxes = reinterpret_cast<requests::Mailbox*>(held);
+  if (what == "doors") arena_record.door.bell = arena_record.door_again.bell = reinterpret_cast<Atomic<bool>*>(hold);
+
+  auto* site = const_cast<profile::Site*>(what.starts_with("site") ? arena_record.ledger->newest.load() : nullptr);
+  if (what == "site-circle") site->older = site;
+  if (what == "site-pointer") site->older = pointer_to<profile::Site>(kPageUnit);
+  if (what == "site-depth") site->depth = SIZE_MAX;
+  if (what == "site-bytes") site->live_bytes = UINT64_MAX;
+}
+
+// As a tool would that checks nothing. The answer has the library's error, unless that has ignored it.
+void request(size_t kind, uint64_t rate, size_t wrong_seal, std::span<char> answer) {
+  auto& mailbox = const_cast<requests::Mailbox&>(arena_record.door.mailboxes[kind]);
+  mailbox.request = {.ticket = mailbox.request.ticket + 1, .rate = rate};
+  mailbox.request.value.fill('1');
+  mailbox.request.seal = mailbox.request.right_seal() + wrong_seal;
+  const_cast<Atomic<bool>*>(arena_record.door.bell)->store(true);
+  std::free(std::malloc(kMiB));
+  const bool is_answered = mailbox.answered == mailbox.request.ticket;
+  std::snprintf(answer.data(), answer.size(), is_answered ? "{\"error\": %zu}" : "{}", size_t{mailbox.error});
+}
+
+// The process dies of any call but those of its own conversation and those that the manual lists for one thread.
+void confine() {
+  std::array<sock_filter, 32> rules{{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))}};
+  uint16_t count = 1;
+  for (const unsigned call : {SYS_read, SYS_write, SYS_exit_group, SYS_mmap, SYS_munmap, SYS_mremap, SYS_mprotect,
+                              SYS_madvise, SYS_futex, SYS_clock_gettime}) {
+    rules[count++] = BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1);
+    rules[count++] = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+  }
+  rules[count++] = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS);
+  const sock_fprog filter{count, rules.data()};
+  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0)
+    std::abort();
 }
 
 // Writes stray bytes into records of each kind, the flags of the newest block's slab, the account and the settings.
@@ -191,6 +231,11 @@ void* serve(void* /*unused*/) {
     if (command == "become" && setuid(static_cast<uid_t>(numbers[0])) == 0) prctl(PR_SET_DUMPABLE, 1);
     if (command == "damage") damage(word.data());
     if (command == "scribble") scribble(numbers[0], numbers[1]);
+    if (command == "cycle") std::free(std::malloc(numbers[0]));
+    if (command == "confine") confine();
+    if (command == "request") request(numbers[0], numbers[1], numbers[2], text);
+    if (command == "exec") execl("/proc/self/exe", "stat_subject", nullptr);
+    if (command == "exit") std::exit(0);
     if (command == "end-main") return nullptr;
     if (command == "stats") arena_stats_json(text.data(), text.size());
   }

@@ -1,10 +1,13 @@
-"""Starting a process to look at, and arena-stat to look at it."""
+"""Starting a process to look at, and the tools to look at it."""
 
 import json
 import os
 import shutil
+import signal
+import socket
 import subprocess
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -12,12 +15,19 @@ import pytest
 ROOT = Path(__file__).parents[2]
 BUILD = ROOT / "build/test"
 STAT = BUILD / "arena-stat"
+PROFILE = BUILD / "arena-profile"
 LIBRARY = BUILD / "libarena.so"
 SUBJECT = BUILD / "tests/stat/stat_subject"
 PROMTOOL = Path(shutil.which("promtool") or ROOT / "build/prometheus/usr/bin/promtool")
 MIB = 1 << 20
 
+# A command that runs another with no capability, so that root too may trace only what lets it.
+WITHOUT_RIGHTS = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
+
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+
+# In a container the subjects have its seccomp filter, which allows all that they do.
+FORCE_IF_CONFINED = [] if "Seccomp:\t0" in Path("/proc/self/status").read_text() else ["--force"]
 
 
 class Subject:
@@ -49,6 +59,20 @@ class Subject:
 
     def own_statistics(self):
         return json.loads(self.ask("stats"))
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return str(listener.getsockname()[1])
+
+
+@contextmanager
+def running(command, stop=signal.SIGKILL, cwd="/", **how):
+    with subprocess.Popen(command, cwd=cwd, **how) as process:
+        try:
+            yield process
+        finally:
+            process.send_signal(stop)
 
 
 def run(*arguments, before=(), stat=STAT):

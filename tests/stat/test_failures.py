@@ -1,12 +1,11 @@
 """What cannot be read gets one line with the cause, and nothing that is read does harm."""
 
 import json
-import os
 import re
 from pathlib import Path
 
 import pytest
-from subjects import Subject, refusal, run, wait_until
+from subjects import WITHOUT_RIGHTS, Subject, refusal, run, wait_until
 
 
 def test_no_such_process():
@@ -35,9 +34,8 @@ def test_another_layout_is_another_version(what):
 
 @pytest.mark.parametrize("options", [[], ["--tree"]])
 def test_a_process_that_may_not_be_traced(options):
-    without_rights = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
     with Subject("forbid-tracing") as subject:
-        assert f"no permission to read process {subject.pid}" in refusal(*options, subject.pid, before=without_rights)
+        assert f"no permission to read process {subject.pid}" in refusal(*options, subject.pid, before=WITHOUT_RIGHTS)
 
 
 @pytest.mark.parametrize(

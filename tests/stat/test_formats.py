@@ -57,6 +57,14 @@ def test_metrics_pass_promtool_and_equal_the_json(subject):
     check_metrics(text)
 
 
+def test_a_series_of_metrics_is_one_valid_text_with_timestamps(subject):
+    text = output("--prometheus", "--watch", "10ms", "--count", "3", subject.pid)
+    times = [int(line.split(" ")[2]) for line in text.splitlines() if line.startswith("arena_live_bytes{")]
+    assert times[0] < times[1] < times[2]
+    assert text.count("# TYPE arena_live_bytes ") == 1
+    check_metrics(text)
+
+
 @pytest.mark.parametrize(("name", "in_json", "in_label", "on_terminal"), NAMES)
 def test_a_name_stays_text(name, in_json, in_label, on_terminal):
     with Subject(f"name {name.hex()}") as named:

@@ -3,27 +3,12 @@
 import os
 import shutil
 import signal
-import socket
 import subprocess
 from contextlib import contextmanager
 
-from subjects import BUILD, LIBRARY, MIB, check_metrics, output, read, wait_until
+from subjects import BUILD, LIBRARY, MIB, check_metrics, free_port, output, read, running, wait_until
 
 from arena_bench import postgresql
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return str(listener.getsockname()[1])
-
-
-@contextmanager
-def running(command, stop=signal.SIGKILL, cwd="/", **how):
-    with subprocess.Popen(command, cwd=cwd, **how) as process:
-        try:
-            yield process
-        finally:
-            process.send_signal(stop)
 
 
 def test_redis_from_live_to_scattered_to_cured(tmp_path):

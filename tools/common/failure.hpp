@@ -1,4 +1,4 @@
-// Why a process could not be read.
+// Why a process could not be read, or asked.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +9,8 @@ namespace arena::outside {
 enum class Cause : uint8_t {
   kNoProcess,
   kEnded,
+  kOtherProgram,  // by exec
+  kConfined,      // the detail names what its filter may kill for
   kNoPermission,
   kNoArena,
   kOtherVersion,

@@ -11,13 +11,13 @@ namespace {
 using stats::Record;
 
 // Those of programs and libraries, and not of files that are only data.
-std::vector<FileMapping> loaded_mappings(const Process& process) {
-  std::vector<FileMapping> mappings = process.file_mappings();
-  std::set<std::string> loaded;
-  for (const FileMapping& mapping : mappings) {
-    if (mapping.is_code) loaded.insert(mapping.file);
+std::vector<Mapping> loaded_mappings(const Process& process) {
+  std::vector<Mapping> mappings = process.mappings();
+  std::set<std::pair<std::string, uint64_t>> loaded;
+  for (const Mapping& mapping : mappings) {
+    if (mapping.is_code && mapping.inode != 0) loaded.emplace(mapping.device, mapping.inode);
   }
-  std::erase_if(mappings, [&](const FileMapping& mapping) { return !loaded.contains(mapping.file); });
+  std::erase_if(mappings, [&](const Mapping& mapping) { return !loaded.contains({mapping.device, mapping.inode}); });
   return mappings;
 }
 
@@ -34,8 +34,8 @@ void for_each_magic(Memory& memory, Range range, Visit visit) {
 }
 
 // The record has its magic only once the library has started. The names that a library exports are near its start.
-[[noreturn]] void explain_absence(const std::vector<FileMapping>& mappings, Memory& memory) {
-  for (const FileMapping& mapping : mappings) {
+[[noreturn]] void explain_absence(const std::vector<Mapping>& mappings, Memory& memory) {
+  for (const Mapping& mapping : mappings) {
     std::string head(std::min(mapping.range.bytes, 16 * kKiB), '\0');
     if (mapping.offset != 0 || !memory.try_read(mapping.range.start, std::as_writable_bytes(std::span(head)))) continue;
     const auto names = [&](const char* symbol) { return head.find(symbol) != std::string::npos; };
@@ -51,8 +51,17 @@ std::string library_version_of(const Record& record) {
   return {record.library_version.data(), strnlen(record.library_version.data(), record.library_version.size())};
 }
 
+bool is_helper_running(uint32_t state) { return state == returning::kTicking || state == returning::kParked; }
+
+std::string text_of_setting(const Settings& source, size_t setting) {
+  std::array<char, PATH_MAX> text{};
+  Output out(text);
+  write_setting(out, source, setting);
+  return std::string(out.held());
+}
+
 Copy<Record> find_record(const Process& process, Memory& memory) {
-  const std::vector<FileMapping> mappings = loaded_mappings(process);
+  const std::vector<Mapping> mappings = loaded_mappings(process);
   std::optional<Copy<Record>> best;
   size_t most_used = 0;
   std::optional<std::string> other_version;
@@ -65,7 +74,7 @@ Copy<Record> find_record(const Process& process, Memory& memory) {
       most_used = used;
     }
   };
-  for (const FileMapping& mapping : mappings) {
+  for (const Mapping& mapping : mappings) {
     if (mapping.is_data) for_each_magic(memory, mapping.range, consider);
   }
   if (best) return *best;

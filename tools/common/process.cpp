@@ -153,8 +153,8 @@ Footprint Process::footprint(Sharing sharing) const {
 }
 
 // The kernel escapes a line end in a file's name here too.
-std::vector<FileMapping> Process::file_mappings() const {
-  std::vector<FileMapping> mappings;
+std::vector<Mapping> Process::mappings() const {
+  std::vector<Mapping> mappings;
   std::string text = read_file(path_of("maps"));
   char* rest = text.data();
   while (const char* line = strsep(&rest, "\n")) {
@@ -164,13 +164,30 @@ std::vector<FileMapping> Process::file_mappings() const {
     uint64_t inode = 0;
     std::array<char, 5> mode{};
     std::array<char, 16> device{};
-    std::sscanf(line, "%" SCNxPTR "-%" SCNxPTR " %4s %" SCNx64 " %15s %" SCNu64, &start, &end, mode.data(), &offset,
-                device.data(), &inode);
-    if (inode == 0) continue;
-    mappings.push_back({Range::between(start, end), device.data() + (" " + std::to_string(inode)), offset,
-                        mode[2] == 'x', mode[1] == 'w' && mode[3] == 'p'});
+    int path_start = 0;
+    std::sscanf(line, "%" SCNxPTR "-%" SCNxPTR " %4s %" SCNx64 " %15s %" SCNu64 " %n", &start, &end, mode.data(),
+                &offset, device.data(), &inode, &path_start);
+    if (path_start == 0) continue;
+    mappings.push_back({Range::between(start, end), device.data(), inode, line + path_start, offset, mode[2] == 'x',
+                        mode[1] == 'w' && mode[3] == 'p'});
   }
   return mappings;
+}
+
+Seccomp Process::seccomp() const {
+  const std::string threads = folder_of(id_) + "/task/";
+  Seccomp mode = Seccomp::kNone;
+  for (const pid_t thread : list_ids(threads)) {
+    const uint64_t its = number_after(read_file(threads + std::to_string(thread) + "/status"), "Seccomp").value_or(0);
+    if (its != 0 && mode != Seccomp::kStrict) mode = its == 1 ? Seccomp::kStrict : Seccomp::kFilter;
+  }
+  return mode;
+}
+
+// By a signal, or by a debugger.
+bool Process::is_stopped() const {
+  const std::string status = read_file(path_of("status"));
+  return status.find("\nState:\tT") != std::string::npos || status.find("\nState:\tt") != std::string::npos;
 }
 
 std::vector<pid_t> descendants_of(pid_t id) {

@@ -27,9 +27,14 @@ struct Footprint {
 // Whether pages of files and of shared memory count in full, or are divided among the processes that have them.
 enum class Sharing : uint8_t { kInFull, kDivided };
 
-struct FileMapping {
+// As the kernel numbers them.
+enum class Seccomp : uint8_t { kNone, kStrict, kFilter };
+
+struct Mapping {
   Range range;
-  std::string file;  // its device and inode
+  std::string device;
+  uint64_t inode = 0;  // 0 unless it is of a file
+  std::string path;    // any bytes
   uint64_t offset = 0;
   bool is_code = false;
   bool is_data = false;  // writable and private
@@ -58,7 +63,11 @@ class Process {
   [[nodiscard]] bool is_unchanged() const;
 
   [[nodiscard]] Footprint footprint(Sharing sharing) const;
-  [[nodiscard]] std::vector<FileMapping> file_mappings() const;
+  [[nodiscard]] std::vector<Mapping> mappings() const;
+
+  // Each thread has its own. This is that of any thread that has one.
+  [[nodiscard]] Seccomp seccomp() const;
+  [[nodiscard]] bool is_stopped() const;
 
  private:
   pid_t id_;

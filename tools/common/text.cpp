@@ -6,6 +6,8 @@
 #include <cwchar>
 #include <cwctype>
 
+#include "stats/reports.hpp"
+
 namespace arena::outside {
 namespace {
 
@@ -71,6 +73,13 @@ std::string for_json(std::string_view bytes) {
 
 std::string for_label(std::string_view bytes) {
   return quote(bytes, [](unsigned code) { return code == '\n' ? "\\n" : "\xef\xbf\xbd"; });
+}
+
+std::string size_text(uint64_t bytes) {
+  std::array<char, 32> text{};
+  Output out(text);
+  stats::write_size(out, bytes);
+  return std::string(out.held().substr(out.held().find_first_not_of(' ')));
 }
 
 }  // namespace arena::outside

@@ -2,6 +2,7 @@
 // UTF-8 stays as it is, once main() has set that locale.
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 namespace arena::outside {
@@ -14,5 +15,8 @@ std::string for_json(std::string_view bytes);
 
 // In quotes. The format has an escape for a line end, and the others become U+FFFD too.
 std::string for_label(std::string_view bytes);
+
+// Such as "1.5 MiB".
+std::string size_text(uint64_t bytes);
 
 }  // namespace arena::outside

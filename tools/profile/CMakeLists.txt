@@ -34,6 +34,12 @@ add_tool(arena-profile .)
 target_include_directories(arena-profile SYSTEM PRIVATE ${folders})
 target_link_libraries(arena-profile PRIVATE ${libraries})
 
+# The page is compiled in, as a raw string.
+file(READ page.html page)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.html)
+file(CONFIGURE OUTPUT page.html.inc CONTENT [[R"page(@page@)page"]] @ONLY)
+target_include_directories(arena-profile PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
 # The tool starts a command by the arena-run that lies beside it, in the build directory as in an installation.
 set(bin_to_lib .)
 configure_file(${PROJECT_SOURCE_DIR}/scripts/arena-run ${PROJECT_BINARY_DIR}/arena-run @ONLY)

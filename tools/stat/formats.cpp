@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <utility>
 
+#include "common/command_line.hpp"
 #include "common/text.hpp"
 #include "stats/reports.hpp"
 
@@ -32,13 +33,6 @@ Place largest_place(const Figures& figures) {
   return std::ranges::max(places, {}, &Place::bytes);
 }
 
-std::string size_text(uint64_t bytes) {
-  std::array<char, 32> text{};
-  Output out(text);
-  stats::write_size(out, bytes);
-  return std::string(out.held().substr(out.held().find_first_not_of(' ')));
-}
-
 std::string rate_text(double rate) {
   std::array<char, 40> text{};
   std::snprintf(text.data(), text.size(), "%.1f", rate);
@@ -49,7 +43,7 @@ std::string rate_text(double rate) {
 
 void write_title(Output& out, const Survey& survey) {
   const Reading& first = survey.readings[0];
-  out << "process " << std::to_string(survey.root.id()) << " (" << for_terminal(survey.root.name()) << ")";
+  out << title_of(survey.root);
   if (survey.scope == Scope::kTree) out << " and its descendants, " << survey.readings.size() << " with arena";
   out << ": arena " << for_terminal(first.library_version) << ", design " << first.design() << ", "
       << survey.sum.threads << (survey.sum.threads == 1 ? " thread" : " threads");
@@ -83,6 +77,9 @@ void write_settings(Output& out, const Reading& reading) {
     line += " " + entry;
   }
   out << line << "\n";
+  if (reading.sampling_rate != 0)
+    out << "  The heap profile is on, with a sample every "
+        << size_text(std::min<uint64_t>(reading.sampling_rate, kKiB * kGiB)) << ".\n";
 }
 
 void write_places(Output& out, const Figures& figures) {
@@ -138,6 +135,7 @@ void write_json_figures(Output& out, const Process& process, const Reading& like
   write_field(out, "process_file_bytes", figures.process.files);
   write_field(out, "process_shared_bytes", figures.process.shared);
   write_field(out, "process_swapped_bytes", figures.process.swapped);
+  write_field(out, "sampling_rate", like.sampling_rate);
   write_text_field(out, "most_memory", largest_place(figures).name);
   for (size_t setting = 0; setting < kSettingCount; ++setting) {
     out << (setting == 0 ? ",\"settings\":{" : ",") << for_json(setting_name(setting)) << ":"

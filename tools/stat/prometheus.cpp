@@ -1,4 +1,5 @@
-// Prometheus's text format. node_exporter refuses a file with timestamps, so there are none.
+// Prometheus's text format. node_exporter refuses a file with timestamps, so a single reading has none. In a series
+// they tell the samples apart, and only the first reading describes the metrics, which the format allows once.
 #include "common/text.hpp"
 #include "formats.hpp"
 #include "stats/reports.hpp"
@@ -8,23 +9,29 @@ namespace {
 
 class Metrics {
  public:
-  Metrics(Output& out, const Process& process)
-      : out_(out), labels_("pid=\"" + std::to_string(process.id()) + "\",name=" + for_label(process.name())) {}
+  Metrics(Output& out, const Survey& survey)
+      : out_(out),
+        survey_(survey),
+        labels_("pid=\"" + std::to_string(survey.root.id()) + "\",name=" + for_label(survey.root.name())) {}
 
   // Starts a metric, whose samples follow.
   Metrics& metric(std::string_view name, const char* help) {
     name_ = std::string("arena_").append(name);
+    if (survey_.rates) return *this;
     out_ << "# HELP " << name_ << " " << help << "\n# TYPE " << name_
          << (name.ends_with("_total") ? " counter\n" : " gauge\n");
     return *this;
   }
 
   void sample(uint64_t value, const std::string& more_labels = "") {
-    out_ << name_ << "{" << labels_ << more_labels << "} " << value << "\n";
+    out_ << name_ << "{" << labels_ << more_labels << "} " << value;
+    if (survey_.timestamp) out_ << " " << *survey_.timestamp;
+    out_ << "\n";
   }
 
  private:
   Output& out_;
+  const Survey& survey_;
   std::string labels_;
   std::string name_;
 };
@@ -77,7 +84,7 @@ void write_class_metrics(Metrics& to, const stats::Census& census) {
 void write_prometheus(Output& out, const Survey& survey) {
   const Reading& first = survey.readings[0];
   const Figures& sum = survey.sum;
-  Metrics to(out, survey.root);
+  Metrics to(out, survey);
   to.metric("info", "The library's version and design.")
       .sample(1, label("version", first.library_version) + label("design", first.design()));
   write_heap_metrics(to, sum.census);

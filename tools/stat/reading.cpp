@@ -2,6 +2,7 @@
 #include "reading.hpp"
 
 #include "common/locate.hpp"
+#include "profile/sites.hpp"
 #include "stats/tally.hpp"
 
 namespace arena::outside {
@@ -161,27 +162,21 @@ uint64_t count_bookkeeping(Memory& memory, const stats::Record& record, const Fo
   return resident;
 }
 
-void copy_settings(const Settings& source, Reading& reading) {
-  for (size_t setting = 0; setting < kSettingCount; ++setting) {
-    std::array<char, PATH_MAX> text{};
-    Output out(text);
-    write_setting(out, source, setting);
-    reading.settings[setting] = out.held();
-  }
-}
-
 Reading read(const Process& process, Sharing sharing) {
   Memory memory(process);
   Copy<stats::Record> record = find_record(process, memory);
   Reading reading{.process = process, .is_estimated = !memory.knows_pages()};
   reading.library_version = library_version_of(*record);
-  copy_settings(*memory.copy(record->settings, "the settings"), reading);
+  Copy<Settings> its_settings = memory.copy(record->settings, "the settings");
+  for (size_t setting = 0; setting < kSettingCount; ++setting)
+    reading.settings[setting] = text_of_setting(*its_settings, setting);
+  reading.sampling_rate = memory.copy(record->ledger, "the heap profile")->rate;
 
   Figures& figures = reading.figures;
   figures.process = process.footprint(Sharing::kInFull);
   figures.threads = process.threads();
   const uint32_t helper = memory.copy(record->helper_state, "the helper's state")->load(kRelaxed);
-  figures.helper_threads = helper == returning::kTicking || helper == returning::kParked ? 1 : 0;
+  figures.helper_threads = is_helper_running(helper) ? 1 : 0;
 
   arena_stats& totals = figures.census.totals;
   const Owners owners = read_owners(memory, *record, totals);

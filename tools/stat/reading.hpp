@@ -37,7 +37,8 @@ struct Reading {
   Process process;
   std::chrono::steady_clock::time_point time = std::chrono::steady_clock::now();
   Figures figures{};
-  bool is_estimated = false;  // the kernel did not say which pages are resident
+  bool is_estimated = false;   // the kernel did not say which pages are resident
+  uint64_t sampling_rate = 0;  // of the heap profile; 0 while it is off
   std::string library_version{};
   std::array<std::string, kSettingCount> settings{};
 

@@ -25,26 +25,6 @@ void add(Figures& sum, const Figures& more) {
   sum.waiting_bytes += more.waiting_bytes;
 }
 
-// The root may be a shell or a supervisor that runs without arena, and children come and go.
-void read_tree(Survey& survey) {
-  std::vector<pid_t> ids = descendants_of(survey.root.id());
-  std::erase(ids, getpid());
-  ids.insert(ids.begin(), survey.root.id());
-  std::optional<Failure> first_failure;
-  for (const pid_t id : ids) {
-    try {
-      survey.readings.push_back(take_reading(Process(id), Sharing::kDivided));
-    } catch (const Failure& failure) {
-      if (id == survey.root.id()) first_failure = failure;
-      if (failure.cause == Cause::kNoArena || failure.cause == Cause::kEnded || failure.cause == Cause::kNoProcess) {
-        continue;
-      }
-      survey.omissions.push_back({id, failure});
-    }
-  }
-  if (survey.readings.empty() && survey.omissions.empty()) throw first_failure.value_or(Failure{Cause::kNoArena});
-}
-
 uint64_t system_calls(const arena_stats& totals) {
   return totals.futex_waits + totals.futex_wakes + totals.mmap_calls + totals.munmap_calls + totals.mremap_calls +
          totals.madvise_calls + totals.mincore_calls + totals.membarrier_calls;
@@ -52,13 +32,36 @@ uint64_t system_calls(const arena_stats& totals) {
 
 }  // namespace
 
+// The root may be a shell or a supervisor that runs without arena, and children come and go.
+std::vector<Omission> visit_each(const Process& root, Scope scope, const std::function<void(const Process&)>& visit) {
+  if (scope == Scope::kProcess) return visit(root), std::vector<Omission>{};
+  std::vector<pid_t> ids = descendants_of(root.id());
+  std::erase(ids, getpid());
+  ids.insert(ids.begin(), root.id());
+  std::vector<Omission> omissions;
+  std::optional<Failure> first_failure;
+  bool has_visited = false;
+  for (const pid_t id : ids) {
+    try {
+      visit(Process(id));
+      has_visited = true;
+    } catch (const Failure& failure) {
+      if (id == root.id()) first_failure = failure;
+      if (failure.cause == Cause::kNoArena || failure.cause == Cause::kEnded || failure.cause == Cause::kNoProcess) {
+        continue;
+      }
+      omissions.push_back({id, failure});
+    }
+  }
+  if (!has_visited && omissions.empty()) throw first_failure.value_or(Failure{Cause::kNoArena});
+  return omissions;
+}
+
 Survey take_survey(const Process& root, Scope scope) {
   Survey survey{scope, root.again()};
-  if (scope == Scope::kTree) {
-    read_tree(survey);
-  } else {
-    survey.readings.push_back(take_reading(survey.root, Sharing::kInFull));
-  }
+  survey.omissions = visit_each(survey.root, scope, [&](const Process& process) {
+    survey.readings.push_back(take_reading(process, scope == Scope::kTree ? Sharing::kDivided : Sharing::kInFull));
+  });
   for (const Reading& reading : survey.readings) add(survey.sum, reading.figures);
   return survey;
 }

@@ -1,6 +1,8 @@
 // What is shown at one time: the reading of a process, or those of a process and its descendants, and their sum.
 #pragma once
 
+#include <functional>
+
 #include "reading.hpp"
 
 namespace arena::outside {
@@ -29,9 +31,13 @@ struct Survey {
   std::vector<Omission> omissions{};  // those that may use arena, and could not be read
   Figures sum{};
   std::optional<Rates> rates{};
+  std::optional<uint64_t> timestamp{};  // of one in a series, in milliseconds since 1970
 };
 
-// Throws the root's Failure if there is neither a reading nor an omission.
+// `visit` throws Failure. So does this, with the root's, if there is neither a visit that succeeds nor an omission.
+std::vector<Omission> visit_each(const Process& root, Scope scope, const std::function<void(const Process&)>& visit);
+
+// Likewise.
 Survey take_survey(const Process& root, Scope scope);
 
 Rates rates_between(const Survey& earlier, const Survey& later);
