@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "os/build_id.hpp"
 #include "os/files.hpp"
 #include "os/memory.hpp"
 
@@ -57,6 +58,9 @@ Symbols::Symbols(const CodeMapping& mapping) : file_(os::map_file(mapping.path.d
   });
   if (segment == segments.end()) return;
   bias_ = mapping.range.start - mapping.file_offset + segment->p_offset - segment->p_vaddr;
+  for (const Elf64_Phdr& each : segments) {
+    if (build_id_.empty()) build_id_ = os::build_id_in(each, file_);
+  }
 
   const auto sections = part<Elf64_Shdr>(header.e_shoff, header.e_shnum);
   for (const Elf64_Shdr& section : sections) {

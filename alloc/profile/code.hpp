@@ -40,6 +40,7 @@ class Symbols {
   ~Symbols();
 
   [[nodiscard]] bool is_stripped() const { return is_stripped_; }
+  [[nodiscard]] std::span<const uint8_t> build_id() const { return build_id_; }
 
   // Calls `visit(its code in this process, its name)`.
   template <typename Visit>
@@ -59,6 +60,7 @@ class Symbols {
   uintptr_t bias_ = 0;
   std::span<const Elf64_Sym> symbols_;
   std::span<const char> names_;
+  std::span<const uint8_t> build_id_;
   bool is_stripped_ = true;
 };
 
