@@ -30,7 +30,7 @@ install_and_use() {
   expect_arena LD_PRELOAD=libarena.so echo hello
   expect_arena /usr/bin/arena-run echo hello
   expect_output "arena-stat $version" /usr/bin/arena-stat --version
-  expect_match 0 "^arena-profile $version" /usr/bin/arena-profile --version
+  expect_output "arena-profile $version" /usr/bin/arena-profile --version
   cc consumer/only_malloc.c -larena -o with_malloc
   expect_arena ./with_malloc
   expect_output "$version" pkg-config --modversion arena

@@ -1,7 +1,6 @@
 #!/usr/bin/env bash
 # wheel.sh BUILD_DIRECTORY VERSION [WHEEL]: the wheel holds what it should, and works however pip installs it.
 # Given a wheel, the test needs only what a slim container has, and Python.
-# shellcheck disable=SC2016  # the inner shell expands it
 # shellcheck source=tests/install/consumer.sh
 source "$(dirname "$0")/consumer.sh"
 
@@ -31,7 +30,7 @@ pip=("$environment/bin/python" -m pip --quiet --disable-pip-version-check)
 # With no compiler, and nothing else that arena-run does not need.
 mkdir slim
 for program in bash cat dirname env grep ldd readlink realpath sh; do ln -s "$(type -P "$program")" slim; done
-in_environment() { PATH=$environment/bin:$scratch/slim "$@"; }
+in_environment() (PATH=$environment/bin:$scratch/slim "$@")
 
 cat >app.py <<'END'
 import ctypes, subprocess, sys
@@ -45,7 +44,23 @@ for option in -- --checked --compat; do
   in_environment expect_output "$version"$'\n'"$version" arena-run "$option" python app.py python app.py
 done
 in_environment expect_arena arena-run sh -c 'echo hello'
-in_environment expect_match 0 'Most of the memory' arena-run python app.py sh -c 'exec arena-stat $PPID'
+
+# The tools read a running process. arena-profile also starts a command, and its own elfutils names the function.
+cat >hoard.py <<'END'
+import ctypes, os, subprocess, sys
+allocate = ctypes.pythonapi.PyByteArray_FromStringAndSize
+for _ in range(12):
+    allocate(None, ctypes.c_ssize_t(8 << 20))
+if sys.argv[1:]:
+    PR_SET_PTRACER = 0x59616D61  # with Yama, a child may not otherwise read its parent
+    ctypes.CDLL(None).prctl(PR_SET_PTRACER, ctypes.c_ulong(os.getpid()))
+    subprocess.run(sys.argv[1:] + [str(os.getpid())], check=True)
+END
+in_environment expect_match 0 'Most of the memory' arena-run python hoard.py arena-stat
+hoarded=' 96\.[0-9] MiB .* PyByteArray_FromStringAndSize'
+in_environment expect_match 0 "$hoarded" arena-profile -- python hoard.py
+in_environment expect_match 0 "$hoarded" arena-run --profile heap python hoard.py arena-profile --for 1s
+expect_match 0 '/libexec/arena/libdw-' ldd "$environment/bin/arena-profile"
 
 # The command gets the signal dispositions of its caller, which a launcher in Python would change.
 in_environment expect_output "$(grep SigIgn /proc/self/status)" arena-run grep SigIgn /proc/self/status
