@@ -134,6 +134,7 @@ void ThreadCache::set_delayed_free() {
     Flag& flag = *entries[count].flag;
     delayed_count_ = count;
     light_fence();
+    leave_profile(flag);
     if (flag.load(kRelaxed) != State::kLive) stop_double_free(slab.block_at(static_cast<size_t>(&flag - slab.flags)));
     Heap::set_free(slab, flag);
   }

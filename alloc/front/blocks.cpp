@@ -149,6 +149,7 @@ void free(Span& span, uintptr_t block) {
   if (!span.is(SpanKind::kSlab)) return free_large(span);
   Slab& slab = Slab::of(span);
   Flag& flag = slab.live_flag(block);
+  leave_profile(flag);
   lifecycle::note_free();
   const SlowCall call;
   PrivateHeap* heap = private_heap_of(slab);

@@ -31,12 +31,25 @@ namespace arena {
 enum class State : uint8_t {
   kNoBlock = 0,  // padding, or a page of flags that was returned
   kLive = 1,
-  kCached = 2,  // freed, and on a thread's stack
+  kCached = 2,   // freed, and on a thread's stack
+  kSampled = 3,  // live, and in the heap profile; so its free misses the fast path
   kFree = 0x80,
   kFresh = 0x81,  // free, and still zero as the kernel gave it
 };
 
 using Flag = Atomic<State>;
+
+inline bool is_held(State state) { return state == State::kLive || state == State::kSampled; }
+
+// Defined by the heap profile. Turns a sampled block into a live one, and takes no lock.
+[[gnu::weak]] void forget_sample(Flag& flag);
+
+// For a held block that is being freed.
+inline void leave_profile(Flag& flag) {
+  if (flag.load(kRelaxed) == State::kSampled) [[unlikely]] {
+    forget_sample(flag);
+  }
+}
 
 // The flags of one cache line. A slab's flags are whole groups.
 inline constexpr size_t kGroup = kWordBits;

@@ -102,7 +102,7 @@ Flag& Slab::live_flag(uintptr_t address) const {
   Flag* flag = flag_at(address);
   if (flag == nullptr && Range::between(start, block_at(blocks)).contains(address)) stop_interior_pointer(address);
   if (flag == nullptr) stop_foreign_pointer(address);
-  if (flag->load(kRelaxed) != State::kLive) stop_double_free(address);
+  if (!is_held(flag->load(kRelaxed))) stop_double_free(address);
   return *flag;
 }
 
@@ -110,7 +110,7 @@ size_t Slab::count_live() const {
   const size_t not_free = count_used();
   if (detour != Detour::kStack || not_free == 0) return not_free;
   return static_cast<size_t>(
-      std::count_if(flags, flags + blocks, [](const Flag& flag) { return flag.load(kRelaxed) == State::kLive; }));
+      std::count_if(flags, flags + blocks, [](const Flag& flag) { return is_held(flag.load(kRelaxed)); }));
 }
 
 // A block in use can keep its own bytes resident, and about a page more.
