@@ -6,5 +6,4 @@ cd "$(mktemp -d)"
 trap 'rm -r "$PWD"' EXIT
 cc -g "$source_file" -o server
 
-arena-run --profile heap.prof -- ./server
-go tool pprof -top -unit=MB server heap.prof*
+arena-profile --by live -- ./server

@@ -29,7 +29,8 @@ size_t with_room_to_grow(size_t size, size_t usable) {
   return std::max<size_t>(size, size_classes::kShapes[index_of(class_of(roomy + 1)) - 1].block_bytes);
 }
 
-// For a checked block, an alignment that no slab has gets it a span.
+// A checked block that is sampled gets a span, by an alignment that no slab has, so that its free counts at once and
+// not when it leaves the quarantine.
 [[gnu::noinline]] uintptr_t allocate_or_sample(size_t size, uintptr_t caller, size_t alignment, Fill fill) {
   const watch::Pause pause;  // the unwinder may allocate
   const std::optional<SizeClass> size_class = class_for(size, alignment);
@@ -42,10 +43,10 @@ size_t with_room_to_grow(size_t size, size_t usable) {
   if constexpr (kChecked) {
     block = checked::allocate(size, weight == 0 ? alignment : std::max(alignment, 2 * kLargestInSlab), fill);
   } else {
-    block = weight == 0 ? blocks::allocate(size, alignment, fill) : profile::allocate_apart(size, alignment, fill);
+    block = blocks::allocate(size, alignment, fill);
   }
-  if (weight == 0 && place != profile::Place::kInside) profile::with_own_bin(size_class, profile::count_run);
-  if (block != 0 && weight != 0) profile::record(blocks::span_of(block), size, weight, caller);
+  if (place != profile::Place::kInside) profile::with_own_bin(size_class, profile::count_run);
+  if (block != 0 && weight != 0) profile::record(block, size, weight, caller);
   return block;
 }
 

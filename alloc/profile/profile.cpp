@@ -5,6 +5,7 @@
 #include "os/keep_errno.hpp"
 #include "os/process.hpp"
 #include "profile/dumps.hpp"
+#include "profile/flagged.hpp"
 #include "profile/sites.hpp"
 #include "settings/settings.hpp"
 
@@ -52,7 +53,7 @@ void on_signal(int /*signal*/) {
 // A thread that loses the race goes on, since the winner switches the profile afterwards.
 bool arm() {
   if (is_arming.exchange(true, kRelaxed)) return true;
-  if (!prepare_sites()) {
+  if (!prepare_sites() || !flagged::prepare()) {
     is_arming.store(false, kRelaxed);
     return false;
   }

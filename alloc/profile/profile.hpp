@@ -1,6 +1,6 @@
 // The heap profile. While it is on, it sees every allocation that is not from a run, and counts runs whole (runs.hpp).
-// No free is diverted: a sampled block gets a span of its own, so its free takes the slow path anyway and finds the
-// sample in the span's record.
+// No free is diverted. That of a sampled block takes the slow path anyway, because its flag is not plainly live or
+// because it has a span to itself, whose record holds the sample.
 #pragma once
 
 #include "large/large.hpp"
@@ -25,13 +25,10 @@ inline constinit Atomic<bool> is_own{false};
 // The caller is in no heap and holds no lock.
 uint64_t choose(size_t size, std::optional<SizeClass> at_cut = std::nullopt);
 
-// A new block in a span of its own, with the usable size that it would have had unsampled. 0 if memory ran out.
-uintptr_t allocate_apart(size_t size, size_t alignment, Fill fill);
+// Makes the new block a sample that stands for `weight` bytes.
+void record(uintptr_t block, size_t size, uint64_t weight, uintptr_t caller);
 
-// Makes the large block a sample that stands for `weight` bytes.
-void record(Span& span, size_t size, uint64_t weight, uintptr_t caller);
-
-// Makes it an ordinary one again, if it is a sample.
+// Makes a large block an ordinary one again, if it is a sample. forget_sample() does that for a slab's.
 void forget(Span& span);
 
 // As blocks::resize(). A block whose usable size changes counts as freed and allocated anew.

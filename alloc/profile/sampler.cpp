@@ -7,7 +7,7 @@ namespace arena::profile {
 namespace {
 
 // A rate finer than this is kept only while few small samples are live. Past kSmallSamples, every kSamplesPerHalving
-// more of them halve the share that is recorded. So even a rate of 1 wastes no more than 14,000 granules, and then
+// more of them halve the share that is recorded. So even a rate of 1 keeps no more than 14,000 of them, and then
 // what this rate does.
 constexpr size_t kAffordableRate = 512 * kKiB;
 constexpr size_t kSmallSamples = 4096;

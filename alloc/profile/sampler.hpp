@@ -53,7 +53,7 @@ Stretch count_to_point(size_t block_bytes, size_t count);
 // What the block with that point stands for, if the program asks for `size` of its bytes.
 uint64_t weigh_at_point(size_t size, size_t block_bytes);
 
-// A sampled block has a span to itself, which a small one mostly wastes. weigh() has to know how many of those live.
+// A sample's entry may be larger than a small block, so weigh() has to know how many of those live.
 void note_small_samples(int change);
 
 void seed_sampler(uint64_t seed);

@@ -8,17 +8,10 @@ namespace arena::profile {
 namespace {
 
 // More buckets would keep chains short in a program with millions of stacks, and touch more pages in every other.
-constexpr size_t kBucketBits = 14;
+constexpr size_t kBucketBits = 12;
 
 // Sites are stored with release, to pair with the acquire of each load here.
 constinit Atomic<Site*>* buckets = nullptr;
-
-template <typename Pointer>
-void push(Atomic<Pointer>& head, Site* site, Pointer& link) {
-  link = head.load(kAcquire);
-  while (!head.compare_exchange_weak(link, site, kAcquireRelease, kAcquire)) {
-  }
-}
 
 }  // namespace
 

@@ -55,6 +55,14 @@ struct Ledger {
 
 inline constinit Ledger ledger;
 
+// Puts a new record at the start of a list that is only ever added to. `link` is the record's own.
+template <typename Pointer>
+void push(Atomic<Pointer>& head, std::type_identity_t<Pointer> record, Pointer& link) {
+  link = head.load(kAcquire);
+  while (!head.compare_exchange_weak(link, record, kAcquireRelease, kAcquire)) {
+  }
+}
+
 // Once. False if memory ran out.
 bool prepare_sites();
 

@@ -23,8 +23,8 @@ python() {
 }
 
 leak() {
-  go tool pprof -help >/dev/null 2>&1 || skip "go tool pprof is not installed"
-  expect_match 0 $'cum%\n *[0-9.]+MB[^\n]* open_session' "$examples/leak/find.sh"
+  [[ -e $scratch/prefix/bin/arena-profile ]] || skip "the build has left arena-profile out"
+  expect_match 0 $'function\n *[0-9.]+ MiB[^\n]* open_session  [^\n]*server.c:14' "$examples/leak/find.sh"
 }
 
 google_test() {

@@ -72,14 +72,15 @@ def varint(number):
     return bytes([number]) if number < 128 else bytes([number % 128 + 128]) + varint(number // 128)
 
 
+def encoded(field, value):
+    if isinstance(value, int):
+        return varint(field * 8) + varint(value)
+    return varint(field * 8 + 2) + varint(len(value)) + value
+
+
 def message(*fields):
     """From pairs of a field's number and its value, a number or bytes."""
-    return b"".join(
-        varint(field * 8) + varint(value)
-        if isinstance(value, int)
-        else varint(field * 8 + 2) + varint(len(value)) + value
-        for field, value in fields
-    )
+    return b"".join(encoded(*pair) for pair in fields)
 
 
 def made_up(*stacks, version=1, module=b"/no/such/program"):

@@ -26,6 +26,7 @@ extern "C" arena::stats::Record arena_record;
 #pragma weak arena_heap_create
 #pragma weak arena_heap_malloc
 #pragma weak arena_set
+#pragma weak arena_trim
 
 namespace arena {
 namespace {
@@ -41,6 +42,11 @@ sem_t is_done;
 
 [[gnu::noinline]] void hold(size_t count, size_t size, size_t touched) {
   for (size_t i = 0; i < count; ++i) held = new (std::memset(std::malloc(size), 1, touched)) Block{held};
+}
+
+// Each trim takes the rest of a run away.
+void hold_and_trim(size_t count, size_t size) {
+  for (size_t i = 0; i < count; ++i) hold(1, size, size), arena_trim();
 }
 
 void map_and_fill(size_t size) {
@@ -231,6 +237,7 @@ void* serve(void* /*unused*/) {
     if (command == "become" && setuid(static_cast<uid_t>(numbers[0])) == 0) prctl(PR_SET_DUMPABLE, 1);
     if (command == "damage") damage(word.data());
     if (command == "scribble") scribble(numbers[0], numbers[1]);
+    if (command == "hold-trimming") hold_and_trim(numbers[0], numbers[1]);
     if (command == "cycle") std::free(std::malloc(numbers[0]));
     if (command == "confine") confine();
     if (command == "request") request(numbers[0], numbers[1], numbers[2], text);

@@ -135,12 +135,13 @@ def test_the_page_zooms_searches_and_keeps_names_as_text(tmp_path):
 
     browser = shutil.which("chromium") or pytest.skip("Chromium is not installed")
     steps = """<script>
-      const shown = () => [...element("flames").children].map(box => `${box.textContent.slice(0, 9)} ${box.style.width}`);
+      const buttons = () => [...element("flames").children];
+      const shown = () => buttons().map(box => `${box.textContent.slice(0, 9)} ${box.style.width}`);
       const seen = [shown().sort(), document.images.length];
       element("search").value = "PARSE";
       element("search").oninput();
       seen.push(element("found").textContent);
-      [...element("flames").children].find(box => box.textContent === "load").click();
+      buttons().find(box => box.textContent === "load").click();
       document.body.textContent = [...seen, shown(), element("graphs").textContent].join("|");
     </script>"""
     Path("page.html").write_text(page.replace("</body>", steps))

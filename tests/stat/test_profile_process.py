@@ -135,6 +135,12 @@ def test_every_design_and_library_counts_only_what_came_after_the_start(how):
         assert not is_sampling(subject)
 
 
+def test_runs_that_are_hardly_used_bias_no_figure():
+    with Subject() as subject, sampling(subject.pid, "--rate", "4k") as run:
+        subject.ask("hold-trimming 40000 200")
+        assert rows(run.interrupt())[0].mib == pytest.approx(7.63, rel=0.15)
+
+
 def test_a_run_ends_by_itself_and_says_that_nothing_was_allocated():
     with Subject() as subject:
         finished = subprocess.run(
@@ -174,12 +180,17 @@ def test_a_second_profiler_is_refused_and_the_first_goes_on():
         assert rows(first.interrupt())[0].mib == 10
 
 
-def test_busy_threads_survive_being_switched_on_and_off():
+def test_blocks_that_busy_threads_free_for_each_other_leave_the_profile():
     with Subject("busy 3", return_delay="40ms") as subject:
-        for rate in (1, 3000, "512k"):
+        for rate in (1, 3000, "64k"):
             with sampling(subject.pid, "--rate", rate, "--by", "allocated") as run:
                 subject.ask("hold 1 1048576")
                 assert rows(run.interrupt())
+        subject.ask("keep-one-in 0")
+        with sampling(subject.pid, "--rate", "4k") as run:
+            start = read(subject.pid)["remote_frees"]
+            wait_until(lambda: read(subject.pid)["remote_frees"] > start + 2000)
+            assert sum(row.mib for row in rows(run.interrupt())) < 2
         assert read(subject.pid)["threads"] == 5
 
 

@@ -6,7 +6,7 @@ import signal
 import subprocess
 from contextlib import contextmanager
 
-from subjects import BUILD, LIBRARY, MIB, check_metrics, free_port, output, read, running, wait_until
+from subjects import BUILD, LIBRARY, MIB, check_metrics, free_port, output, read, run, running, wait_until
 
 from arena_bench import postgresql
 
@@ -93,3 +93,14 @@ def test_with_a_helper_postgresql_s_idle_backend_returns_its_memory():
         repeat_a_large_query_until_its_memory_stays(server, ask)
         assert read(backend)["helper_threads"] == 1
         wait_until(lambda: read("--tree", server)["waiting_bytes"] < MIB)
+
+
+def test_postgresql_s_idle_backend_trims_at_its_next_query_of_any_size():
+    with postgresql_session() as (server, ask):
+        backend = ask("select pg_backend_pid();")
+        repeat_a_large_query_until_its_memory_stays(server, ask)
+        told = run("--tree", "--trim", "--set", "ARENA_RESERVE=16MiB", server)
+        assert f"process {backend} (postgres) has not taken the request to trim yet" in told.stdout
+        ask("select 1;")
+        after = read(backend)
+    assert (after["waiting_bytes"] < MIB, after["settings"]["ARENA_RESERVE"]) == (True, "16MiB")

@@ -81,7 +81,7 @@ class RateChooser {
   [[nodiscard]] uint64_t rate() const { return rate_; }
 
   void heed(const Profile& now) {
-    constexpr uint64_t kMostLiveSamples = 800;
+    constexpr uint64_t kMostLiveSamples = 2000;
     constexpr uint64_t kMostSamplesInABeat = 400;
     const uint64_t allocated_before = std::exchange(allocated_, now.total(profile::kTotalBytes));
     const uint64_t least = std::max(subtract_or_zero(now.total(profile::kLiveBytes), live_before_) / kMostLiveSamples,
@@ -90,7 +90,7 @@ class RateChooser {
   }
 
  private:
-  uint64_t rate_ = 128 * kKiB;
+  uint64_t rate_ = 64 * kKiB;
   uint64_t live_before_;
   uint64_t allocated_;
 };
