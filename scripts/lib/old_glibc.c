@@ -1,5 +1,5 @@
-/* For scripts/other-libcs: what this system's headers, libstdc++ and Google Test expect of glibc, and 2.31 lacks.
- * arena itself is linked without it. */
+/* What this system's headers, libstdc++ and Google Test expect of glibc, and 2.31 lacks. It goes into the C++ runtime
+ * of the tests and of the wheel's tools. The libraries are linked without it. */
 #include <fcntl.h>
 #include <malloc.h>
 #include <stdint.h>
@@ -13,6 +13,10 @@ uint32_t arc4random(void) {
   uint32_t value = 0;
   return getrandom(&value, sizeof value, 0) < 0 ? 0 : value;
 }
+
+/* From glibc 2.38 on, the headers give strtoul this name. The label reaches the old one whatever they say. */
+unsigned long old_strtoul(const char* text, char** end, int base) __asm__("strtoul");
+unsigned long __isoc23_strtoul(const char* text, char** end, int base) { return old_strtoul(text, end, base); }
 
 int stat(const char* path, struct stat* status) { return (int)syscall(SYS_newfstatat, AT_FDCWD, path, status, 0); }
 
