@@ -1,81 +1,18 @@
 // Taking spans and giving them back. A request is served by the first of these that can:
 //
 //   1. a warm span of its own shard, or of another
-//   2. in its own shard: the rest of a huge page, the largest warm span with its free neighbours, or a cold span
+//   2. other free spans of its own shard (placement.hpp)
 //   3. a new mapping
-//   4. what step 2 finds in any shard
+//   4. other free spans of any shard
 #include "spans/address_space.hpp"
 #include "spans/evidence.hpp"
 #include "spans/huge_pages.hpp"
 #include "spans/limits.hpp"
 #include "spans/page_map.hpp"
-#include "spans/shard.hpp"
+#include "spans/placement.hpp"
 
 namespace arena::spans {
 namespace {
-
-// ---- Where to cut ----
-
-struct Place {
-  Span* from = nullptr;
-  uintptr_t start = 0;
-};
-
-// At the start, unless a block needs that to grow. Two growing blocks then share the room, and others keep away.
-Place place_in(Span* from, const Request& request) {
-  if (from == nullptr) return {};
-  const size_t spare = from->range.bytes - request.bytes;
-  const size_t half = std::min(divide_up(spare / 2, request.bytes) * request.bytes, spare);  // leaves no useless gap
-  const size_t skipped = !FreeSpan::of(*from).is_growing_room ? 0 : request.is_growing ? half : spare;
-  return {from, std::max(align_up(from->range.start, request.alignment),
-                         align_down(from->range.start + skipped, request.alignment))};
-}
-
-// The closest fit, but for a growing block the most room. Another shard's blocks keep theirs.
-Place find_warm(const Shard& shard, const Request& request) {
-  const SpanLists& warm = shard.free.of(Warmth::kWarm);
-  Span* span = warm.fitting(request.bytes, request.alignment);
-  if (span == nullptr) return {};
-  if (request.is_growing && warm.largest()->range.bytes > span->range.bytes) span = warm.largest();
-  return FreeSpan::of(*span).is_growing_room && shard.index() != request.shard ? Place{} : place_in(span, request);
-}
-
-// A span that is too short, with the free ones after it, and before it if need be.
-Place gather_around(Span* span, const Request& request) {
-  if (span == nullptr || request.alignment > kGranule) return {};
-  const size_t missing = subtract_or_zero(request.bytes, FreeSpans::bytes_from(span, request.bytes));
-  if (missing == 0) return {span, span->range.start};
-  Span* lower = FreeSpans::before(*span);
-  return lower != nullptr && lower->range.bytes >= missing ? Place{lower, span->range.start - missing} : Place{};
-}
-
-// Address space costs nothing, so a growing block gets room to double, and a small one more.
-size_t with_room(const Request& request) {
-  return request.bytes + (request.is_growing ? std::max(request.bytes, std::min(3 * request.bytes, kMiB)) : 0);
-}
-
-Place find_any(const Shard& shard, const Request& request, bool is_dense, bool may_map) {
-  const FreeSpans& free = shard.free;
-  Place place = find_warm(shard, request);
-  const SpanLists& rests = free.of(Warmth::kHugeRest);
-  if (place.from == nullptr && is_dense) place = place_in(rests.fitting(request.bytes, request.alignment), request);
-  if (place.from == nullptr && is_dense) place = gather_around(rests.largest(), request);
-  if (place.from == nullptr) place = gather_around(free.of(Warmth::kWarm).largest(), request);
-  if (place.from != nullptr) return place;
-
-  // Huge pages need whole chunks, which are worth more address space until a quarter of it lies in shorter holes.
-  const SpanLists& cold = free.of(Warmth::kCold);
-  if (is_dense && !request.is_growing) {
-    Request whole = request;
-    whole.bytes = align_up(request.bytes, kChunk);
-    whole.alignment = std::max(request.alignment, kChunk);
-    place = place_in(cold.fitting(whole.bytes, whole.alignment), whole);
-    if (place.from != nullptr || (may_map && free.cold_bytes() < shard.mapped / 4)) return place;
-  }
-  return place_in(cold.fitting(with_room(request), request.alignment), request);
-}
-
-// ---- Cutting ----
 
 // The chunks that a span is the first to use, from its cold stretch on. What lies past the span becomes kHugeRest.
 Range open_chunks(Shard& shard, const Span& span, Range cold) {
@@ -91,12 +28,19 @@ Range open_chunks(Shard& shard, const Span& span, Range cold) {
   return chunks;
 }
 
-// Takes `part` in hand, and gives the kernel its advice, for which it lets go of the lock. No span if it got lost.
-Taken use(Shard& shard, Span& span, Range part, bool is_dense, bool is_growing, bool is_fresh) {
+struct Purpose {
+  bool gets_huge_pages;
+  bool is_growing;
+  bool may_have_old_advice;  // its cold pages have served before
+};
+
+// Takes `part` out of the free spans, from `span` on, and gives the kernel its advice on the cold pages. For that it
+// lets go of the lock. The result has no span if the pages were lost; see huge_pages::leave_to_system().
+Taken use(Shard& shard, Span& span, Range part, Purpose purpose) {
   const FreeSpans::Cut cut = shard.free.cut(shard.records, span, part);
   page_map::set_edges(span);
-  const Range huge = is_dense && !cut.cold.empty() ? open_chunks(shard, span, cut.cold) : Range{};
-  if (Span* room = is_growing ? FreeSpans::after(span) : nullptr) FreeSpan::of(*room).is_growing_room = true;
+  const Range huge = purpose.gets_huge_pages && !cut.cold.empty() ? open_chunks(shard, span, cut.cold) : Range{};
+  if (Span* room = purpose.is_growing ? FreeSpans::after(span) : nullptr) FreeSpan::of(*room).is_growing_room = true;
   shard.report();
 
   bool is_lost = false;
@@ -106,7 +50,7 @@ Taken use(Shard& shard, Span& span, Range part, bool is_dense, bool is_growing, 
       huge_pages::request(huge);
     } else if (cut.cold.bytes < kChunk || limits.huge_for == HugeFor::kNothing) {
       huge_pages::forbid(cut.cold);
-    } else if (!is_fresh && !huge_pages::leave_to_system(cut.cold)) {
+    } else if (purpose.may_have_old_advice && !huge_pages::leave_to_system(cut.cold)) {
       is_lost = true;
       huge_pages::disown(part);
       os::unmap(Range::between(part.start, cut.cold.start).inner(os::page_size()));
@@ -143,13 +87,17 @@ bool add_address_space(Shard& shard, size_t bytes) {
 
 enum class Source : uint8_t { kWarm, kAny, kAnyOrNew };
 
-Taken take_from(Shard& shard, const Request& request, Source source, bool is_dense) {
+// Once a mapping has failed (kAny), old advice stays, since ending it takes another.
+Taken take_from(Shard& shard, const Request& request, Source source, bool gets_huge_pages) {
   const os::Guard guard(shard.lock);
-  for (bool is_fresh = source == Source::kAny; shard.stock_records(); is_fresh = true) {
-    const Place place =
-        source == Source::kWarm ? find_warm(shard, request) : find_any(shard, request, is_dense, !is_fresh);
-    if (place.from != nullptr) {
-      const Taken taken = use(shard, *place.from, {place.start, request.bytes}, is_dense, request.is_growing, is_fresh);
+  for (bool is_first_try = source != Source::kAny; shard.stock_records(); is_first_try = false) {
+    const Spot spot = source == Source::kWarm ? find_warm(shard, request)
+                      : gets_huge_pages
+                          ? find_for_huge_pages(shard, request, is_first_try ? Holes::kIfMany : Holes::kAny)
+                          : find_any(shard, request);
+    if (spot.from != nullptr) {
+      const Taken taken =
+          use(shard, *spot.from, {spot.start, request.bytes}, {gets_huge_pages, request.is_growing, is_first_try});
       if (taken.span != nullptr) taken.span->trial = 0;
       return taken;
     }
@@ -171,12 +119,12 @@ Taken take_from_any(const Request& request, Source source) {
 
 Taken take_new(const Request& request) {
   const HugeFor huge_for = limits.huge_for;
-  const bool is_dense =
+  const bool gets_huge_pages =
       huge_for == HugeFor::kEverything || (huge_for == HugeFor::kFilledSpans && evidence::will_be_filled(request));
-  Shard& shard = shards[is_dense && request.bytes < kChunk ? request.shard % limits.huge_shards : request.shard];
-  const Taken taken = take_from(shard, request, Source::kAnyOrNew, is_dense);
+  Shard& shard = shards[gets_huge_pages && request.bytes < kChunk ? request.shard % limits.huge_shards : request.shard];
+  const Taken taken = take_from(shard, request, Source::kAnyOrNew, gets_huge_pages);
   if (taken.span != nullptr && huge_for <= HugeFor::kFilledSpans && taken.written.bytes < request.bytes / 2) {
-    evidence::begin_trial(*taken.span, request, is_dense);
+    evidence::begin_trial(*taken.span, request, gets_huge_pages);
   }
   return taken;
 }
@@ -227,9 +175,12 @@ bool grow(Span& span, size_t bytes, bool will_be_filled) {
   const Range more = Range::between(span.range.end(), span.range.start + bytes);
   Span* following = shard.stock_records() ? FreeSpans::after(span) : nullptr;
   if (FreeSpans::bytes_from(following, more.bytes) < more.bytes) return false;
-  const bool is_dense =
+  const bool gets_huge_pages =
       limits.huge_for == HugeFor::kEverything || (will_be_filled && limits.huge_for == HugeFor::kFilledSpans);
-  if (use(shard, *following, more, is_dense, true, false).span == nullptr) return false;
+  if (use(shard, *following, more,
+          {.gets_huge_pages = gets_huge_pages, .is_growing = true, .may_have_old_advice = true})
+          .span == nullptr)
+    return false;
   shard.records.give(*following);
   span.range.bytes = bytes;
   page_map::set_edges(span);

@@ -142,7 +142,10 @@ _CLIFFS = (
     _cliff("threaded_forks", "µs a fork"),
     _cliff("recv_shrink", "MiB at the peak"),
     _second_figure(_cliff("append_lines", "MiB at the peak", "1000", "30"), "peak"),
-    *(_memory_cliff(name, "MiB resident") for name in ("slow_cycles", "advised_arrays", "locked_keys", "sparse_buffers")),
+    *(
+        _memory_cliff(name, "MiB resident")
+        for name in ("slow_cycles", "advised_arrays", "locked_keys", "sparse_buffers")
+    ),
     *(_memory_cliff(name, "MiB resident") for name in ("idle_worker", "fiber_stacks", "read_tables", "survivors")),
     *(
         _memory_cliff(name, "MiB at the peak")
