@@ -34,7 +34,8 @@ auto in_home_heap(Step step) {
   return result;
 }
 
-// The same at any time. The thread passes its gate, which shows that it is awake.
+// Runs `step` in the home heap of a thread that is in a slow call, and waits for the lock. The thread passes its gate,
+// which shows that it is awake.
 template <typename Step>
 auto in_home_of(ThreadCache& cache, Step step) {
   const ThreadCache::Stay stay(cache);
@@ -56,16 +57,16 @@ Reused reuse(Heap& home, size_t size, size_t alignment) {
 // Writing zeros is quicker than looking for data. That the pages of a few blocks become resident costs little.
 Span* cleared(Reused reused, size_t size, Fill fill) {
   const Range data{reused.span->first_block(), size};
-  if (fill == Fill::kZero)
-    reused.is_one_of_few ? void(std::memset(pointer_to(data.start), 0, size)) : large::zero(data);
+  if (fill == Fill::kZero && reused.is_one_of_few) std::memset(pointer_to(data.start), 0, size);
+  if (fill == Fill::kZero && !reused.is_one_of_few) large::zero(data);
   return reused.span;
 }
 
 bool suits_cache(size_t size, Fill fill) { return size < kHugeBlock && fill != Fill::kGrowing; }
 
-Span* take_large(size_t size, size_t alignment, Fill fill, bool was_asked) {
+Span* take_large(size_t size, size_t alignment, Fill fill, bool has_tried_cache) {
   ThreadCache* cache = design->cache_for_large(this_thread.seat);
-  if (cache != nullptr && suits_cache(size, fill) && !was_asked) {
+  if (cache != nullptr && suits_cache(size, fill) && !has_tried_cache) {
     const Reused reused = in_home_of(*cache, [=](Heap& home) { return reuse(home, size, alignment); });
     if (reused.span != nullptr) return cleared(reused, size, fill);
   }
@@ -76,6 +77,7 @@ Span* take_large(size_t size, size_t alignment, Fill fill, bool was_asked) {
   return taken.span;
 }
 
+// If the gate is open, free_large() has tried the cache already.
 [[gnu::noinline]] void give_large(Span& span) {
   const size_t bytes = usable_size(span);
   const SlowCall call(bytes);
@@ -121,13 +123,13 @@ uintptr_t allocate(size_t size, size_t alignment, Fill fill) {
 }
 
 Span* allocate_large(size_t size, size_t alignment, Fill fill) {
-  bool was_asked = false;
-  const auto ask = [&](Heap& home) { return was_asked = true, reuse(home, size, alignment); };
+  bool has_tried_cache = false;
+  const auto ask = [&](Heap& home) { return has_tried_cache = true, reuse(home, size, alignment); };
   const Reused reused = suits_cache(size, fill) ? in_home_heap(ask) : Reused{};
   if (reused.span != nullptr) return cleared(reused, size, fill);
   lifecycle::note_allocation();
   const SlowCall call(size);
-  return with_second_try(size, [=] { return take_large(size, alignment, fill, was_asked); });
+  return with_second_try(size, [=] { return take_large(size, alignment, fill, has_tried_cache); });
 }
 
 uintptr_t allocate(PrivateHeap& heap, size_t size, size_t alignment, Fill fill) {
@@ -178,8 +180,10 @@ uintptr_t resize(Span& span, uintptr_t block, size_t size, large::Moving moving)
     return still_fits(size, usable) ? block : 0;
   }
   if (stays_in_its_pages(size, usable)) return block;
-  if (size <= std::clamp(usable / 2, kLargestInSlab / 2, kLargestInSlab) || is_private(span) || this_thread.is_inside)
-    return 0;
+
+  // A short stub would waste much of its last granule, and split the free memory around it.
+  const bool belongs_in_slab = size <= std::clamp(usable / 2, kLargestInSlab / 2, kLargestInSlab);
+  if (belongs_in_slab || is_private(span) || this_thread.is_inside) return 0;
   const SlowCall call(std::max(size, usable));
   if (!large::resize(span, size, moving)) return 0;
   account.note_live(static_cast<ptrdiff_t>(usable_size(span) - usable));

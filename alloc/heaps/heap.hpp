@@ -25,7 +25,8 @@ class Heap {
   // trips to the spans; fewer would leave more of a modest one's last slab unused.
   static constexpr size_t kStarterSlabs = 4;
 
-  // A bin whose runs are very short needs so many times as many. It would keep a large slab from serving other classes.
+  // A bin whose runs are very short gets so many times as many starter slabs. It would keep a large slab from serving
+  // other classes.
   static constexpr size_t kNarrowStep = 8;
 
   // A slab is counted anew after at most this share of a usual slab was freed, which is how far the counters may lag. A
@@ -49,10 +50,10 @@ class Heap {
   // Counts the slab's flags, moves it to the list where it belongs, and sets its countdown anew.
   void file(Slab& slab);
 
-  // The same after Slab::set_free() was true.
+  // Files a slab whose countdown has ended: Slab::set_free() was true.
   void end_countdown(Slab& slab);
 
-  // The same without the lock, for which it does not wait. True if returning/ may have something new to do.
+  // Without the lock: calls end_countdown() if the lock is free. True if returning/ may have something new to do.
   static bool hear_of_frees(Slab& slab);
 
   // Without the lock: frees a block, and hears of it if that ends the countdown.
@@ -70,8 +71,8 @@ class Heap {
     if (heap->has(slab)) visit(*heap);
   }
 
-  // The same without waiting, since the lock's holder may be preempted, or interrupted by a handler that calls exit. If
-  // the heap is busy, it gets a note to count its slabs later.
+  // As with_heap_of(), but without waiting, since the lock's holder may be preempted, or interrupted by a handler that
+  // calls exit. If the heap is busy, it gets a note to count its slabs later.
   template <typename Visit>
   static void try_with_heap_of(Slab& slab, Visit visit) {
     Heap* heap = slab.heap.load(kAcquire);

@@ -13,7 +13,11 @@ void Heap::report_large() {
 Span* Heap::reuse_large(size_t size, size_t alignment) {
   Span* span = large_.take(size, alignment);
   was_used_ = true;
-  if (span == nullptr) return large_.note_miss(size), activate(), nullptr;
+  if (span == nullptr) {
+    large_.note_miss(size);
+    activate();
+    return nullptr;
+  }
   live_ += LargeBlock::of(*span).usable_bytes;
   report_large();
   return span;

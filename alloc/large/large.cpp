@@ -53,9 +53,9 @@ bool will_be_filled(Span& span, size_t bytes) {
          contents::looks_filled({data.start + data.bytes / 2, data.bytes / 8 * 3});
 }
 
-// Copying to pages that are resident costs less than the faults on new ones, if there is room to go on. Else the block
-// gets a quarter more, so that growth in small steps makes few system calls. That is only address space until it is
-// used.
+// Moves the block's pages by mremap. False if the caller should copy instead: that is quicker for a small block, and
+// where a warm span has room for it to go on growing. The new mapping is a quarter larger than asked, so that growth in
+// small steps makes few system calls, and from 4 MiB on it is whole chunks.
 bool move_to_grow(Span& span, size_t bytes) {
   const Range data = data_of(span);
   if (bytes < kLeastToRemap && (data.bytes < kLeastToRemapSparse || contents::looks_filled(data))) return false;
@@ -146,11 +146,16 @@ void set_usable_bytes(Span& span, size_t bytes) {
   usable = bytes;
 }
 
-// Returning the pages is far quicker for a sparse table. But a page that reads as zero may be resident and in use each
-// time, and the faults would then cost 30 times what glibc takes to clear it.
+// Only a huge block that looks sparse gets new pages. A page that reads as zero may be resident and in use each time,
+// so for a block that glibc would clear in place, the faults could cost 30 times as much.
 void zero(Range data) {
-  if (data.bytes < kLeastToLookAt) return void(std::memset(pointer_to(data.start), 0, data.bytes));
-  data.bytes < kHugeBlock || contents::looks_filled(data) ? contents::zero(data) : spans::zero_by_returning(data);
+  if (data.bytes < kLeastToLookAt) {
+    std::memset(pointer_to(data.start), 0, data.bytes);
+  } else if (data.bytes < kHugeBlock || contents::looks_filled(data)) {
+    contents::zero(data);
+  } else {
+    spans::zero_by_returning(data);
+  }
 }
 
 }  // namespace arena::large

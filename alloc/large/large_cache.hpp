@@ -7,16 +7,20 @@
 
 namespace arena {
 
-// Longer blocks are kept from merging and from other threads only one at a time, and only if their size repeats.
+// Of blocks over this size the cache holds one at most, and only if the last that was freed had the same size. More
+// would keep much memory from merging, and from other threads.
 inline constexpr size_t kLargestCached = kMiB;
 
-class LargeCache : public SpanCache<kLargestCached / kGranule + 2> {
+// The granules of the shortest span for such a block, with room for its offset.
+inline constexpr size_t kOversize = kLargestCached / kGranule + 2;
+
+class LargeCache : public SpanCache<kOversize> {
  public:
   // A block that fits within a quarter, or null.
   Span* take(size_t size, size_t alignment) {
     const size_t least = large::span_bytes_for(size, alignment);
     const size_t most = least + least / 4;
-    for (size_t granules = std::min(least / kGranule, kLong); granules <= std::min(most / kGranule, kLong);
+    for (size_t granules = std::min(least / kGranule, kOversize); granules <= std::min(most / kGranule, kOversize);
          ++granules) {
       Span* span = newest(granules);
       if (span == nullptr || span->range.bytes > most || (span->first_block() & (alignment - 1)) != 0 ||
@@ -31,12 +35,16 @@ class LargeCache : public SpanCache<kLargestCached / kGranule + 2> {
     return nullptr;
   }
 
-  // Before a block of that size is taken from the spans, where the long one may be what is missing.
+  // Before a block of that size is taken from the spans. The oversize one goes there first, and may merge to fit.
   void note_miss(size_t size) {
-    if (Span* span = size > kLargestCached ? newest(kLong) : nullptr) remove(*span), spans::give(*span);
+    if (Span* span = size > kLargestCached ? newest(kOversize) : nullptr) {
+      remove(*span);
+      spans::give(*span);
+    }
     SpanCache::note_miss();
   }
 
+  // A block that realloc has resized has a size that the program is unlikely to ask for.
   static bool suits(Span& span) {
     return span.range.bytes < kHugeBlock && span.is(SpanKind::kLarge) && !LargeBlock::of(span).was_resized;
   }
@@ -44,8 +52,8 @@ class LargeCache : public SpanCache<kLargestCached / kGranule + 2> {
   // False if the block has to go to its shard.
   bool give(Span& span) {
     if (!suits(span)) return false;
-    if (span.granules() >= kLong &&
-        (std::exchange(last_long_, span.granules()) != span.granules() || newest(kLong) != nullptr)) {
+    if (span.granules() >= kOversize &&
+        (std::exchange(last_oversize_, span.granules()) != span.granules() || newest(kOversize) != nullptr)) {
       return false;
     }
     if (!add(span)) return false;
@@ -57,9 +65,7 @@ class LargeCache : public SpanCache<kLargestCached / kGranule + 2> {
   bool release(size_t keep, Budget& budget) { return SpanCache::release(keep, budget, spans::give); }
 
  private:
-  static constexpr size_t kLong = kLargestCached / kGranule + 2;
-
-  size_t last_long_ = 0;  // in granules
+  size_t last_oversize_ = 0;  // in granules
 };
 
 }  // namespace arena

@@ -58,9 +58,9 @@ void limit_spans(bool is_tight) {
 
 }  // namespace
 
-// Free memory fills the heap up to its peak, and past it by a sixteenth. Gaps that were earned go up to a quarter,
-// where the memory rule ends. No gap can serve a block in a mapping of its own.
-size_t room_below_peak() {
+// What the heap has fallen below its peak, and a sixteenth of the peak and the gaps on top. Those end at a quarter, by
+// which we may pass glibc (docs/memory.md). Blocks in mappings of their own leave no gaps, and do not count.
+size_t most_free_while_growing() {
   const size_t peak = subtract_or_zero(account.peak_live, account.mapping_live);
   const size_t fallen =
       std::min(subtract_or_zero(account.peak_used, account.used), subtract_or_zero(account.peak_live, live_bytes()));
@@ -76,35 +76,37 @@ void keep_on_request(size_t bytes) {
 
 bool has_clock() { return settings.return_delay != os::kForever && kept_on_request != kEverything; }
 
+// `bytes` is the allowance. Of that, heaps and threads' caches may borrow `share`, which stays under heaps_share() so
+// that they are not pressed as soon as they have it. While arena is lenient, they may hold `slack` on top.
 void decide() {
   const os::Milliseconds delay = settings.return_delay;
-  bool is_helped = has_helper() && delay != 0;
-  size_t bytes = delay == os::kForever ? kEverything : delay == 0 ? 0 : by_the_rule(is_helped);
+  bool is_lenient = has_helper() && delay != 0;
+  size_t bytes = delay == os::kForever ? kEverything : delay == 0 ? 0 : by_the_rule(is_lenient);
   bytes = std::max<size_t>(bytes, kept_on_request);
 
   // The last quarter of the soft limit is left to live blocks, and to the rest of the process.
   const size_t limit = settings.soft_limit / 4 * 3;
-  const size_t room = limit == 0 ? SIZE_MAX : subtract_or_zero(limit, account.used);
-  if (room < bytes || settings.reserve < kDefaultReserve) is_helped = false;  // a cap holds for every kind, and at once
-  bytes = std::min(bytes, room);
-  const size_t slack =
-      is_helped
-          ? std::min<size_t>({kSlackPerThread * ThreadCaches::attached, kSlackPerThread + live_bytes(), room - bytes})
-          : 0;
+  const size_t under_soft_limit = limit == 0 ? SIZE_MAX : subtract_or_zero(limit, account.used);
+  if (under_soft_limit < bytes || settings.reserve < kDefaultReserve)
+    is_lenient = false;  // a cap holds for every kind, and at once
+  bytes = std::min(bytes, under_soft_limit);
+  const size_t slack = is_lenient ? std::min<size_t>({kSlackPerThread * ThreadCaches::attached,
+                                                      kSlackPerThread + live_bytes(), under_soft_limit - bytes})
+                                  : 0;
 
   update(allowance.bytes, bytes);
   const size_t share = std::min(bytes / 3 * 2, kMostToKeep);
   update(allowance.slack, slack + subtract_or_zero(kLeastForCaches, share));
-  update(allowance.is_strict, !is_helped);
+  update(allowance.is_strict, !is_lenient);
 
   // Threads' caches come first. The figures move in steps, so that they seldom change.
   constexpr size_t kStep = 64 * kKiB;
   const size_t for_caches =
-      is_helped ? most_for_caches() : std::min(most_for_caches(), std::max(share, kLeastForCaches));
+      is_lenient ? most_for_caches() : std::min(most_for_caches(), std::max(share, kLeastForCaches));
   update(account.in_caches.limit, align_down(for_caches, kStep));
   update(account.borrowed.limit,
-         subtract_or_zero(share + slack / 2, is_helped ? 0 : align_up(account.in_caches, kStep)));
-  limit_spans(room < 2 * kChunk);
+         subtract_or_zero(share + slack / 2, is_lenient ? 0 : align_up(account.in_caches, kStep)));
+  limit_spans(under_soft_limit < 2 * kChunk);
 }
 
 }  // namespace arena::returning

@@ -27,14 +27,16 @@ inline size_t live_bytes() { return std::min<size_t>(account.live, account.used)
 inline constinit Reserve reserve{5};
 inline constinit Reserve reserve_with_helper{2};
 
-// The same rule earns room for the gaps between large blocks, when the heap passes its peak.
+// A gap is a free span between large blocks that is too short for the next. If returning gaps to make way for new pages
+// causes a streak of refaults, the heap earns room for them above its peak.
 inline constinit Reserve gaps{4};
 
 inline constexpr std::array kReserves{&reserve, &reserve_with_helper, &gaps};
-inline constexpr std::array kReservesForFalls{&reserve, &reserve_with_helper};
+inline constexpr std::array kReservesForCycles{&reserve, &reserve_with_helper};
 
-// What takes no streak. Each arena of glibc keeps twice the largest block that was freed, so we may as well.
-inline size_t small_reserve() {
+// The most that a reserve may reach without a streak. Each arena of glibc keeps twice the largest block that was freed,
+// so we may as well.
+inline size_t free_limit() {
   return std::max(Reserve::kSmall,
                   2 * std::accumulate(account.largest_freed.begin(), account.largest_freed.end(), size_t{0}));
 }
@@ -56,7 +58,7 @@ struct alignas(kCacheLine) Allowance {
   Relaxed<size_t> slack;
   Relaxed<bool> is_strict{true};
 
-  // What the heaps hold against it.
+  // The free bytes in heaps and caches that count against `bytes`.
   [[nodiscard]] size_t held() const {
     return subtract_or_zero(account.borrowed + (is_strict ? account.in_caches + account.loose : 0), slack);
   }
@@ -73,8 +75,8 @@ inline constinit Allowance allowance;
 // Works out the allowance, and passes the limits down that follow from it.
 void decide();
 
-// What may lie free while the process takes new pages.
-size_t room_below_peak();
+// The free bytes that may stay resident while the process takes new pages.
+size_t most_free_while_growing();
 
 // What mallopt asks for.
 void keep_on_request(size_t bytes);

@@ -95,23 +95,28 @@ void note_growth(size_t bytes) {
 }
 
 void note_returned(size_t bytes) {
-  for (Reserve* each : kReservesForFalls) each->note_returned(bytes, small_reserve(), account.used);
+  for (Reserve* each : kReservesForCycles) each->note_returned(bytes, free_limit(), account.used);
 }
 
-// The result is whether the process has grown. A new thread's cache counts towards a round like new pages, or a pool of
-// threads that start one by one would use up all free spans before anyone looked at its sleepers.
-bool learn(size_t block_bytes) {
-  const size_t fetched = account.fetched.take();
-  if (const size_t swept = account.swept.take(); swept != 0 && allowance.is_strict) note_returned(swept);
-  if (account.most_refused != 0)
-    reserve.raise_to(std::min(Reserve::kFloor + 2 * account.most_refused.take(), Reserve::kSmall));
+// A new thread's cache counts towards a round like new pages, or a pool of threads that start one by one would use up
+// all free spans before anyone looked at its sleepers.
+void learn_of_caches() {
+  if (const size_t wanted = account.most_refused.take(); wanted != 0) {
+    reserve.raise_to(std::min(Reserve::kFloor + 2 * wanted, Reserve::kSmall));
+  }
   if (const size_t caches = ThreadCaches::made, seen = state.caches; caches > seen) {
     state.caches = caches;
     if (caches > kFewCaches) note_growth((caches - seen) * kRoundStep / 4);
   }
+}
+
+// Tells the reserves of the pages that were swept and fetched. The result is whether any were fetched.
+bool learn_of_pages(size_t block_bytes) {
+  if (const size_t swept = account.swept.take(); swept != 0 && allowance.is_strict) note_returned(swept);
+  const size_t fetched = account.fetched.take();
   if (fetched == 0) return false;
   const bool are_huge = 2 * account.fetched_huge.take() > fetched;
-  for (Reserve* each : kReservesForFalls) each->note_fetched(fetched, small_reserve(), are_huge);
+  for (Reserve* each : kReservesForCycles) each->note_fetched(fetched, free_limit(), are_huge);
   if (block_bytes > kLargestCached) gaps.note_fetched(fetched, 0, are_huge);
   if (ThreadCaches::made > 1) note_growth(fetched);
   return true;
@@ -142,18 +147,23 @@ bool work_on_heaps(ThreadCache* own, Budget& budget) {
 // As many as the waiting spans would need if they became slabs of the smallest blocks.
 size_t idle_flags_to_keep() { return 64 * kKiB + (account.waiting + kept_on_request) / kBlockAlignment; }
 
-bool work_on_spans(size_t shard, size_t room, Budget& budget) {
+// `most_free` is a second limit, for a process that is growing. What goes back for its sake alone was gaps.
+bool work_on_spans(size_t shard, size_t most_free, Budget& budget) {
   const size_t allowed = subtract_or_zero(allowance.bytes, allowance.held());
-  const size_t keep = std::min(allowed, std::max(subtract_or_zero(room, account.loose), Reserve::kFloor));
+  const size_t keep = std::min(allowed, std::max(subtract_or_zero(most_free, account.loose), Reserve::kFloor));
   if (account.waiting > keep) {  // a little more than is due, or every free from here on would make a system call
     const size_t returned = spans::release(
         Age::kAny, std::max(keep - std::min(keep / 4, kMiB), std::min<size_t>(keep, kept_on_request)), shard, budget);
-    keep < allowed ? gaps.note_returned(returned, 0, account.used) : note_returned(returned);
+    if (keep < allowed) {
+      gaps.note_returned(returned, 0, account.used);
+    } else {
+      note_returned(returned);
+    }
     decide();
   }
   if (state.has_stale) {
     const size_t returned = spans::release(Age::kStale, kept_on_request, shard, budget);
-    for (Reserve* each : kReservesForFalls) each->note_stale(returned);
+    for (Reserve* each : kReservesForCycles) each->note_stale(returned);
     if (!budget.is_spent()) state.has_stale = false;
   }
   flag_pages::release(idle_flags_to_keep(), budget);
@@ -163,13 +173,14 @@ bool work_on_spans(size_t shard, size_t room, Budget& budget) {
 
 // True if nothing is left to do. Heaps and spans have a budget each, so that neither starves the other.
 bool slice(ThreadCache* own, size_t shard, size_t block_bytes) {
-  const size_t room = learn(block_bytes) ? room_below_peak() : kEverything;
+  learn_of_caches();
+  const size_t most_free = learn_of_pages(block_bytes) ? most_free_while_growing() : kEverything;
   decide();
-  if (account.loose > room) rounds::request(kSweep);
+  if (account.loose > most_free) rounds::request(kSweep);
   Budget for_heaps;
   Budget for_spans(Budget::kSlice + (block_bytes > kLargestInSlab ? 4 * price::of_pages(block_bytes) : 0));
   const bool are_heaps_done = work_on_heaps(own, for_heaps);
-  bool are_spans_done = work_on_spans(shard, room, for_spans);
+  bool are_spans_done = work_on_spans(shard, most_free, for_spans);
 
   // What went back may have shown that a large job is over, and lowered the allowance.
   if (are_spans_done && account.waiting > allowance.bytes)

@@ -56,9 +56,10 @@ class alignas(32) Bin {
   // Leaves at most `most` blocks in the run, and at least one unless that is 0. The bin has a run.
   void shorten_run(size_t most) { set_run(run_, most); }
 
-  // `slab` has a free block. The fence is for the child of a fork, which may find the bin at any instruction.
-  void open(const Slab& slab, size_t slack) {
-    slack_ = slack % 16;
+  // `slab` has a free block. A group is worth a run if `width >> share_shift` of its blocks are free. The fence is for
+  // the child of a fork, which may find the bin at any instruction.
+  void open(const Slab& slab, size_t share_shift) {
+    share_shift_ = share_shift % 16;
     size_t group = 0;
     uint64_t free = 0;
     while ((free = free_in_group(slab.flags + group * kGroup)) == 0) ++group;
@@ -80,7 +81,7 @@ class alignas(32) Bin {
 
  private:
   [[nodiscard]] size_t enough() const {
-    return std::max<size_t>(std::min<size_t>(width, kGroup / 16), width >> slack_);
+    return std::max<size_t>(std::min<size_t>(width, kGroup / 16), width >> share_shift_);
   }
 
   [[gnu::always_inline]] bool refill_from_next_group() {
@@ -107,7 +108,7 @@ class alignas(32) Bin {
   uintptr_t base_ = 0;     // the group's first block
   uint32_t stride_ = 0;
   uint8_t groups_left_ : 4 = 0;
-  uint8_t slack_ : 4 = 0;
+  uint8_t share_shift_ : 4 = 0;
 
  public:
   // About the most blocks in a run; at least 1 while it has a slab. Short-lived blocks take turns within the run, so

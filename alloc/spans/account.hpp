@@ -48,7 +48,7 @@ struct Account {
   // ---- Free and resident in heaps and threads' caches ----
   alignas(kCacheLine) Quota borrowed{kMiB};  // room for the heaps' empty slabs and large blocks
   Quota in_caches{kLeastForCaches};          // room for the threads' bins, stacks and delayed frees
-  Sum most_refused;                          // what that would have come to, since returning/ last took this
+  Sum most_refused;                          // the most that refused requests would have made that, lately
   Sum loose;                                 // free pages inside slabs, as far as they are certain without a look
   Sum idle_flags;                            // resident pages of flags that no slab uses
 

@@ -41,6 +41,7 @@ Range map_chunks(size_t bytes, size_t mapped) {
 Range map_more(size_t bytes, size_t mapped) {
   Range range;
   if (mapped == 0 && bytes <= kFirstStep && limits.huge_for != HugeFor::kEverything) {
+    // Spare bytes to round to granules, which takes fewer system calls at the start than trimming.
     const Range mapping{os::map(kFirstStep + kLargestPage), kFirstStep + kLargestPage};
     if (mapping.start != 0) range = mapping.inner(kGranule);
   } else {
@@ -48,13 +49,19 @@ Range map_more(size_t bytes, size_t mapped) {
   }
   if (range.empty()) range = map_aligned(align_up(bytes, kLargestPage), kLargestPage);
   if (range.empty()) return {};
-  if (!page_map::cover(range)) return os::unmap(range), Range{};
+  if (!page_map::cover(range)) {
+    os::unmap(range);
+    return {};
+  }
 
   // Part of a chunk could share a huge page with another mapping, where the system's mode is `always`.
-  range.inner(kChunk).bytes == range.bytes ? huge_pages::note_open(range)
-                                           : void(os::prefer(range, os::PageKind::kBase));
+  if (range.inner(kChunk).bytes == range.bytes) {
+    huge_pages::note_allowed(range);
+  } else {
+    os::prefer(range, os::PageKind::kBase);
+  }
 
-  // Records and flags for the smallest slabs, and a few heaps: under mlockall a later mapping would be a page fault.
+  // Under mlockall a later mapping would be a page fault. Flags and records take a fourteenth of the smallest slabs.
   if (limits.keeps_pages) bookkeeping::reserve((account.mapped + range.bytes) / 14 + kFirstStep);
   return range;
 }

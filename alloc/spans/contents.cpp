@@ -20,8 +20,8 @@ bool holds_data(Range range) {
          std::memcmp(bytes, bytes + head, range.bytes - head) != 0;
 }
 
-// Calls `visit(data, zeros)` with the stretches of `range` in turn. Each page of data is taken to be followed by a
-// quarter as much as came before it, so that a full table gets few looks and one long call.
+// Calls `visit(data, zeros)` with the stretches of `range` in turn. In a run of data it skips ahead by a quarter of the
+// run so far, so that a full table gets few looks and one long call.
 template <typename Visit>
 void for_each_stretch(Range range, Visit visit) {
   for (Range rest = range; !rest.empty();) {

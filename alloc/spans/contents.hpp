@@ -12,7 +12,8 @@ bool looks_filled(Range data);
 // Writes only to pages that hold data, and to a few near those.
 void zero(Range data);
 
-// Long stretches of zeros are left to zero(), unless the target is known to be zero.
+// Copies the pages that hold data. Where the source has zeros, the target is cleared by zero(), unless it is zero
+// already.
 enum class Target : uint8_t { kUsed, kZero };
 void copy(uintptr_t to, Range from, Target target = Target::kUsed);
 

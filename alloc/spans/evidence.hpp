@@ -2,8 +2,8 @@
 //
 // Slabs of blocks up to about a page need no evidence: glibc writes a header into each block, so under it all of their
 // pages are resident too. A span of larger blocks is on trial if it got new pages: when it is given up, a few of them
-// are looked at. Each doubling of the size has a limit on the bytes in use that were taken to be filled. It starts at
-// zero, grows as such spans prove filled, and is zero again once one is not.
+// are looked at. Each doubling of the size has a limit on the bytes that are trusted to be filled at one time. The
+// limit starts at zero, grows as spans of that size prove filled, and is zero again once one is not.
 #pragma once
 
 #include "spans/spans.hpp"
@@ -12,13 +12,14 @@ namespace arena::evidence {
 
 bool will_be_filled(const spans::Request& request);
 
-// `span` has got new pages for the request, with that expectation.
-void begin_trial(Span& span, const spans::Request& request, bool is_expected_to_fill);
+// `span` has got new pages for the request, and huge ones if it is trusted.
+void begin_trial(Span& span, const spans::Request& request, bool is_trusted);
 
-// Ends the span's trial, if it has one. `data` is what the program had and no longer uses, or empty for no verdict.
+// Both do nothing for a span that is not on trial. `data` is what the program had, and no longer uses.
 void end_trial(Span& span, Range data);
+void cancel_trial(Span& span);
 
-// Evidence grows old.
+// Sets all limits to zero.
 void forget();
 
 }  // namespace arena::evidence

@@ -52,7 +52,8 @@ class FreeSpans {
   static Span* after(const Span& span);
   static Span* before(const Span& span);
 
-  // The free bytes from the start of the free span `first` on, counted until they are `enough`.
+  // The free bytes from the start of the free span `first` on, counted until they are `enough`, and over a few spans at
+  // most, which bounds the time.
   static size_t bytes_from(const Span* first, size_t enough);
 
   [[nodiscard]] size_t cold_bytes() const { return cold_bytes_; }

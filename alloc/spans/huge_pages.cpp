@@ -6,8 +6,8 @@
 namespace arena::huge_pages {
 namespace {
 
-// The bits are relaxed. They are set after the call that opens a chunk and cleared before the one that closes it, so a
-// race leaves no open chunk unmarked.
+// The bits are relaxed. They are set after the call that allows huge pages and cleared before the one that forbids
+// them, so a race errs towards a set bit.
 template <typename Visit>
 void for_each_word(Range chunks, Visit visit) {
   constexpr size_t kWordBytes = kWordBits * kChunk;
@@ -15,7 +15,7 @@ void for_each_word(Range chunks, Visit visit) {
     const uintptr_t base = start - page_map::offset_of(start) % kWordBytes;
     const uintptr_t end = std::min(chunks.end(), base + kWordBytes);
     if (page_map::Window* window = page_map::window_of(base)) {
-      visit(window->open_chunks[page_map::chunk_index(base) / kWordBits],
+      visit(window->may_be_huge[page_map::chunk_index(base) / kWordBits],
             bits_between((start - base) / kChunk, (end - base) / kChunk - 1), base);
     }
     start = end;
@@ -29,7 +29,7 @@ uint64_t clear(Atomic<uint64_t>& word, uint64_t bits) {
 
 }  // namespace
 
-void note_open(Range range) {
+void note_allowed(Range range) {
   for_each_word(range.inner(kChunk), [](Atomic<uint64_t>& word, uint64_t bits, uintptr_t /*base*/) {
     if ((word.load(kRelaxed) & bits) != bits) word.fetch_or(bits, kRelaxed);
   });
@@ -40,7 +40,7 @@ void disown(Range range) {
 }
 
 void request(Range chunks) {
-  if (os::prefer(chunks, os::PageKind::kHuge)) note_open(chunks);
+  if (os::prefer(chunks, os::PageKind::kHuge)) note_allowed(chunks);
 }
 
 void forbid(Range range) {
@@ -54,16 +54,19 @@ void forbid(Range range) {
 
 // It fails at the limit on mappings, and under strict overcommit, where Linux before 6.12 may leave the range unmapped.
 // The range is lost then, so it is tried no more.
-bool leave_to_system(Range range) {
+bool reset_advice(Range range) {
   static constinit Relaxed<bool> has_failed;
   if (has_failed || spans::limits.keeps_mappings) return true;
-  bool is_open = false;
+  bool may_be_huge = false;
   for_each_word(range.inner(kChunk), [&](const Atomic<uint64_t>& word, uint64_t bits, uintptr_t /*base*/) {
-    is_open = is_open || (word.load(kRelaxed) & bits) != 0;
+    may_be_huge = may_be_huge || (word.load(kRelaxed) & bits) != 0;
   });
-  if (!is_open && range.bytes < spans::limits.least_mapping) return true;
-  if (!os::map_anew(range.inner(os::page_size()))) return has_failed = true, false;
-  note_open(range);
+  if (!may_be_huge && range.bytes < spans::limits.least_mapping) return true;
+  if (!os::map_anew(range.inner(os::page_size()))) {
+    has_failed = true;
+    return false;
+  }
+  note_allowed(range);
   return true;
 }
 

@@ -4,15 +4,18 @@
 //   another, of a chunk or more   gets no advice, as under glibc, and so follows the system's mode
 //   any other                     forbids them in its chunks, as does returning part of a chunk
 //
-// The page map has a bit for each chunk that is open to huge pages, by our advice, the program's, or none.
+// The page map has a bit for each chunk of ours in which huge pages may not be forbidden. So forbidding them again
+// takes no system call, and never reaches another's mapping.
 #pragma once
 
 #include "spans/span.hpp"
 
 namespace arena::huge_pages {
 
-// `range` is ours and may have any advice, or is about to be no longer ours.
-void note_open(Range range);
+// Sets the bits of the chunks inside `range`, which is ours and may have any advice.
+void note_allowed(Range range);
+
+// Clears the bits of the chunks that `range` touches, before it is unmapped.
 void disown(Range range);
 
 // Asks for huge pages in whole chunks.
@@ -21,7 +24,8 @@ void request(Range chunks);
 // Forbids them in the chunks that `range` touches. Huge pages that exist stay.
 void forbid(Range range);
 
-// Ends all advice and locks on cold pages, by mapping them anew. If this is false the pages may be somebody else's.
-[[nodiscard]] bool leave_to_system(Range range);
+// Ends all advice and locks on cold pages by mapping them anew, where the limits allow that. False if it failed: the
+// range may then be unmapped, or even another's, and must never be touched again.
+[[nodiscard]] bool reset_advice(Range range);
 
 }  // namespace arena::huge_pages

@@ -6,11 +6,12 @@
 
 namespace arena::spans {
 
+// Which spans ask for huge pages. Under the first two, other spans of a chunk or more follow the system's mode.
 enum class HugeFor : uint8_t {
-  kNoneAskedFor,  // but long spans follow the system's mode
-  kFilledSpans,   // and other long ones follow it
+  kNoneAskedFor,  // in a small heap
+  kFilledSpans,   // see evidence.hpp
   kEverything,
-  kNothing,
+  kNothing,  // they are forbidden everywhere
 };
 
 struct alignas(kCacheLine) Limits {
@@ -18,7 +19,7 @@ struct alignas(kCacheLine) Limits {
   Relaxed<bool> keeps_pages;     // none goes back unless returning/ asks for it
   Relaxed<bool> keeps_mappings;  // no block gets a mapping of its own, and nothing is unmapped
 
-  // Each shard that opens huge pages leaves the rest of one unused, so the others fill these first few together.
+  // Short spans on huge pages come only from the first so many shards, since each shard leaves the rest of one unused.
   Relaxed<size_t> huge_shards{1};
 
   // The kernel allows some 65,000 mappings. Advice and holes split them, so those have a least size, a power of two.

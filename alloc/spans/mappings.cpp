@@ -15,7 +15,7 @@ namespace {
 // A block's last huge page may be mostly unused, which has to be a small share of it.
 constexpr size_t kLeastHugeMapping = 8 * kMiB;
 
-// `bytes` may be negated.
+// Sums wrap around, so a negated `bytes` subtracts.
 void count_mapping(size_t bytes) {
   account.mapped.add(bytes);
   account.mapping_bytes.add(bytes);
@@ -32,8 +32,8 @@ void advise(Range range, bool will_be_filled) {
   }
 }
 
-// mremap grows only one of the kernel's mappings, and advice or locks split those. Like advice often joins them again.
-// Else the pages are copied, and each chunk is returned as soon as it has been.
+// mremap grows only one of the kernel's mappings, and advice or locks split those. Giving all of the range one advice
+// often lets the kernel merge them. Else the pages are copied, and each chunk is returned as soon as it has been.
 uintptr_t move_pages(Range old, size_t bytes, bool will_be_filled) {
   uintptr_t start = os::remap(old, bytes);
   if (start == 0 && bytes > old.bytes && os::prefer(old, os::PageKind::kBase)) start = os::remap(old, bytes);
@@ -83,7 +83,10 @@ bool remap(Span& span, size_t bytes, bool will_be_filled) {
 
   // From the call on, another thread may map the old addresses, and must find no bit set for them.
   const bool leaves_shard = !span.is(SpanKind::kMapped);
-  if (leaves_shard) evidence::end_trial(span, {}), huge_pages::disown(old);
+  if (leaves_shard) {
+    evidence::cancel_trial(span);
+    huge_pages::disown(old);
+  }
   const Range range{move_pages(old, bytes, will_be_filled), bytes};
   if (range.start == 0) return false;
   provision.cover(range.start);

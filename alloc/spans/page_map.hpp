@@ -30,7 +30,7 @@ struct alignas(kPageUnit) Window {
   // has a map 64 times smaller.
   std::array<std::array<Atomic<Span*>, 2>, kWindowChunks> long_spans;
 
-  std::array<Atomic<uint64_t>, kWindowChunks / kWordBits> open_chunks;  // see huge_pages.hpp
+  std::array<Atomic<uint64_t>, kWindowChunks / kWordBits> may_be_huge;  // see huge_pages.hpp
 };
 
 using Root = std::array<Atomic<Window*>, (size_t{1} << os::kAddressBits) / kWindowBytes>;

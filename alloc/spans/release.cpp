@@ -29,7 +29,7 @@ bool unmap_pages(Range pages) {
   huge_pages::disown(pages);
   page_map::release(pages);
   if (os::unmap(pages)) return true;
-  huge_pages::note_open(pages);
+  huge_pages::note_allowed(pages);
   return false;
 }
 
@@ -41,28 +41,44 @@ bool discard(Range pages) {
   return os::discard(pages);
 }
 
-// Takes `range` out of the free spans, from `first` on, and leaves it cold or unmapped. The kernel refuses to discard a
-// range with a locked page, which unmapping takes all the same. Records are in stock. It lets go of the lock.
+// The first of these that works: unmap if that is wanted, discard, unmap after all, or write zeros. The kernel refuses
+// to discard a range with a locked page, which unmapping takes all the same. True if the range was unmapped.
+bool give_to_kernel(Range range, const FreeSpans::Cut& cut, bool should_unmap) {
+  const bool is_whole_pages = range.inner(unit()).bytes == range.bytes;
+  bool is_unmapped = should_unmap && unmap_pages(range);
+  const bool is_discarded = !is_unmapped && is_whole_pages && discard(range);
+  if (!is_unmapped && !is_discarded) is_unmapped = is_whole_pages && may_unmap(range, 0) && unmap_pages(range);
+  if (is_unmapped || is_discarded) {
+    account.returned.add(cut.resident_bytes);
+  } else {
+    contents::zero(cut.written);
+  }
+  return is_unmapped;
+}
+
 struct Sent {
   size_t resident_bytes;
   bool is_unmapped;
 };
+
+// Takes `range` out of the free spans, from `first` on, and leaves it cold or unmapped. The caller has called
+// stock_records(). It lets go of the lock.
 Sent send_back(Shard& shard, Span& first, Range range, bool should_unmap) {
   const FreeSpans::Cut cut = shard.free.cut(shard.records, first, range, Turn::kOldest);
   shard.stale = subtract_or_zero(shard.stale, cut.resident_bytes);
   for (size_t& least : shard.least_waiting) least = subtract_or_zero(least, cut.resident_bytes);
   shard.report();
 
-  const bool is_whole_pages = range.inner(unit()).bytes == range.bytes;
   bool is_unmapped = false;
   {
     const os::Unlocked unlocked(shard.lock);
-    is_unmapped = should_unmap && unmap_pages(range);
-    const bool is_discarded = !is_unmapped && is_whole_pages && discard(range);
-    if (!is_unmapped && !is_discarded) is_unmapped = is_whole_pages && may_unmap(range, 0) && unmap_pages(range);
-    is_unmapped || is_discarded ? void(account.returned.add(cut.resident_bytes)) : contents::zero(cut.written);
+    is_unmapped = give_to_kernel(range, cut, should_unmap);
   }
-  is_unmapped ? shard.drop(first) : shard.free.insert(shard.records, first, Warmth::kCold);
+  if (is_unmapped) {
+    shard.drop(first);
+  } else {
+    shard.free.insert(shard.records, first, Warmth::kCold);
+  }
   return {cut.resident_bytes, is_unmapped};
 }
 
@@ -81,9 +97,13 @@ bool is_island(const Shard& shard, Range range) {
 
 Span* if_cold(Span* span) { return span != nullptr && FreeSpan::of(*span).warmth == Warmth::kCold ? span : nullptr; }
 
-// Returns the first `bytes` of a free span, and more up to the end of a chunk: one that is returned in part stays on
-// base pages, and costs ten times as much to fault in again. For the same reason it takes in cold neighbours. Records
-// are in stock. The result is how many bytes stopped waiting.
+// Returns the first `bytes` of a resident free span. The result is how many bytes stopped waiting.
+//
+//   | lower: cold |  own  | upper: cold, if `own` ends the span |
+//   |<---------------------- all ----------------------------->|
+//
+// If `all` is long or an island, it is unmapped. Else `own` is discarded, rounded out to whole chunks as far as `all`
+// goes: a chunk that is returned in part stays on base pages, and costs ten times as much to fault in again.
 size_t return_start_of(Shard& shard, Span& span, size_t bytes) {
   const uintptr_t end = align_up(span.range.start + bytes, unit());
   const bool ends_chunk = span.range.inner(kChunk).contains(end - 1);
@@ -165,8 +185,9 @@ size_t release(Age age, size_t keep, size_t first_shard, Budget& budget) {
   return released;
 }
 
-// Spare records that share their pages with used ones have to double before the next search, which keeps its cost
-// within that of freeing them.
+// A search goes through all of a shard's pages of records, in slices. The spare records that it leaves, in pages with
+// used ones, have to double before the next, which keeps its cost within that of freeing them. With a `keep` of 0 it
+// starts anew at once.
 void release_records(size_t keep, Budget& budget) {
   if (os::page_size() != sizeof(SpanRecords::Spans)) return;
   for_each_shard([&](Shard& shard) {
@@ -189,7 +210,9 @@ void release_records(size_t keep, Budget& budget) {
         shard.records.add_absent(*page);
         budget.spend(price::kSystemCall);
       }
-      if (is_last) return void(shard.scattered_records = shard.records.spare_count());
+      if (!is_last) continue;
+      shard.scattered_records = shard.records.spare_count();
+      return;
     }
   });
 }

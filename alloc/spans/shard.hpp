@@ -20,7 +20,8 @@ struct alignas(kCacheLine) Shard {
   // The least that waited during each of the last ticks, the present one first.
   std::array<size_t, static_cast<size_t>(Age::kStale)> least_waiting{};
 
-  // The search for pages of spare records: where it is, and the fewest spare ones since it last ended.
+  // For release_records(): the page that its search looks at next, and the spare records that the last one had to
+  // leave.
   SpanRecords::Page* searched = nullptr;
   Relaxed<size_t> scattered_records;
 

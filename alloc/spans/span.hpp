@@ -25,7 +25,7 @@ inline constexpr size_t kPageUnit = 4 * kKiB;
 enum class SpanKind : uint8_t {
   kUnused,  // the record describes nothing
   kFree,    // in a shard's free spans
-  kInHand,  // with one thread, on its way to a use or to the kernel
+  kInHand,  // in no list: one thread has it, between a shard and its use or the kernel
   kSlab,
   kLarge,   // one block
   kCached,  // a large block that was freed, in a heap's cache
@@ -43,11 +43,12 @@ struct alignas(kCacheLine) Span {
   Atomic<SpanKind> kind{SpanKind::kUnused};
   Relaxed<uint8_t> shard;
 
-  // One more than `shard` while it is free, else 0. It changes under that shard's lock, which is where neighbours look.
+  // One more than `shard` while it is free, else 0. A neighbour needs both facts in one load, since a record of another
+  // shard changes under another lock.
   Relaxed<uint8_t> free_in;
 
   uint8_t trial = 0;  // see evidence.hpp
-  bool is_expected_to_fill = false;
+  bool is_trusted = false;
 
   uint8_t tick = 0;  // when the taker last used it
 

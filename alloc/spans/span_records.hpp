@@ -1,5 +1,7 @@
-// A shard's records of spans. They are made a page at a time, so that statistics can find them all. A page of spare
-// ones can go back to the kernel: it stays mapped, and zero bytes are an unused record. Its user locks it.
+// A shard's records of spans. They are made a page at a time, so that statistics can find them all. Its user locks it.
+//
+// A page is either stocked, with each of its records in use or on the list of spare ones, or absent: new, or returned
+// to the kernel. An absent page stays mapped, and its zero bytes read as unused records.
 #pragma once
 
 #include <new>
@@ -40,7 +42,7 @@ class SpanRecords {
     add_absent(page);
   }
 
-  // Makes the records of a page spare that has none in stock. False if there is no such page.
+  // Stocks an absent page. False if there is none.
   bool stock_absent(size_t shard) {
     if (absent_ == nullptr) return false;
     Page& page = *std::exchange(absent_, absent_->next_absent);

@@ -15,7 +15,7 @@ namespace arena::spans {
 namespace {
 
 // The chunks that a span is the first to use, from its cold stretch on. What lies past the span becomes kHugeRest.
-Range open_chunks(Shard& shard, const Span& span, Range cold) {
+Range claim_chunks(Shard& shard, const Span& span, Range cold) {
   Range chunks = Range::between(align_up(cold.start, kChunk), align_up(cold.end(), kChunk));
   const Range rest = chunks.overlap(Range::between(cold.end(), chunks.end()));
   if (rest.empty()) return chunks;
@@ -34,30 +34,40 @@ struct Purpose {
   bool may_have_old_advice;  // its cold pages have served before
 };
 
-// Takes `part` out of the free spans, from `span` on, and gives the kernel its advice on the cold pages. For that it
-// lets go of the lock. The result has no span if the pages were lost; see huge_pages::leave_to_system().
+// `cold` is the stretch of `part` that needs advice, and `huge` the chunks for huge pages, if any. False if the cold
+// pages were lost; the rest of `part` is then unmapped too.
+bool advise(Range part, Range cold, Range huge, Purpose purpose) {
+  if (!huge.empty()) {
+    huge_pages::request(huge);
+  } else if (cold.bytes < kChunk || limits.huge_for == HugeFor::kNothing) {
+    huge_pages::forbid(cold);
+  } else if (purpose.may_have_old_advice && !huge_pages::reset_advice(cold)) {
+    huge_pages::disown(part);
+    os::unmap(Range::between(part.start, cold.start).inner(os::page_size()));
+    os::unmap(Range::between(cold.end(), part.end()).inner(os::page_size()));
+    return false;
+  }
+  return true;
+}
+
+// Takes `part` out of the free spans, from `span` on. It lets go of the lock to give advice, and has no span if that
+// lost the pages.
 Taken use(Shard& shard, Span& span, Range part, Purpose purpose) {
   const FreeSpans::Cut cut = shard.free.cut(shard.records, span, part);
   page_map::set_edges(span);
-  const Range huge = purpose.gets_huge_pages && !cut.cold.empty() ? open_chunks(shard, span, cut.cold) : Range{};
+  const Range huge = purpose.gets_huge_pages && !cut.cold.empty() ? claim_chunks(shard, span, cut.cold) : Range{};
   if (Span* room = purpose.is_growing ? FreeSpans::after(span) : nullptr) FreeSpan::of(*room).is_growing_room = true;
   shard.report();
 
-  bool is_lost = false;
+  bool is_ours = true;
   if (!cut.cold.empty()) {
     const os::Unlocked unlocked(shard.lock);
-    if (!huge.empty()) {
-      huge_pages::request(huge);
-    } else if (cut.cold.bytes < kChunk || limits.huge_for == HugeFor::kNothing) {
-      huge_pages::forbid(cut.cold);
-    } else if (purpose.may_have_old_advice && !huge_pages::leave_to_system(cut.cold)) {
-      is_lost = true;
-      huge_pages::disown(part);
-      os::unmap(Range::between(part.start, cut.cold.start).inner(os::page_size()));
-      os::unmap(Range::between(cut.cold.end(), part.end()).inner(os::page_size()));
-    }
+    is_ours = advise(part, cut.cold, huge, purpose);
   }
-  if (is_lost) return shard.drop(span), Taken{};
+  if (!is_ours) {
+    shard.drop(span);
+    return {};
+  }
 
   const size_t new_bytes = part.bytes - cut.resident_bytes + huge.bytes - huge.overlap(part).bytes;
   account.note_used(part.bytes);
@@ -77,7 +87,9 @@ bool add_address_space(Shard& shard, size_t bytes) {
   if (range.empty()) return false;
   if (!shard.stock_records()) {
     const os::Unlocked unlocked(shard.lock);
-    return huge_pages::disown(range), os::unmap(range), false;
+    huge_pages::disown(range);
+    os::unmap(range);
+    return false;
   }
   shard.mapped += range.bytes;
   account.mapped.add(range.bytes);
@@ -123,7 +135,8 @@ Taken take_new(const Request& request) {
       huge_for == HugeFor::kEverything || (huge_for == HugeFor::kFilledSpans && evidence::will_be_filled(request));
   Shard& shard = shards[gets_huge_pages && request.bytes < kChunk ? request.shard % limits.huge_shards : request.shard];
   const Taken taken = take_from(shard, request, Source::kAnyOrNew, gets_huge_pages);
-  if (taken.span != nullptr && huge_for <= HugeFor::kFilledSpans && taken.written.bytes < request.bytes / 2) {
+  const bool needs_evidence = huge_for == HugeFor::kNoneAskedFor || huge_for == HugeFor::kFilledSpans;
+  if (taken.span != nullptr && needs_evidence && taken.written.bytes < request.bytes / 2) {
     evidence::begin_trial(*taken.span, request, gets_huge_pages);
   }
   return taken;
@@ -145,7 +158,7 @@ bool Shard::add_records() {
 // The program may have given its block advice of its own.
 void Shard::insert_used(Span& span) {
   account.used.subtract(span.range.bytes);
-  if (span.range.bytes >= kChunk) huge_pages::note_open(span.range);
+  if (span.range.bytes >= kChunk) huge_pages::note_allowed(span.range);
   free.insert(records, span, Warmth::kWarm);
   report();
 }
@@ -162,14 +175,14 @@ Taken take(const Request& request) {
 }
 
 void give(Span& span) {
-  evidence::end_trial(span, {});
+  evidence::cancel_trial(span);
   Shard& shard = shards[span.shard];
   const os::Guard guard(shard.lock);
   shard.insert_used(span);
 }
 
 bool grow(Span& span, size_t bytes, bool will_be_filled) {
-  evidence::end_trial(span, {});
+  evidence::cancel_trial(span);
   Shard& shard = shards[span.shard];
   const os::Guard guard(shard.lock);
   const Range more = Range::between(span.range.end(), span.range.start + bytes);
@@ -188,7 +201,7 @@ bool grow(Span& span, size_t bytes, bool will_be_filled) {
 }
 
 bool shrink(Span& span, size_t bytes) {
-  evidence::end_trial(span, {});
+  evidence::cancel_trial(span);
   Shard& shard = shards[span.shard];
   const os::Guard guard(shard.lock);
   if (!shard.stock_records()) return false;

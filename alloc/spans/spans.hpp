@@ -13,8 +13,8 @@ inline constexpr size_t kShards = kSpanShards;
 // ---- Taking and giving (spans.cpp) ----
 
 struct Request {
-  size_t bytes;  // whole granules
-  size_t shard;
+  size_t bytes;        // whole granules
+  size_t shard;        // of the spans
   size_t block_bytes;  // of the blocks that it will hold
   size_t alignment = kGranule;
   bool is_growing = false;    // leave room after it
@@ -24,7 +24,7 @@ struct Request {
 
 struct Taken {
   Span* span = nullptr;      // null if memory ran out
-  Range written{};           // the rest is zero
+  Range written{};           // the part that may hold old data; the rest is zero
   size_t new_bytes = 0;      // of pages that were not resident, with the rest of a huge page
   bool is_resident = false;  // some of its pages may be in memory, or will come as a huge page
 };
@@ -36,7 +36,8 @@ Taken take(const Request& request);
 // Makes no system call: the span's pages wait for release().
 void give(Span& span);
 
-// Grows a span over the free ones that follow it. `bytes` is whole granules, as for shrink().
+// Resize a span in place to `bytes`, whole granules. False if too little is free after it, or memory for records ran
+// out.
 bool grow(Span& span, size_t bytes, bool will_be_filled);
 bool shrink(Span& span, size_t bytes);
 
@@ -45,8 +46,8 @@ bool has_warm(size_t own_shard, size_t bytes);
 
 // ---- Spans in mappings of their own (mappings.cpp) ----
 
-// Zeroed pages in a span that is kInHand. Null if memory ran out or the limits forbid it. They do so more often for a
-// mapping whose only purpose is to be returned early.
+// Zeroed pages in a span that is kInHand, or null. A mapping that would only save memory is refused while all pages are
+// to be kept.
 enum class Need : uint8_t { kToFit, kToSave };
 Span* map(size_t shard, size_t bytes, Need need);
 

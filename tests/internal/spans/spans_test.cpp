@@ -57,6 +57,20 @@ TEST_ON(small_pages, Spans, OthersLeaveAGrowingSpanItsRoomWhileThereIsMore) {
   EXPECT_EQ(account.waiting, 0U);
 }
 
+TEST_ON(small_pages, Spans, AGrowingSpanPassesALargerOneByThatItsAlignmentDoesNotFit) {
+  constexpr size_t kBytes = 32 * kGranule;
+  Span& aligned = take_span(8 * kMiB);
+  spans::shrink(aligned, kBytes);
+  take_span(kGranule);
+  Span& larger = take_span(kBytes + 2 * kGranule);
+  take_span(8 * kMiB - 2 * kBytes - 3 * kGranule);
+  const Range fitting = give_span(aligned);
+  spans::give(larger);
+  const spans::Request request{
+      .bytes = kBytes, .shard = 0, .block_bytes = kBytes, .alignment = 4 * kGranule, .is_growing = true};
+  EXPECT_EQ(spans::take(request).span->range.start, fitting.start);
+}
+
 TEST_ON(every_page_size, Spans, EveryAlignmentIsMetThoughTheKernelGivesNone) {
   for (size_t alignment = kGranule; alignment <= 64 * kMiB; alignment *= 2) {
     os::map(os::page_size());
