@@ -172,11 +172,12 @@ bool work_on_spans(size_t shard, size_t most_free, Budget& budget) {
 }
 
 // True if nothing is left to do. Heaps and spans have a budget each, so that neither starves the other.
+// Without a helper nobody else sweeps, so a growing heap does it sooner.
 bool slice(ThreadCache* own, size_t shard, size_t block_bytes) {
   learn_of_caches();
   const size_t most_free = learn_of_pages(block_bytes) ? most_free_while_growing() : kEverything;
   decide();
-  if (account.loose > most_free) rounds::request(kSweep);
+  if (account.loose > (allowance.is_strict ? most_free / 4 : most_free)) rounds::request(kSweep);
   Budget for_heaps;
   Budget for_spans(Budget::kSlice + (block_bytes > kLargestInSlab ? 4 * price::of_pages(block_bytes) : 0));
   const bool are_heaps_done = work_on_heaps(own, for_heaps);
