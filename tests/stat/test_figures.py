@@ -18,7 +18,7 @@ MODES = {
     "one-lock": {"design": "one-lock"},
 }
 LOADS = {
-    "nothing": [],
+    "nothing": ["nothing"],  # its first read allocates a buffer, which must not race with the look
     "every kind of block": [
         "hold 100000 48",
         "hold 500 20000",

@@ -187,7 +187,7 @@ def test_blocks_that_busy_threads_free_for_each_other_leave_the_profile():
                 subject.ask("hold 1 1048576")
                 assert rows(run.interrupt())
         subject.ask("keep-one-in 0")
-        with sampling(subject.pid, "--rate", "4k") as run:
+        with sampling(subject.pid, "--rate", "4k", "--by", "live") as run:
             start = read(subject.pid)["remote_frees"]
             wait_until(lambda: read(subject.pid)["remote_frees"] > start + 2000)
             assert sum(row.mib for row in rows(run.interrupt())) < 2
