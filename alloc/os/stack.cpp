@@ -27,7 +27,7 @@ struct FoundModule {
   std::array<uint64_t, 7> reserved;
 };
 using FindModule = int (*)(uintptr_t code, FoundModule* found);
-constinit Relaxed<FindModule> find_module_without_lock;
+constinit FindModule find_module_without_lock = nullptr;  // written only at the start
 
 // What tells a module from another that was at its place before, or 0. Its first page has the headers and the notes.
 uint64_t identity_of(const FoundModule& module) {

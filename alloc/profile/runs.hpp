@@ -33,7 +33,7 @@ enum class Place : uint8_t {
   kAtCut,
 };
 
-inline Place place_in_run(std::optional<SizeClass> size_class) {
+[[gnu::always_inline]] inline Place place_in_run(std::optional<SizeClass> size_class) {
   Place place = Place::kOutside;
   with_own_bin(size_class, [&](const Bin& bin, SizeClass small) {
     if (bin.has_run()) {
@@ -58,7 +58,7 @@ inline Place place_in_run(std::optional<SizeClass> size_class) {
 }
 
 // The usual case in few steps: as fast::allocate() for a class, if that gives a block that is no sample.
-inline Allocation allocate_quickly(size_t size, SizeClass size_class) {
+[[gnu::always_inline]] inline Allocation allocate_quickly(size_t size, SizeClass size_class) {
   Allocation allocation;
   Gate& gate = *this_thread.allocating;
   if (!is_small(size_class)) {

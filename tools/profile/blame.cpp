@@ -32,7 +32,8 @@ bool is_plumbing(const Name& name, const std::string& file) {
 
   // Such as xmalloc, g_malloc0, PyMem_RawMalloc and ztrycalloc_usable.
   static const Pattern wrapper(
-      "^_*([[:alnum:]]+_)?(try_)?[[:alnum:]]{0,10}([Mm]alloc|[Cc]alloc|[Rr]ealloc|[Ss]trn?dup|memalign)([0-9]*(_n)?|"
+      "^_*([[:alnum:]]+_)?(try_)?[[:alnum:]]{0,10}([Mm]alloc|[Cc]alloc|[Zz]alloc|[Rr]ealloc|[Ss]trn?dup|memalign)([0-9]"
+      "*(_n)?|"
       "array|_usable.*|_no_tcache)$");
   const std::string& text = *name.text;
   if (calls_the_program.is_in(text)) return false;
