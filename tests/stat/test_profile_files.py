@@ -59,6 +59,11 @@ def test_the_dumps_of_two_processes_are_shown_apart():
     assert "out holds only process" in report
 
 
+def test_of_many_processes_the_largest_four_are_shown():
+    names = [saved(made_up((size * MIB, b"load")), f"heap.{size}") for size in range(1, 7)]
+    assert re.findall(r"^process (\d)", show(*names), re.MULTILINE) == ["6", "5", "4", "3"]
+
+
 def test_profiles_of_version_1_open_and_are_not_added_up():
     top = rows(show(*VERSION_1))[0]
     assert (top.function, top.mib, top.growth) == ("open_session", pytest.approx(64, abs=2), pytest.approx(40, abs=2))

@@ -30,7 +30,7 @@ if(missing)
   return()
 endif()
 
-add_tool(arena-profile .)
+add_tool(arena-profile ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(arena-profile SYSTEM PRIVATE ${folders})
 target_link_libraries(arena-profile PRIVATE ${libraries})
 

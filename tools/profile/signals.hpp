@@ -13,6 +13,9 @@ class HeldSignals {
   HeldSignals(std::initializer_list<int> signals) {
     sigemptyset(&held_);
     for (const int signal : signals) sigaddset(&held_, signal);
+    if (struct sigaction hangup{}; sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler == SIG_IGN) {
+      sigdelset(&held_, SIGHUP);  // as nohup asks
+    }
     sigprocmask(SIG_BLOCK, &held_, &before_);
   }
   HeldSignals(const HeldSignals&) = delete;
