@@ -107,8 +107,15 @@ Span& span_of(const void* block) {
   std::abort();
 }
 
+SpanRecords::Page& page_of_records() {
+  for (const spans::Shard& shard : *arena_record.shards) {
+    if (SpanRecords::Page* page = shard.records.newest_page()) return *page;
+  }
+  std::abort();
+}
+
 void damage(std::string_view what) {
-  SpanRecords::Page& page = *(*arena_record.shards)[0].records.newest_page();
+  SpanRecords::Page& page = page_of_records();
   Heap& heap = *arena_record.newest_heap->load();
   ThreadCache& cache = *arena_record.newest_cache->load();
   auto& mapping = *const_cast<bookkeeping::Mapping*>(*arena_record.newest_bookkeeping);
@@ -170,7 +177,7 @@ void confine() {
 // Writes stray bytes into records of each kind, the flags of the newest block's slab, the account and the settings.
 void scribble(uint64_t state, size_t count) {
   static const std::array<Range, 7> targets{
-      {{address_of((*arena_record.shards)[0].records.newest_page()), sizeof(SpanRecords::Page)},
+      {{address_of(&page_of_records()), sizeof(SpanRecords::Page)},
        {address_of(&span_of(held)), sizeof(Span)},
        {address_of(Slab::of(span_of(held)).flags), kGroup},
        {address_of(arena_record.newest_heap->load()), sizeof(Heap)},
