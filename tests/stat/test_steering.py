@@ -65,6 +65,13 @@ def test_a_tree_is_steered_whole():
         assert output("--tree", "--set", "ARENA_SOFT_LIMIT=1G", subject.pid).count("has set ARENA_SOFT_LIMIT=1GiB") == 2
 
 
+def test_a_running_process_can_be_set_to_dump_its_profile(tmp_path):
+    with helped() as subject:
+        output("--set", f"PROFILE={tmp_path}/heap", "--set", "PROFILE_INTERVAL=4M", *FORCE_IF_CONFINED, subject.pid)
+        subject.ask("hold 9 1048576")
+    assert sorted(file.name for file in tmp_path.iterdir()) == [f"heap.{subject.pid}{end}" for end in ("", ".1", ".2")]
+
+
 def test_the_process_refuses_what_arena_set_would():
     with helped(profile="/dev/null") as subject:
         line = refusal("--set", "ARENA_PROFILE=" + "x" * 255, *FORCE_IF_CONFINED, subject.pid)

@@ -90,10 +90,12 @@ class Family {
  public:
   Family(pid_t root, const Folder& folder) : root_(root), folder_(folder) {}
 
-  void read() {
+  using Reading = void (Recorder::*)();
+
+  void read(Reading reading) {
     std::vector<pid_t> ids = descendants_of(root_);
     ids.push_back(root_);
-    for (const pid_t id : ids) read(id);
+    for (const pid_t id : ids) read(id, reading);
     std::erase_if(recorders_, [&](const auto& entry) { return folder_.has_file_of(entry.first); });
   }
 
@@ -108,9 +110,9 @@ class Family {
 
  private:
   // After an exec, the new program takes the place of the old one.
-  void read(pid_t id) {
+  void read(pid_t id, Reading reading) {
     try {
-      if (const auto known = recorders_.find(id); known != recorders_.end()) return known->second.read_if_due();
+      if (const auto known = recorders_.find(id); known != recorders_.end()) return (known->second.*reading)();
     } catch (const Failure& failure) {
       if (failure.cause != Cause::kOtherProgram) return;
     }
@@ -144,7 +146,7 @@ Outcome profile_command(char** command, const Sampling& sampling) {
   for (std::chrono::milliseconds pause{10}; waitpid(id, &status, WNOHANG) == 0;
        pause = std::min(pause * 3 / 2, kLongestPause)) {
     const std::optional<siginfo_t> signal = signals.wait(pause);
-    family.read();
+    family.read(signal ? &Recorder::read : &Recorder::read_if_due);  // a signal may leave no later chance
     if (signal && signal->si_signo != SIGCHLD && signal->si_code <= 0) kill(id, signal->si_signo);
   }
 
