@@ -190,11 +190,6 @@ uintptr_t resize(Span& span, uintptr_t block, size_t size, large::Moving moving)
   return span.first_block();
 }
 
-void set_usable_bytes(Span& span, size_t bytes) {
-  account.note_live(static_cast<ptrdiff_t>(bytes - usable_size(span)));
-  large::set_usable_bytes(span, bytes);
-}
-
 size_t trim() {
   if (this_thread.is_inside) return 0;
   const SlowCall call;

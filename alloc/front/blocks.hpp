@@ -40,9 +40,6 @@ inline bool stays_in_its_pages(size_t size, size_t usable) {
 // Gives the block a new size without copying. The result is its address, or 0 if it has to be copied.
 uintptr_t resize(Span& span, uintptr_t block, size_t size, large::Moving moving = large::Moving::kAllowed);
 
-// Makes a new large block look as small as it would be in a slab. It must not be resized afterwards.
-void set_usable_bytes(Span& span, size_t bytes);
-
 // Returns all free memory now. The result is in bytes.
 size_t trim();
 

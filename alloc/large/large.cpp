@@ -29,6 +29,12 @@ size_t whole_pages(size_t bytes) { return align_up(bytes, os::page_size()); }
 
 Range data_of(Span& span) { return {span.first_block(), LargeBlock::of(span).usable_bytes}; }
 
+void set_usable_bytes(Span& span, size_t bytes) {
+  Relaxed<size_t>& usable = LargeBlock::of(span).usable_bytes;
+  if (span.is(SpanKind::kMapped)) account.mapping_live.add(bytes - usable);
+  usable = bytes;
+}
+
 // The last huge block that was freed, if it was barely written to. Such blocks cost little to map, and among the spans
 // they would take resident pages from others and earn a reserve for nothing.
 struct Sparse {
@@ -138,12 +144,6 @@ bool resize(Span& span, size_t size, Moving moving) {
   set_usable_bytes(span, usable_for(size));
   LargeBlock::of(span).was_resized = true;
   return true;
-}
-
-void set_usable_bytes(Span& span, size_t bytes) {
-  Relaxed<size_t>& usable = LargeBlock::of(span).usable_bytes;
-  if (span.is(SpanKind::kMapped)) account.mapping_live.add(bytes - usable);
-  usable = bytes;
 }
 
 // Only a huge block that looks sparse gets new pages. A page that reads as zero may be resident and in use each time,

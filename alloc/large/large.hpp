@@ -51,8 +51,6 @@ void free(Span& span);
 enum class Moving : uint8_t { kAllowed, kForbidden };
 bool resize(Span& span, size_t size, Moving moving = Moving::kAllowed);
 
-void set_usable_bytes(Span& span, size_t bytes);
-
 // Zeroes memory that was used before. It makes hardly a page resident that was not.
 void zero(Range data);
 
