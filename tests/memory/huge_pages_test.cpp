@@ -33,6 +33,11 @@ bool asks_for_huge_pages(const void* address = nullptr) {
 }
 bool forbids_huge_pages(const void* address) { return mapping_flags(address).find(" nh") != std::string::npos; }
 
+const char* middle_of_new_block(size_t size) {
+  const auto* block = static_cast<char*>(malloc(size));
+  return block + size / 2;
+}
+
 std::string system_mode() {
   std::string modes;
   std::getline(std::ifstream("/sys/kernel/mm/transparent_hugepage/enabled"), modes);
@@ -61,7 +66,7 @@ TEST(HugePages, LargeBlocksGetNoAdviceAsUnderGlibc) {
   IN_FRESH_PROCESS();
   EXPECT_TRUE(forbids_huge_pages(malloc(100)));
   for (const size_t size : {8 * kMiB, 100 * kMiB, 300 * kMiB}) {
-    const char* middle = static_cast<char*>(malloc(size)) + size / 2;
+    const char* middle = middle_of_new_block(size);
     EXPECT_FALSE(asks_for_huge_pages(middle) || forbids_huge_pages(middle)) << size;
   }
 }
@@ -70,7 +75,7 @@ TEST(HugePages, EveryBlockAsksForThemOnRequest) {
   if (!system_has_huge_pages() || page_size() != 4 * kKiB) GTEST_SKIP() << "there are no huge pages to steer";
   IN_FRESH_PROCESS("ARENA_HUGE_PAGES= Always");
   for (const size_t size : {size_t{5000}, 200 * kKiB, 8 * kMiB, 300 * kMiB}) {
-    EXPECT_TRUE(asks_for_huge_pages(static_cast<char*>(malloc(size)) + size / 2)) << size;
+    EXPECT_TRUE(asks_for_huge_pages(middle_of_new_block(size))) << size;
   }
 }
 

@@ -124,7 +124,7 @@ void damage(std::string_view what) {
   if (what == "record") arena_record.account = pointer_to<Account>(kPageUnit);
   if (what == "page-circle") page.older = &page;
   if (what == "page-pointer") page.older = pointer_to<SpanRecords::Page>(kPageUnit);
-  if (what == "page-contents") std::memset(static_cast<void*>(&page.spans), 0xaa, sizeof page.spans);
+  if (what == "page-contents") std::memset(static_cast<void*>(page.spans.data()), 0xaa, page.spans.size_bytes());
   if (what == "span-size") page.spans[0].kind = SpanKind::kLarge, page.spans[0].range = {kGranule, bit(46)};
   if (what == "endless-span") {
     const void* start = mmap(nullptr, bit(45), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
