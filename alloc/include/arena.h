@@ -86,8 +86,8 @@ ARENA_API size_t arena_stats_json(char* text, size_t size);
 /* ---- The heap profile ---- */
 
 /* Writes the profile to `path`, or to the process's own file if that is NULL. The result is 0, or -1 with errno set:
- * to ENOTSUP if ARENA_PROFILE is not, unless there is a `path` and arena_set() has switched the profile on. Safe in a
- * signal handler. */
+ * to ENOTSUP if ARENA_PROFILE names no file, unless there is a `path` and arena_set() has switched the profile on. Safe
+ * in a signal handler. */
 ARENA_API int arena_profile_write(const char* path);
 
 /* ---- Private heaps ----
