@@ -28,7 +28,7 @@ Place largest_place(const Figures& figures) {
       {figures.scattered_bytes(), "scattered", "scattered between live blocks, on pages that cannot go back"},
       {figures.waiting_bytes, "waiting", "free, and waiting to go back to the kernel"},
       {figures.outside_bytes(), "outside", "outside arena's heap"},
-      {totals.bookkeeping_bytes, "bookkeeping", "arena's bookkeeping, whose records stay as many as at the peak"},
+      {totals.bookkeeping_bytes, "bookkeeping", "arena's bookkeeping"},
   }};
   return std::ranges::max(places, {}, &Place::bytes);
 }
