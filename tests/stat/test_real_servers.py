@@ -61,7 +61,8 @@ def postgresql_session(*settings):
 
 def repeat_a_large_query_until_its_memory_stays(server, ask):
     def has_stayed():
-        assert ask("select length(repeat(repeat('x', 10000), 6000));") == 60_000_000
+        tight_loop = "select max(length(repeat(repeat('x', 10000), 6000 + 0 * i))) from generate_series(1, 16) i;"
+        assert ask(tight_loop) == 60_000_000
         return read("--tree", server)["most_memory"] == "waiting"
 
     wait_until(has_stayed)
