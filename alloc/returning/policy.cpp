@@ -117,7 +117,7 @@ bool learn_of_pages(size_t block_bytes) {
   if (fetched == 0) return false;
   const bool are_huge = 2 * account.fetched_huge.take() > fetched;
   for (Reserve* each : kReservesForCycles) each->note_fetched(fetched, free_limit(), are_huge);
-  if (block_bytes > kLargestCached) gaps.note_fetched(fetched, 0, are_huge);
+  if (block_bytes > kLargestInSlab) gaps.note_fetched(fetched, 0, are_huge);
   if (ThreadCaches::made > 1) note_growth(fetched);
   return true;
 }
@@ -172,12 +172,11 @@ bool work_on_spans(size_t shard, size_t most_free, Budget& budget) {
 }
 
 // True if nothing is left to do. Heaps and spans have a budget each, so that neither starves the other.
-// Without a helper nobody else sweeps, so a growing heap does it sooner.
 bool slice(ThreadCache* own, size_t shard, size_t block_bytes) {
   learn_of_caches();
   const size_t most_free = learn_of_pages(block_bytes) ? most_free_while_growing() : kEverything;
   decide();
-  if (account.loose > (allowance.is_strict ? most_free / 4 : most_free)) rounds::request(kSweep);
+  if (account.loose > most_free) rounds::request(kSweep);
   Budget for_heaps;
   Budget for_spans(Budget::kSlice + (block_bytes > kLargestInSlab ? 4 * price::of_pages(block_bytes) : 0));
   const bool are_heaps_done = work_on_heaps(own, for_heaps);

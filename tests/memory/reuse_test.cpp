@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <random>
 #include <vector>
 
 #include "memory/burst.hpp"
@@ -45,6 +46,26 @@ TEST(Reuse, AProgramThatWorksInCyclesDoesNotFaultTheSamePagesInEachTime) {
     }
     EXPECT_LT(page_faults() - faults_before, kCycles / 5 * kCycleBytes / page_size()) << size;
   }
+}
+
+TEST(Reuse, NorDoesOneThatReplacesBlocksOfChangingSizesAtRandom) {
+  IN_FRESH_PROCESS("ARENA_HUGE_PAGES=off");
+  constexpr size_t kSize = 64 * kKiB;
+  std::mt19937 random(1);
+  std::array<char*, 512> blocks{};
+  const auto replace = [&](size_t count) {
+    const size_t faults_before = page_faults();
+    for (size_t i = 0; i < count; ++i) {
+      char*& block = blocks[random() % blocks.size()];
+      free(block);
+      const size_t size = kSize - random() % (kSize / 4);
+      block = static_cast<char*>(malloc(size));
+      for (size_t offset = 0; offset < size; offset += page_size()) block[offset] = 1;
+    }
+    return page_faults() - faults_before;
+  };
+  replace(500'000);
+  EXPECT_LT(replace(500'000), 50'000U);
 }
 
 }  // namespace
